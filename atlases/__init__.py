@@ -1,0 +1,1 @@
+"""Label files and name tables of the bundled atlases."""

@@ -1,0 +1,13 @@
+from ._version import __version__ as __version__
+from .atlas import Atlas as Atlas
+from .atlas import load_atlas as load_atlas
+from .brainage import BrainAgeModel as BrainAgeModel
+from .brainage import load_model as load_model
+from .exceptions import DataWarning as DataWarning
+from .exceptions import InputError as InputError
+from .exceptions import NeuroVNNWarning as NeuroVNNWarning
+from .io import Cohort as Cohort
+from .io import load_cohort as load_cohort
+from .io import simulate_cohort as simulate_cohort
+from .models import VNNRegressor as VNNRegressor
+from .report import plot_surface as plot_surface

@@ -1,0 +1,3 @@
+from neurovnn.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,70 @@
+"""Writing files so that a failure leaves no partial output and keeps what was there."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from neurovnn.exceptions import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PathLike = str | os.PathLike[str]
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def check_writable(path: PathLike, overwrite: bool, *, folder: bool = False) -> Path:
+    """Refuse an output path before any long work starts."""
+    path = Path(path).expanduser()
+    if path.exists() and path.is_dir() != folder:
+        found, wanted = ("file", "folder") if folder else ("folder", "file")
+        raise InputError(f"{path} is a {found}; the output must be a {wanted}.")
+    occupied = path.exists() and (not folder or any(path.iterdir()))
+    if occupied and not overwrite:
+        raise InputError(f"{path} exists. Replace it with --force (overwrite=True in Python).")
+    nearest = next(parent for parent in path.absolute().parents if parent.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"{path} cannot be written: {nearest} is not a writable folder.")
+    return path
+
+
+@contextmanager
+def staged(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder whose files move into `folder` once all of them are written."""
+    nearest = next(p for p in (folder.absolute(), *folder.absolute().parents) if p.exists())
+    with tempfile.TemporaryDirectory(prefix=".neurovnn-", dir=nearest) as scratch:
+        yield Path(scratch)
+        for written in sorted(p for p in Path(scratch).rglob("*") if p.is_file()):
+            destination = folder / written.relative_to(scratch)
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            written.replace(destination)
+
+
+@contextmanager
+def atomic_file(path: PathLike, overwrite: bool) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` on success, with any files written beside it."""
+    path = check_writable(path, overwrite)
+    with staged(path.parent) as scratch:
+        yield scratch / path.name
+
+
+def csv_text(table: "pd.DataFrame", *, index: bool = True) -> str:
+    """Format a table as CSV in which no text cell can be taken for a spreadsheet formula."""
+
+    def as_text(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+
+    table = table.reset_index(allow_duplicates=True) if index else table.copy()
+    for position, dtype in enumerate(table.dtypes):
+        if dtype.kind not in "biuf":
+            table.isetitem(position, table.iloc[:, position].astype(object).map(as_text))
+    return table.rename(columns=as_text).to_csv(index=False, lineterminator="\n")
+
+
+def write_csv(table: "pd.DataFrame", path: Path, *, index: bool = True) -> None:
+    """Write `csv_text` to a path that `staged` or `atomic_file` gave."""
+    path.write_text(csv_text(table, index=index), encoding="utf-8")

@@ -1,0 +1,46 @@
+"""The command tree, and how errors and warnings reach the terminal.
+
+Command modules import the library inside their functions, so that `--help` is quick.
+"""
+
+import sys
+import warnings
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from neurovnn._progress import show_progress
+from neurovnn._version import __version__
+from neurovnn.cli._table import table
+from neurovnn.exceptions import InputError
+
+app = App(
+    name="neurovnn",
+    help="Brain age from regional cortical thickness. For research use only.",
+    version=__version__,
+    help_format="plaintext",
+    default_parameter=Parameter(negative_iterable=()),
+    result_action="return_value",
+)
+app.command(table)
+
+
+def _print_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    try:
+        with warnings.catch_warnings(), show_progress():
+            warnings.showwarning = _print_warning
+            app(arguments, exit_on_error=False, print_error=False)
+    except BrokenPipeError:  # as in `neurovnn table ... | head`
+        return 0
+    except (InputError, CycloptsError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130
+    return 0

@@ -1,0 +1,50 @@
+"""The options shared by every command that reads thickness data."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from neurovnn.exceptions import InputError
+
+if TYPE_CHECKING:
+    from neurovnn.atlas import Atlas
+    from neurovnn.io import Cohort
+
+Force = Annotated[bool, Parameter(negative="", help="Replace existing output.")]
+
+
+@Parameter(name="*", group="Reading data")
+@dataclass(frozen=True, kw_only=True)
+class DataOptions:
+    participants: Path | None = None
+    """Table of ages and other covariates."""
+    sessions: Path | None = None
+    """Table of ages by participant and session."""
+    atlas: str | None = None
+    """Atlas name, or LH.annot,RH.annot. Chooses when the files hold several."""
+    column: list[str] = field(default_factory=list)
+    """ROLE=NAME for an unusual column, such as age=AGE_AT_SCAN. Can be repeated."""
+
+    def load(self, *paths: Path, prefer: "Atlas | None" = None) -> "Cohort":
+        """Read the data. `prefer` is a model's atlas, taken when the files hold several."""
+        raise NotImplementedError
+
+
+DEFAULT_DATA_OPTIONS = DataOptions()
+
+
+def parse_atlas(text: str) -> "Atlas":
+    from neurovnn.atlas import load_atlas
+
+    left, comma, right = text.partition(",")
+    return load_atlas((left, right) if comma else text)
+
+
+def parse_pairs(flag: str, pairs: list[str]) -> dict[str, str]:
+    """Turn repeated KEY=VALUE arguments into a dictionary."""
+    for pair in pairs:
+        if "=" not in pair:
+            raise InputError(f"{flag} takes KEY=VALUE; got {pair!r}.")
+    return dict(pair.split("=", 1) for pair in pairs)
