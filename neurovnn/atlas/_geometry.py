@@ -1,0 +1,96 @@
+"""Where regions lie on fsaverage5, and how atlases overlap.
+
+Vertex arrays run over the left hemisphere, then the right. Results are cached, so read-only.
+"""
+
+from functools import cache, lru_cache
+
+import numpy as np
+from scipy import sparse
+
+from neurovnn.atlas._atlas import N_VERTICES, Atlas
+from neurovnn.atlas._load import AtlasLike, load_atlas
+
+
+def _frozen(array: np.ndarray) -> np.ndarray:
+    array.flags.writeable = False
+    return array
+
+
+def _read_template(kind: str, intent: str | None = None) -> list[np.ndarray]:
+    import nibabel
+    from nilearn.datasets import fetch_surf_fsaverage
+
+    paths = fetch_surf_fsaverage("fsaverage5")  # This mesh comes inside nilearn.
+    images = (nibabel.GiftiImage.from_filename(paths[f"{kind}_{s}"]) for s in ("left", "right"))
+    return [image.agg_data(intent) for image in images]
+
+
+@cache
+def surface_coordinates(kind: str) -> np.ndarray:
+    """Vertex positions on the "pial", "infl" or "sphere" surface, shape (20484, 3)."""
+    return _frozen(np.concatenate(_read_template(kind, "pointset"), dtype=float))
+
+
+@cache
+def triangles() -> np.ndarray:
+    """Each hemisphere's faces in its own vertex numbers, shape (2, 20480, 3)."""
+    return _frozen(np.stack(_read_template("infl", "triangle")))
+
+
+@cache
+def vertex_areas() -> np.ndarray:
+    """The area in mm² that each vertex stands for, shape (20484,)."""
+    return _frozen(np.concatenate(_read_template("area"), dtype=float))
+
+
+@cache
+def sphere_coordinates() -> np.ndarray:
+    """Unit vectors on each hemisphere's own sphere, shape (20484, 3)."""
+    sphere = surface_coordinates("sphere")
+    return _frozen(sphere / np.linalg.norm(sphere, axis=1, keepdims=True))
+
+
+@cache
+def template_thickness() -> np.ndarray:
+    """The template's thickness in mm, near zero on the medial wall, shape (20484,)."""
+    return _frozen(np.concatenate(_read_template("thick"), dtype=float))
+
+
+@lru_cache(maxsize=32)
+def _membership(atlas: Atlas) -> sparse.csr_array:
+    labels = atlas._vertex_labels()
+    cortex = np.flatnonzero(labels >= 0)
+    return sparse.csr_array(
+        (np.ones(len(cortex)), (labels[cortex], cortex)), shape=(len(atlas), N_VERTICES)
+    )
+
+
+@lru_cache(maxsize=32)
+def _averaging_matrix(atlas: Atlas) -> sparse.csr_array:
+    areas = _membership(atlas) @ sparse.diags_array(vertex_areas())
+    matrix = sparse.csr_array(sparse.diags_array(1 / areas.sum(axis=1)) @ areas)
+    matrix.sum_duplicates()  # Otherwise scipy would later sort the read-only data in place.
+    _frozen(matrix.data)
+    return matrix
+
+
+@lru_cache(maxsize=32)
+def _overlap(source: Atlas, target: Atlas) -> np.ndarray:
+    shared = _membership(source) @ sparse.diags_array(vertex_areas()) @ _membership(target).T
+    return _frozen(shared.toarray())
+
+
+def averaging_matrix(atlas: AtlasLike) -> sparse.csr_array:
+    """Area weights that turn a vertex map into regional means, shape (n_regions, 20484)."""
+    return _averaging_matrix(load_atlas(atlas))
+
+
+def overlap(source: AtlasLike, target: AtlasLike) -> np.ndarray:
+    """The area in mm² that each pair of regions shares, shape (n_source, n_target)."""
+    return _overlap(load_atlas(source), load_atlas(target))
+
+
+def region_centres(atlas: AtlasLike) -> np.ndarray:
+    """Each region's centre of area on the pial surface in mm, shape (n_regions, 3)."""
+    return averaging_matrix(atlas) @ surface_coordinates("pial")

@@ -1,0 +1,151 @@
+"""From a name or a pair of FreeSurfer annotation files to an `Atlas`."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from neurovnn._checks import some, warn
+from neurovnn._files import PathLike
+from neurovnn.atlas._atlas import BUNDLED, HEMISPHERE_VERTICES, Atlas, bundled_atlas, is_cortex
+from neurovnn.exceptions import DataWarning, InputError
+
+AtlasLike = str | Sequence[PathLike] | Atlas
+
+_FSAVERAGE_VERTICES = 163842
+_HEMISPHERES = ("lh", "rh")
+_SIDES = ("left", "right")
+_SIDE_IN_FILE_NAME = [
+    re.compile(rf"(^|[._-])({hemi}|hemi-{hemi[0]})[._-]", re.IGNORECASE) for hemi in _HEMISPHERES
+]
+# DKT files keep Desikan-Killiany's colour table, with these entries unused.
+_UNUSED_IN_DKT = {"bankssts", "frontalpole", "temporalpole"}
+
+
+def load_atlas(atlas: AtlasLike) -> Atlas:
+    """Load a bundled atlas, or your own. Nothing is downloaded.
+
+    Parameters
+    ----------
+    atlas : str, pair of paths, or Atlas
+        One of ``"schaefer100"``, ``"schaefer200"``, ``"schaefer400"``, ``"desikan"``,
+        ``"destrieux"`` and ``"dkt"``; or ``(lh_annot, rh_annot)``, two FreeSurfer annotation
+        files on fsaverage or fsaverage5, whose regions are named ``lh_<label>`` and
+        ``rh_<label>``. ``"dkt"`` has names only: to draw or transfer it, give its files.
+
+    Returns
+    -------
+    Atlas
+
+    Raises
+    ------
+    InputError
+        If the name is unknown; if the files are unreadable, swapped or on another mesh; or if a
+        parcel is too small to hold a vertex of fsaverage5.
+    """
+    if isinstance(atlas, Atlas):
+        return atlas
+    if isinstance(atlas, str) and atlas.lower() in BUNDLED:
+        return bundled_atlas(atlas.lower())
+    is_pair = isinstance(atlas, tuple | list) and len(atlas) == 2
+    if is_pair and all(isinstance(path, str | os.PathLike) for path in atlas):
+        return _from_pair([Path(path).expanduser() for path in atlas])
+    raise InputError(
+        f"atlas must be one of {', '.join(BUNDLED)}, or a pair of .annot files, left then right; "
+        f"got {atlas!r}."
+    )
+
+
+def _from_pair(paths: list[Path]) -> Atlas:
+    read = [_read_annot(path) for path in paths]
+    if len(read[0][0]) != len(read[1][0]):
+        raise InputError(
+            f"{paths[0]} and {paths[1]} are on different meshes. Give both hemispheres on "
+            "fsaverage, or both on fsaverage5."
+        )
+    regions: list[str] = []
+    halves, empty, used = [], [], set(_UNUSED_IN_DKT)
+    for side, (entries, names) in enumerate(read):
+        half = np.full(len(entries), -1)
+        for entry, name in enumerate(names):
+            if not is_cortex(name):
+                continue
+            if (inside := entries == entry).any():
+                half[inside] = len(regions)
+                regions.append(f"{_HEMISPHERES[side]}_{name}")
+                used.add(name)
+            else:
+                empty.append(name)
+        _check_hemisphere(paths[side], half, side)
+        halves.append(half)
+    if np.array_equal(read[0][0], read[1][0]):
+        raise InputError(f"{paths[0]} and {paths[1]} are the same. Give one file per hemisphere.")
+
+    coarse = np.concatenate([half[:HEMISPHERE_VERTICES] for half in halves])
+    atlas = Atlas(
+        _SIDE_IN_FILE_NAME[0].sub(r"\1", paths[0].name).removesuffix(".annot"), regions, coarse
+    )
+    if len(halves[0]) == _FSAVERAGE_VERTICES:
+        atlas._fine_labels = np.concatenate(halves)
+    # Some atlases list both hemispheres' names in each file; those entries are not lost parcels.
+    if lost := [name for name in dict.fromkeys(empty) if name not in used]:
+        warn(f"Atlas {atlas.name}: no vertex is labelled {some(lost)}; left out.", DataWarning)
+    return atlas
+
+
+def _read_annot(path: Path) -> tuple[np.ndarray, list[str]]:
+    """Each vertex's entry in the colour table (-1 for none), and the entries' names."""
+    from nibabel.freesurfer import read_annot
+
+    if not path.is_file():
+        raise InputError(f"{path} is not a file. Give the path of a FreeSurfer .annot file.")
+    try:
+        with np.errstate(over="raise"):
+            codes, colours, raw_names = read_annot(path, orig_ids=True)
+        names = [name.decode().strip().replace("&", "_and_") for name in raw_names]
+    except Exception as error:  # nibabel raises bare Exception for some damaged files.
+        raise InputError(
+            f"{path} cannot be read as a FreeSurfer .annot file ({error}). "
+            "Check that it is one, and that it is complete."
+        ) from error
+    if len(codes) not in (HEMISPHERE_VERTICES, _FSAVERAGE_VERTICES):
+        raise InputError(
+            f"{path} has {len(codes)} vertices, so it is on neither fsaverage "
+            f"({_FSAVERAGE_VERTICES}) nor fsaverage5 ({HEMISPHERE_VERTICES}). Resample it to "
+            "fsaverage, for example with mri_surf2surf."
+        )
+    # A table may skip indices: nibabel then leaves blank rows of colours, but no blank names.
+    if len(colours) > len(names):
+        colours = colours[colours.any(axis=1) | (np.arange(len(colours)) == 0)][-len(names) :]
+    entries = np.full(len(codes), -1)
+    for entry, (name, code) in enumerate(zip(names, colours[:, 4], strict=False)):
+        inside = codes == code
+        if is_cortex(name) and inside.any():
+            twins = [
+                other for other, same in zip(names, colours[:, 4] == code, strict=False) if same
+            ]
+            if len(twins) > 1:
+                raise InputError(
+                    f"{path}: {some(twins)} share one colour, so their vertices cannot be told "
+                    "apart. Give each its own colour."
+                )
+            entries[inside] = entry
+    return entries, names
+
+
+def _check_hemisphere(path: Path, labels: np.ndarray, side: int) -> None:
+    if labels.max() < 0:
+        raise InputError(f"{path} labels no cortex. Give a cortical parcellation.")
+    # The two medial walls fall on different vertex numbers, which betrays a misnamed file.
+    walls = bundled_atlas("schaefer100")._vertex_labels().reshape(2, -1) < 0
+    covered = [np.mean(labels[:HEMISPHERE_VERTICES][wall] >= 0) for wall in walls]
+    named = [bool(pattern.search(path.name)) for pattern in _SIDE_IN_FILE_NAME]
+    fits_other_wall = covered[side] > 0.5 and covered[1 - side] < 0.2
+    if fits_other_wall or (named[1 - side] and not named[side]):
+        clue = "medial wall" if fits_other_wall else "name"
+        raise InputError(
+            f"{path} was given as the {_SIDES[side]} hemisphere, but by its {clue} it is the "
+            f"{_SIDES[1 - side]}. Give the left file first, then the right."
+        )
