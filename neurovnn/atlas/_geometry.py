@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 import numpy as np
 from scipy import sparse
 
-from neurovnn.atlas._atlas import N_VERTICES, Atlas
+from neurovnn.atlas._atlas import HEMISPHERE_VERTICES, N_VERTICES, Atlas
 from neurovnn.atlas._load import AtlasLike, load_atlas
 
 
@@ -28,7 +28,7 @@ def _read_template(kind: str, intent: str | None = None) -> list[np.ndarray]:
 
 @cache
 def surface_coordinates(kind: str) -> np.ndarray:
-    """Vertex positions on the "pial", "infl" or "sphere" surface, shape (20484, 3)."""
+    """Vertex positions on the "white", "pial", "infl" or "sphere" surface, shape (20484, 3)."""
     return _frozen(np.concatenate(_read_template(kind, "pointset"), dtype=float))
 
 
@@ -40,8 +40,11 @@ def triangles() -> np.ndarray:
 
 @cache
 def vertex_areas() -> np.ndarray:
-    """The area in mm² that each vertex stands for, shape (20484,)."""
-    return _frozen(np.concatenate(_read_template("area"), dtype=float))
+    """A third of the white-surface area in mm² around each vertex, shape (20484,)."""
+    faces = np.concatenate([triangles()[0], triangles()[1] + HEMISPHERE_VERTICES])
+    a, b, c = surface_coordinates("white")[faces.T]
+    face_areas = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
+    return _frozen(np.bincount(faces.ravel(), weights=np.repeat(face_areas / 3, 3)))
 
 
 @cache
