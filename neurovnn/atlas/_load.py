@@ -119,12 +119,14 @@ def _read_annot(path: Path) -> tuple[np.ndarray, list[str]]:
     # A table may skip indices: nibabel then leaves blank rows of colours, but no blank names.
     if len(colours) > len(names):
         colours = colours[colours.any(axis=1) | (np.arange(len(colours)) == 0)][-len(names) :]
+    if len(colours) != len(names):
+        raise InputError(f"{path} has names without a colour. Give each label its own colour.")
     entries = np.full(len(codes), -1)
-    for entry, (name, code) in enumerate(zip(names, colours[:, 4], strict=False)):
+    for entry, (name, code) in enumerate(zip(names, colours[:, 4], strict=True)):
         inside = codes == code
         if is_cortex(name) and inside.any():
             twins = [
-                other for other, same in zip(names, colours[:, 4] == code, strict=False) if same
+                other for other, same in zip(names, colours[:, 4] == code, strict=True) if same
             ]
             if len(twins) > 1:
                 raise InputError(

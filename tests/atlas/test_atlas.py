@@ -1,0 +1,175 @@
+import pickle
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from nibabel.freesurfer import read_annot, write_annot
+
+from neurovnn.atlas import Atlas, load_atlas
+from neurovnn.atlas._atlas import BUNDLED, is_cortex, schaefer_spellings
+from neurovnn.exceptions import DataWarning, InputError
+
+FSAVERAGE = 163842
+
+
+def write_pair(folder, names=("lh.mine.annot", "rh.mine.annot"), n_vertices=10242, extra=()):
+    """Desikan-Killiany as a user's files, with `extra` names that no vertex has."""
+    desikan = load_atlas("desikan")
+    labels = ["unknown", *(region[3:] for region in desikan.regions[:34]), *extra]
+    colours = np.array([[i + 1, 7, 9, 0] for i in range(len(labels))])
+    for name, half in zip(names, desikan._labels.reshape(2, -1), strict=True):
+        entries = np.resize(np.where(half < 0, 0, half % 34 + 1), n_vertices)
+        write_annot(folder / name, entries, colours, labels)
+    return tuple(folder / name for name in names)
+
+
+@pytest.mark.parametrize(
+    ("name", "size"), list(zip(BUNDLED, (100, 200, 400, 68, 148, 62), strict=True))
+)
+def test_bundled_atlases_list_left_then_right(name, size):
+    atlas = load_atlas(name)
+    on_left = [region.startswith(("lh_", "17Networks_LH_")) for region in atlas.regions]
+    assert on_left == [True] * (size // 2) + [False] * (size // 2)
+    assert repr(atlas) == f"<Atlas {name}: {size} regions>"
+
+
+@pytest.mark.parametrize("name", BUNDLED[:3])
+def test_schaefer_names_and_sizes_match_the_release(name, real_data):
+    release = pd.read_csv(real_data / "schaefer" / f"{name}_names.tsv", sep="\t")
+    assert schaefer_spellings(name) == {
+        "17networks": release["name17_current"].tolist(),
+        "17networks_pre2019": release["name17_pre2019"].tolist(),
+        "7networks": release["name7_current"].tolist(),
+    }
+    atlas = load_atlas(name)
+    assert atlas.regions == release["name17_current"].tolist()
+    assert np.bincount(atlas._labels + 1)[1:].tolist() == release["n_vertices_fsaverage5"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "parcellation"),
+    [("desikan", "aparc"), ("destrieux", "aparc.a2009s"), ("dkt", "aparc.DKTatlas")],
+)
+def test_freesurfer_names_match_its_own_output(name, parcellation, real_data):
+    stats = real_data / "samples/freesurfer7/sub-02/stats"
+    expected = [
+        f"{hemi}_{label}"
+        for hemi in ("lh", "rh")
+        for label in np.genfromtxt(stats / f"{hemi}.{parcellation}.stats", dtype=str, usecols=0)
+    ]
+    assert load_atlas(name).regions == expected
+
+
+def test_non_cortex_labels_are_known_by_name():
+    walls = ["Unknown", "unknown_part1", "corpuscallosum_part12", "MEDIAL_WALL", "???", "", " "]
+    walls += ["Background", "Background+FreeSurfer_Defined_Medial_Wall "]
+    assert not any(map(is_cortex, walls))
+    assert all(map(is_cortex, ["S_pericallosal", "medialorbitofrontal", "insula_part1"]))
+
+
+def test_atlases_are_values():
+    atlas = load_atlas("desikan")
+    renamed = Atlas("other", atlas.regions, atlas._labels.astype("int16"))
+    assert {atlas, renamed, pickle.loads(pickle.dumps(atlas))} == {atlas}
+    assert atlas != Atlas("desikan", atlas.regions, np.roll(atlas._labels, 1))
+    assert load_atlas(renamed) is renamed
+    atlas.regions.clear()
+    assert len(atlas.regions) == 68
+    with pytest.raises(ValueError, match="read-only"):
+        pickle.loads(pickle.dumps(atlas))._labels[0] = 1
+
+
+@pytest.mark.parametrize(
+    ("regions", "labels", "message"),
+    [
+        (["a", "a"], None, "repeats a"),
+        ([], None, "one or more"),
+        (["a"], np.zeros(5, int), "20484 integers"),
+        (["a"], np.ones(20484, int), "from -1 to 0"),
+    ],
+)
+def test_inconsistent_atlases_are_refused(regions, labels, message):
+    with pytest.raises(InputError, match=message):
+        Atlas("mine", regions, labels)
+
+
+def test_dkt_asks_for_annot_files():
+    with pytest.raises(InputError, match="lh_annot, rh_annot"):
+        load_atlas("dkt")._vertex_labels()
+
+
+@pytest.mark.parametrize("atlas", ["schaefer300", None, ("lh.annot",), (1, 2)])
+def test_unknown_atlas_lists_the_choices(atlas):
+    with pytest.raises(InputError, match="schaefer100, schaefer200"):
+        load_atlas(atlas)
+
+
+def test_pair_on_fsaverage5(tmp_path):
+    atlas = load_atlas(write_pair(tmp_path))
+    assert atlas == load_atlas("desikan")
+    assert atlas.name == "mine"
+    assert atlas._fine_labels is None
+
+
+def test_pair_on_fsaverage_keeps_its_fine_labels(tmp_path):
+    atlas = pickle.loads(pickle.dumps(load_atlas(write_pair(tmp_path, n_vertices=FSAVERAGE))))
+    assert atlas == load_atlas("desikan")
+    assert np.array_equal(atlas._fine_labels.reshape(2, -1)[:, :10242].ravel(), atlas._labels)
+
+
+def test_a_name_without_vertices_is_reported(tmp_path):
+    with pytest.warns(DataWarning, match="no vertex is labelled tiny"):
+        assert len(load_atlas(write_pair(tmp_path, extra=["tiny"]))) == 68
+
+
+def test_a_parcel_between_fsaverage5_vertices_is_refused(tmp_path):
+    pair = write_pair(tmp_path, n_vertices=FSAVERAGE, extra=["tiny"])
+    labels, colours, names = read_annot(pair[0])
+    labels[-1] = len(names) - 1
+    write_annot(pair[0], labels, colours, names)
+    with pytest.raises(InputError, match="no fsaverage5 vertex lies in lh_tiny"):
+        load_atlas(pair)
+
+
+def test_labels_that_share_a_colour_are_refused(tmp_path):
+    pair = write_pair(tmp_path)
+    labels, colours, names = read_annot(pair[0])
+    colours[2] = colours[1]
+    write_annot(pair[0], labels, colours, names)
+    with pytest.raises(InputError, match="bankssts, caudalanteriorcingulate share one colour"):
+        load_atlas(pair)
+
+
+def test_swapped_hemispheres_are_refused_whatever_the_files_are_called(tmp_path):
+    left, right = write_pair(tmp_path, names=("a.annot", "b.annot"))
+    for pair in [(right, left), (left, left)]:
+        with pytest.raises(InputError, match="by its medial wall"):
+            load_atlas(pair)
+    with pytest.raises(InputError, match="by its name"):
+        load_atlas(write_pair(tmp_path, names=("rh.x.annot", "lh.x.annot")))
+
+
+def test_other_meshes_are_refused(tmp_path):
+    with pytest.raises(InputError, match="32492 vertices"):
+        load_atlas(write_pair(tmp_path, n_vertices=32492))
+    fine = write_pair(tmp_path, names=("a", "b"), n_vertices=FSAVERAGE)
+    with pytest.raises(InputError, match="different meshes"):
+        load_atlas((fine[0], write_pair(tmp_path)[1]))
+
+
+def test_unreadable_files_are_refused(tmp_path):
+    left, right = write_pair(tmp_path)
+    for content in [b"", b"region,thickness\n", left.read_bytes()[:-40]]:
+        left.write_bytes(content)
+        with pytest.raises(InputError, match=r"lh\.mine\.annot cannot be read"):
+            load_atlas((left, right))
+    with pytest.raises(InputError, match="is not a file"):
+        load_atlas((tmp_path / "absent", right))
+
+
+def test_real_pair_names_the_columns_of_its_table(real_data):
+    with warnings.catch_warnings(action="error"):
+        atlas = load_atlas([real_data / "abide" / f"{h}.500.aparc.annot" for h in ("lh", "rh")])
+    table = pd.read_csv(real_data / "abide/thickness_308.csv", index_col=0, nrows=1)
+    assert atlas.regions == table.columns.tolist()
