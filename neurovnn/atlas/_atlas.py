@@ -26,14 +26,14 @@ HEMISPHERE_VERTICES = 10242
 N_VERTICES = 2 * HEMISPHERE_VERTICES
 
 _NOT_CORTEX = re.compile(
-    r"(unknown|corpus_?callosum|(freesurfer_defined_)?medial[_ .]?wall"
+    r"((ctx[_-])?[lr]h?[_.-])?(unknown|corpus_?callosum|(freesurfer_defined_)?medial[_ .]?wall"
     r"|background(.freesurfer.*)?|\?\?\?|)(_part\d+)?",
     re.IGNORECASE,
 )
 
 
 def is_cortex(label: str) -> bool:
-    """Tell whether a label, given without its hemisphere prefix, names cortex."""
+    """Tell whether a label names cortex, not the medial wall or unlabelled vertices."""
     return _NOT_CORTEX.fullmatch(label.strip()) is None
 
 

@@ -63,7 +63,7 @@ def test_freesurfer_names_match_its_own_output(name, parcellation, real_data):
 
 def test_non_cortex_labels_are_known_by_name():
     walls = ["Unknown", "unknown_part1", "corpuscallosum_part12", "MEDIAL_WALL", "???", "", " "]
-    walls += ["Background", "Background+FreeSurfer_Defined_Medial_Wall "]
+    walls += ["ctx-lh-unknown", "L_???", "Background", "Background+FreeSurfer_Defined_Medial_Wall "]
     assert not any(map(is_cortex, walls))
     assert all(map(is_cortex, ["S_pericallosal", "medialorbitofrontal", "insula_part1"]))
 
