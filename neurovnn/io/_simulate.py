@@ -125,7 +125,7 @@ def simulate_cohort(
     )
     biological_age = people["age"].to_numpy() + rng.normal(0, _BIOLOGICAL_AGE_YEARS, n_participants)
     ageing = average @ _ageing_map()
-    noise_rng = np.random.default_rng([rng.integers(2**63), _checksum(atlas)])
+    noise_rng = np.random.default_rng([int(rng.integers(2**63)), _checksum(atlas)])
     noise_sd = _measurement_noise(atlas)
 
     scans = []

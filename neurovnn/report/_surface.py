@@ -12,7 +12,6 @@ from matplotlib.colors import Colormap, Normalize, TwoSlopeNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import MaxNLocator
-from mpl_toolkits.mplot3d.art3d import Line3DCollection
 from numpy.typing import ArrayLike
 
 from neurovnn._checks import check_choice, some
@@ -108,7 +107,8 @@ def plot_surface_rows(
     title_height = 0.06 + _TITLE_LINE * len(title.splitlines()) if title else 0.03
     captions_height = _CAPTION * sum(bool(caption) for caption, _, _ in rows)
     height = title_height + captions_height + _ROW * len(rows) + _VIEW_NAMES + _LEGEND
-    figure = _NotebookFigure(figsize=(_WIDTH, height), dpi=300, layout="none")
+    figure = _NotebookFigure(figsize=(_WIDTH, height), dpi=300)
+    figure.set_layout_engine("none")
     # The cortex overflows its axes; this keeps bbox_inches="tight" from cropping it.
     figure.add_artist(Rectangle((0, 0), 1, 1, fill=False, linewidth=0))
     if title:
@@ -149,7 +149,7 @@ def _in_atlas_order(values: pd.Series | ArrayLike, atlas: Atlas) -> np.ndarray:
     try:
         if isinstance(values, pd.Series):
             values = values.to_numpy(dtype=float, na_value=np.nan)
-        array = np.ma.asarray(values, dtype=float).filled(np.nan)
+        array: np.ndarray = np.ma.asarray(values, dtype=float).filled(np.nan)
     except (TypeError, ValueError) as error:
         raise InputError(f"values must be numbers, one per region ({error}).") from error
     if array.shape != (len(atlas),):
@@ -237,18 +237,16 @@ def _draw_view(
         axes=axes,
     )
     shift = points.mean(axis=0)  # nilearn centres the mesh on its mean.
-    axes.add_collection(
-        Line3DCollection(
-            view.outlines - shift, colors=_INK, linewidths=0.25, capstyle="round", zorder=3
-        ),
-        autolim=False,
-    )
+    # One line broken by NaN draws much faster than thousands of segments.
+    line = np.pad(view.outlines - shift, [(0, 0), (0, 1), (0, 0)], constant_values=np.nan)
+    axes.plot(*line.reshape(-1, 3).T, color=_INK, linewidth=0.25, solid_capstyle="round", zorder=3)
     reach = _MM_PER_INCH / 2
     axes.set(**{f"{a}lim": (-s - reach, -s + reach) for a, s in zip("xyz", shift, strict=True)})
     axes.set_box_aspect((1, 1, 1), zoom=1.68)
     axes.patch.set_visible(False)
-    for collection in axes.collections:
-        collection.set(clip_on=False, rasterized=True, in_layout=False)
+    axes.collections[0].set_linewidth(0)
+    for artist in (*axes.collections, *axes.lines):
+        artist.set(clip_on=False, rasterized=True, in_layout=False)
 
 
 def _draw_legend(
