@@ -1,0 +1,167 @@
+"""Whether values can be cortical thickness, and which scans are fit to use."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from neurovnn._checks import some
+from neurovnn.atlas import Atlas
+from neurovnn.atlas._names import Match, Matching
+from neurovnn.exceptions import InputError
+from neurovnn.io._cells import MISSING_CODE
+from neurovnn.io._notices import Notices, counted
+
+MIN_MM, MAX_MM = 0.5, 10.0
+MAX_MISSING_SHARE = 0.05
+# Two copies of a value agree if one is the other rounded to three decimals.
+_ROUNDING_MM = 5.1e-4
+_PLAUSIBLE_MEDIAN_MM = (1.0, 5.0)
+# The SD of thickness across regions is under a fifth of its mean; that of volumes is far more.
+_MAX_REGIONAL_VARIATION = 0.35
+_SIDES = {"lh": "left", "rh": "right"}
+
+
+def other_measure(source: str, measure: str) -> str:
+    return (
+        f"{source} holds {measure}, not cortical thickness. Give CAT12's catROIs files or its "
+        "*_thickness.csv export, or run aparcstats2table with --meas thickness."
+    )
+
+
+def why_unmatched(source: str, matching: Matching, names: Sequence[str]) -> str:
+    """The message for columns that match no atlas."""
+    if matching.measures and "thickness" not in matching.measures:
+        return other_measure(source, " and ".join(sorted(matching.measures)))
+    if matching.problems:
+        return f"{source}: {next(iter(matching.problems.values()))}"
+    return (
+        f"{source}: no known atlas has regions named {some(names, 4)}. Columns are matched by "
+        "name, so the header must name the regions. For an atlas of your own, give its annot "
+        "files as the atlas."
+    )
+
+
+def check_both_hemispheres(source: str, hemispheres: frozenset[str] | set[str]) -> None:
+    if len(hemispheres) == 1:
+        side = _SIDES[next(iter(hemispheres))]
+        raise InputError(f"{source}: only the {side} hemisphere is given. Add the other one.")
+
+
+def missing_hemisphere(found: str) -> str:
+    return f"only the {_SIDES[found]} hemisphere was found"
+
+
+def combine(
+    old: np.ndarray, new: np.ndarray, place: Callable[[tuple[int, ...]], str]
+) -> np.ndarray:
+    """Fill each array's gaps from the other. `place` names an index at which they disagree."""
+    has_old, has_new = old >= MIN_MM, new >= MIN_MM
+    with np.errstate(invalid="ignore"):
+        clashes = np.argwhere(has_old & has_new & (np.abs(old - new) > _ROUNDING_MM))
+    if len(clashes):
+        at = tuple(clashes[0])
+        raise InputError(
+            f"{place(at)} has two different values, {old[at]:g} and {new[at]:g}. Keep one; or, if "
+            "these are two scans, give them different ids or a session column."
+        )
+    return np.where(has_old | np.isnan(new), old, new)
+
+
+def in_atlas_order(
+    values: np.ndarray, match: Match, source: str, scans: Sequence[object]
+) -> np.ndarray:
+    """Arrange a table's matched columns as (n_scans, n_regions), merging a region's spellings."""
+    arranged = np.full((len(values), len(match.atlas)), np.nan)
+    regions, first = np.unique(match.regions, return_index=True)
+    arranged[:, regions] = values[:, first]
+    if len(first) < len(match.regions):
+        for again in np.setdiff1d(np.arange(len(match.regions)), first):
+            region = match.regions[again]
+            name = match.atlas.regions[region]
+            arranged[:, region] = combine(
+                arranged[:, region],
+                values[:, again],
+                lambda at, name=name: f"{source}: {name} of {scans[at[0]]}",  # type: ignore[misc]
+            )
+    return arranged
+
+
+def screen(
+    values: np.ndarray,
+    atlas: Atlas,
+    scans: Sequence[object],
+    faults: dict[int, str],
+    source: str,
+    notices: Notices,
+) -> dict[int, str]:
+    """Turn missing values into NaN in place, and give the reason for each row to exclude."""
+    coded = values == MISSING_CODE
+    if coded.any():
+        notices.add(f"{counted(coded.sum(), 'thickness value')} of {MISSING_CODE} read as missing.")
+        values[coded] = np.nan
+    _check_units(values, atlas, source)
+
+    reasons, regions = dict(faults), atlas.regions
+    absurd = (values < 0) | (values > MAX_MM)
+    for row in np.flatnonzero(absurd.any(axis=1)).tolist():
+        at = absurd[row].argmax()
+        reasons.setdefault(row, f"impossible thickness: {regions[at]} is {values[row, at]:g} mm")
+    values[values < MIN_MM] = np.nan
+    n_missing = np.isnan(values).sum(axis=1)
+    for row in np.flatnonzero(n_missing > MAX_MISSING_SHARE * len(atlas)).tolist():
+        reasons.setdefault(
+            row, f"{n_missing[row]} of {len(atlas)} regions are missing, more than 5 %"
+        )
+    means = np.nansum(values, axis=1, where=~absurd) / np.maximum(len(atlas) - n_missing, 1)
+    low, high = _PLAUSIBLE_MEDIAN_MM
+    for row in np.flatnonzero((means < low) | (means > high)).tolist():
+        reasons.setdefault(row, f"impossible thickness: the mean is {means[row]:.2f} mm")
+
+    reasons = dict(sorted(reasons.items()))
+    listed = some((f"{scans[row]} ({reason})" for row, reason in reasons.items()), 3)
+    if len(reasons) == len(scans):
+        raise InputError(f"{source}: no scan can be used: {listed}.")
+    if reasons:
+        notices.add(f"Excluded {len(reasons)} of {len(scans)} scans: {listed}.")
+    if gaps := [scans[row] for row in np.flatnonzero(n_missing).tolist() if row not in reasons]:
+        notices.add(
+            f"Kept {counted(len(gaps), 'scan')} with up to 5 % of regions missing, which a model "
+            f"fills in: {some(gaps)}."
+        )
+    return reasons
+
+
+def _check_units(values: np.ndarray, atlas: Atlas, source: str) -> None:
+    """Refuse a cohort that is wrong as a whole; single bad scans are excluded afterwards."""
+    given = np.isfinite(values) & (values != 0)
+    rows = np.flatnonzero(given.any(axis=1))
+    if not len(rows):
+        if (values == 0).any():
+            raise InputError(
+                f"{source}: the thickness values are all zero. FreeSurfer writes zero for a "
+                "region that it did not find; check the export."
+            )
+        return
+    rows = rows[:: len(rows) // 2000 + 1]
+    present = given[rows].any(axis=0)
+    typical = np.nanmedian(np.where(given[rows], values[rows], np.nan)[:, present], axis=0)
+    median = np.median(typical)
+    if not _PLAUSIBLE_MEDIAN_MM[0] <= median <= _PLAUSIBLE_MEDIAN_MM[1]:
+        raise InputError(
+            f"{source}: the values cannot be cortical thickness in millimetres. Their median is "
+            f"{median:.4g}, where about 2.5 is usual. Give thickness in mm, not volume, area, "
+            "gyrification or standardised values."
+        )
+    possible = typical[(typical >= MIN_MM) & (typical <= MAX_MM)]
+    if possible.std() > _MAX_REGIONAL_VARIATION * possible.mean():
+        raise InputError(
+            f"{source}: the values cannot be cortical thickness in millimetres. Regions run from "
+            f"{typical.min():.3g} to {typical.max():.3g}, as volumes or depths do. Give thickness."
+        )
+    if atlas.name == "desikan" and not present.all():
+        absent = {name[3:] for name, found in zip(atlas.regions, present, strict=True) if not found}
+        if absent == {"bankssts", "frontalpole", "temporalpole"} and (~present).sum() == 6:
+            raise InputError(
+                f"{source}: bankssts, frontalpole and temporalpole are empty in every scan, so "
+                "this is DKT and not Desikan-Killiany. Remove those columns."
+            )
