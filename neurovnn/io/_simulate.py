@@ -110,7 +110,7 @@ def simulate_cohort(
             "sex": rng.choice(["female", "male"], n_participants),
             "site": [f"site{site + 1}" for site in sites],
             "group": np.where(is_patient, "patient", "control"),
-            "simulated": True,  # A column, so that the mark survives being saved as a table.
+            "simulated": "yes",  # A column, so that the mark survives being saved as a table.
         }
     )
     waves = (average @ _bilateral_waves()).T
