@@ -3,6 +3,7 @@ from .atlas import Atlas as Atlas
 from .atlas import load_atlas as load_atlas
 from .brainage import BrainAgeModel as BrainAgeModel
 from .brainage import load_model as load_model
+from .exceptions import CAT12VersionWarning as CAT12VersionWarning
 from .exceptions import DataWarning as DataWarning
 from .exceptions import InputError as InputError
 from .exceptions import NeuroVNNWarning as NeuroVNNWarning

@@ -11,3 +11,7 @@ class NeuroVNNWarning(UserWarning):
 
 class DataWarning(NeuroVNNWarning):
     """Scans or values were excluded, filled in, or left out of a fit."""
+
+
+class CAT12VersionWarning(DataWarning):
+    """A cohort mixes CAT12 versions from before and since 12.7, which redefined thickness."""

@@ -18,18 +18,40 @@ Force = Annotated[bool, Parameter(negative="", help="Replace existing output.")]
 @Parameter(name="*", group="Reading data")
 @dataclass(frozen=True, kw_only=True)
 class DataOptions:
-    participants: Path | None = None
-    """Table of ages and other covariates."""
-    sessions: Path | None = None
-    """Table of ages by participant and session."""
+    participants: list[Path] = field(default_factory=list)
+    """Table of ages and other covariates. Can be repeated."""
+    sessions: list[Path] = field(default_factory=list)
+    """Table of ages by participant and session, or a BIDS folder. Can be repeated."""
     atlas: str | None = None
     """Atlas name, or LH.annot,RH.annot. Chooses when the files hold several."""
     column: list[str] = field(default_factory=list)
     """ROLE=NAME for an unusual column, such as age=AGE_AT_SCAN. Can be repeated."""
+    min_quality: float | None = None
+    """Exclude scans whose CAT12 image quality rating, in per cent, is lower."""
 
     def load(self, *paths: Path, prefer: "Atlas | None" = None) -> "Cohort":
         """Read the data. `prefer` is a model's atlas, taken when the files hold several."""
-        raise NotImplementedError
+        return self._load(paths, prefer, one_per_atlas=False)[0]
+
+    def load_each(self, *paths: Path) -> "list[Cohort]":
+        """Read one cohort per atlas, in the order given, where different people are on each."""
+        return self._load(paths, None, one_per_atlas=True)
+
+    def _load(
+        self, paths: tuple[Path, ...], prefer: "Atlas | None", *, one_per_atlas: bool
+    ) -> "list[Cohort]":
+        from neurovnn.io._load import load_cohorts
+
+        return load_cohorts(
+            *paths,
+            participants=self.participants,
+            sessions=self.sessions,
+            atlas=None if self.atlas is None else parse_atlas(self.atlas),
+            columns=parse_pairs("--column", self.column),
+            min_quality=self.min_quality,
+            prefer=prefer,
+            one_per_atlas=one_per_atlas,
+        )
 
 
 DEFAULT_DATA_OPTIONS = DataOptions()

@@ -10,7 +10,7 @@ import pandas as pd
 from neurovnn._checks import some
 from neurovnn.atlas._spelling import words_of
 from neurovnn.exceptions import InputError
-from neurovnn.io._cells import MISSING_CODE, as_label, as_number
+from neurovnn.io._cells import MISSING_CODE, as_label, as_number, typed_column
 from neurovnn.io._notices import Notices, counted
 
 MAX_AGE = 120
@@ -182,3 +182,31 @@ def unify_case(labels: pd.Series, notices: Notices) -> pd.Series:
     pairs = some(f"{old} as {new}" for old, new in changed.items())
     notices.add(f"The {labels.name} labels differ only in case: read {pairs}.")
     return labels.map(lambda label: changed.get(label, label))
+
+
+def named_roles(header: Sequence[str], columns: Mapping[str, str]) -> set[str]:
+    """The roles whose column, as the user named it, is in this header."""
+    keys = set(map(name_key, header))
+    return {role for role, name in columns.items() if name_key(name) in keys}
+
+
+def covariate_frame(
+    names: Sequence[str],
+    cells: Sequence[Sequence[str]],
+    roles: Mapping[str, Sequence[int]],
+    decimal_commas: bool,
+    index: pd.Index,
+) -> pd.DataFrame:
+    """Columns of text for `tidy`. Those that fill a role stay text, to keep their leading zeros."""
+    chosen = {positions[0] for positions in roles.values()}
+    repeats = {at for role in roles.values() for at in role[1:] if cells[at] == cells[role[0]]}
+    frame = pd.DataFrame(
+        {
+            at: pd.Series(column, dtype=object)
+            if at in chosen | repeats
+            else typed_column(column, decimal_commas)
+            for at, column in enumerate(cells)
+        },
+        index=range(len(index)),
+    )
+    return frame.set_axis(index).set_axis(list(names), axis=1)

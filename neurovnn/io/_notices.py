@@ -1,7 +1,5 @@
 """What the user is told about data that loaded."""
 
-from collections.abc import Collection
-
 from neurovnn._checks import warn
 from neurovnn.exceptions import DataWarning, NeuroVNNWarning
 
@@ -19,10 +17,12 @@ class Notices:
     def texts(self) -> list[str]:
         return list(self._pending)
 
-    def give(self, already_given: Collection[str] = ()) -> None:
+    def extend(self, other: "Notices") -> None:
+        self._pending.update(other._pending)
+
+    def give(self) -> None:
         for text, category in self._pending.items():
-            if text not in already_given:
-                warn(text, category)
+            warn(text, category)
 
 
 def counted(number: int, noun: str) -> str:

@@ -35,9 +35,8 @@ def why_unmatched(source: str, matching: Matching, names: Sequence[str]) -> str:
     if matching.problems:
         return f"{source}: {next(iter(matching.problems.values()))}"
     return (
-        f"{source}: no known atlas has regions named {some(names, 4)}. Columns are matched by "
-        "name, so the header must name the regions. For an atlas of your own, give its annot "
-        "files as the atlas."
+        f"{source} names no regions of a known atlas; it has {some(names, 4)}. Give thickness "
+        "with the regions' names, and for an atlas of your own, its annot files as the atlas."
     )
 
 

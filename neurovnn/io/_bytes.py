@@ -1,0 +1,68 @@
+"""Opening files within the stated limits, as bytes, text or XML."""
+
+import gzip
+import zlib
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+from lxml import etree
+
+from neurovnn.exceptions import InputError
+
+MAX_TABLE_BYTES = 1000 * 10**6
+MAX_SCAN_FILE_BYTES = 100 * 10**6
+MAX_FOLDER_DEPTH = 32
+MAX_COLUMNS = 100_000
+
+
+def check_size(source: object, size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(
+            f"{source} is over the limit of {limit // 10**6} MB, once unpacked. "
+            "Check that it is the right file; split a table into several."
+        )
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """A file's content, unpacked if it is gzipped."""
+    try:
+        check_size(path, path.stat().st_size, limit)
+        with path.open("rb") as file:
+            if file.peek(2)[:2] == b"\x1f\x8b":
+                data = gzip.GzipFile(fileobj=file).read(limit + 1)
+            else:
+                data = file.read() if path.is_file() else file.read(limit + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{path} cannot be read: {cause}.") from error
+    check_size(path, len(data), limit)
+    if not data:
+        raise InputError(f"{path} is empty.")
+    return data
+
+
+def decode(data: bytes, source: object) -> str:
+    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if text is None or "\0" in str(text):
+        raise InputError(
+            f"{source} is not text in UTF-8, UTF-16 or Windows-1252. "
+            "Save a table as CSV in UTF-8, or as .xlsx."
+        )
+    return str(text)
+
+
+def parse_xml(data: bytes, source: object) -> etree._Element:
+    """Parse without expanding entities. libxml2 refuses nesting past 256 levels."""
+    parser = etree.XMLParser(
+        resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
+    )
+    try:
+        root = etree.fromstring(data.lstrip(b" \t\r\n"), parser)
+    except etree.XMLSyntaxError as error:
+        if "depth" in str(error).lower():
+            raise InputError(f"{source} is nested past the limit of 256 levels.") from error
+        raise InputError(f"{source} is truncated or damaged XML ({error.msg}).") from error
+    declared = root.getroottree().docinfo.internalDTD  # type: ignore[attr-defined]
+    if declared is not None and declared.entities():
+        raise InputError(f"{source} declares XML entities, which are never expanded.")
+    return root

@@ -1,0 +1,165 @@
+"""From the paths that were given to the files to read, and the reader for each."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from neurovnn._progress import track
+from neurovnn.exceptions import InputError
+from neurovnn.io import _bytes
+from neurovnn.io._cat12 import read_catrois
+from neurovnn.io._found import Failure, Found
+from neurovnn.io._freesurfer import STATS_FILE, read_stats, stats_atlas, stats_scan
+from neurovnn.io._screen import other_measure
+from neurovnn.io._thickness_table import read_thickness_table
+from neurovnn.io._vertices import describe, is_vertex_file, read_vertices
+
+_CAT12 = re.compile(r"(catROIs|catROI|cat)_(.+)\.(xml|mat)")
+_TABLE = re.compile(r".+\.(csv|tsv|txt|xlsx)(\.gz)?", re.IGNORECASE)
+_NOT_REGIONAL_STATS = re.compile(r"pial|BA|curv|w-g|exvivo|lgi")
+_FREESURFER_TEMPLATE = re.compile(r"fsaverage(\d|_sym)?|[lr]h\.EC_average")
+
+
+def read_paths(paths: Sequence[Path], found: Found) -> None:
+    """Read files and folders into `found`. A file that is reached twice is read once."""
+    files: dict[Path, tuple[Path, bool]] = {}
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path} does not exist.")
+        # Other kinds of source, such as a manifest, would be expanded into files here.
+        for file in _choose_in(path, found) if path.is_dir() else [path]:
+            files.setdefault(file.absolute(), (file, path.is_dir()))
+    for file, in_folder in track(files.values(), "Reading files", len(files)):
+        _read_file(file, found, in_folder)
+
+
+def _read_file(path: Path, found: Found, in_folder: bool) -> None:
+    cat12, absolute = _CAT12.fullmatch(path.name), path.absolute()
+    if cat12 and cat12[1] == "cat":
+        found.reports += [absolute] * (cat12[3] == "xml")
+    elif cat12 and cat12[1] == "catROI":
+        raise InputError(other_measure(str(path), "volume (catROI, without the s)"))
+    elif path.suffix.lower() in (".xml", ".mat"):
+        _read_scan(read_catrois, path, str(absolute), found)
+    elif path.suffix == ".stats" and not _is_table(path):
+        _read_scan(read_stats, path, stats_scan(path) or str(absolute.parent), found)
+    elif is_vertex_file(path) and not _is_table(path):
+        if found.own is None:
+            raise InputError(
+                f"{path} holds values at vertices. Choose the atlas to average them into, with "
+                "--atlas (atlas= in Python)."
+            )
+        found.own._vertex_labels()
+        _read_scan(read_vertices, path, describe(path).scan, found)
+    else:
+        try:
+            read_thickness_table(path, found, in_folder=in_folder)
+        except InputError as error:
+            if not in_folder or path.stat().st_size > 0:
+                raise
+            found.skipped.append((str(error), None))
+
+
+def _is_table(path: Path) -> bool:
+    """aparcstats2table's output is often named like FreeSurfer's own files, lh.aparc.thickness."""
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(3) in (b"lh.", b"rh.")
+    return False
+
+
+def _read_scan(read: Callable[[Path, Found], None], path: Path, scan: str, found: Found) -> None:
+    """One scan's bad file excludes that scan, and does not stop the study."""
+    try:
+        read(path, found)
+    except InputError as error:
+        found.failures.append(Failure(scan, str(error), stats_atlas(path)))
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    """Every file below a folder, in order of name, without hidden ones."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename} cannot be searched: {error.strerror}.")
+
+    seen = set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        here = Path(parent)
+        if len(here.parts) - len(folder.parts) > _bytes.MAX_FOLDER_DEPTH:
+            raise InputError(
+                f"{folder} is nested past the limit of {_bytes.MAX_FOLDER_DEPTH} folders. "
+                "Give a folder nearer to the files."
+            )
+        if (real := here.resolve()) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not name.startswith((".", "__MACOSX")) and not _FREESURFER_TEMPLATE.fullmatch(name)
+        )
+        yield from (here / name for name in sorted(names) if not name.startswith((".", "~$")))
+
+
+def _choose_in(folder: Path, found: Found) -> list[Path]:
+    """The first kind present: the tools' own files, tables exported from them, vertex maps."""
+    files = list(walk(folder))
+    cat12 = [(file, name) for file in files if (name := _CAT12.fullmatch(file.name))]
+    reports = [file for file, name in cat12 if name[1] == "cat"]
+    stats = [
+        file
+        for file in files
+        if (name := STATS_FILE.fullmatch(file.name)) and not _NOT_REGIONAL_STATS.search(name[3])
+    ]
+    # CAT12 writes each file as both .mat and .xml; the latter sorts last, and stays.
+    catrois = {file.with_suffix(""): file for file, name in cat12 if name[1] == "catROIs"}
+    if catrois:
+        done = {path.name.removeprefix("catROIs_") for path in catrois}
+        unfinished = {name[2]: file for file, name in cat12 if name[2] not in done}
+        found.failures += [
+            Failure(str(file.absolute().with_name(image)), "CAT12 wrote no catROIs file for it")
+            for image, file in unfinished.items()
+        ]
+        return [*catrois.values(), *stats]
+    maps = _best_maps(files)
+    if stats:
+        is_resampled = any(describe(file).is_resampled for file in maps)
+        one_of_each = {file.name: file for file in stats}.values()
+        return maps if is_resampled and found.own and not _hold_atlas(one_of_each, found) else stats
+    tables = [file for file in files if _TABLE.fullmatch(file.name)]
+    if maps and not _hold_atlas(tables, found):
+        return maps + reports
+    if volumes := [file for file, name in cat12 if name[1] == "catROI"]:
+        found.skipped.append(
+            (other_measure(str(volumes[0]), "volume (catROI, without the s)"), None)
+        )
+    if not tables and not volumes:
+        raise InputError(
+            f"{folder} holds no thickness files: no catROIs_* files, ?h.aparc*.stats files, tables "
+            "or surface maps."
+        )
+    return tables + reports
+
+
+def _hold_atlas(files: Iterable[Path], found: Found) -> bool:
+    """Whether regional files give the atlas in question, so that vertex maps are not needed."""
+    trial = Found(found.own, found.columns)
+    for file in files:
+        _read_file(file, trial, in_folder=True)
+    needs_own = found.own is not None and found.own._labels is not None
+    return any(block.atlas == found.own or not needs_own for block in trial.blocks)
+
+
+def _best_maps(files: list[Path]) -> list[Path]:
+    """For each scan and hemisphere, the thickness map that is resampled and least smoothed."""
+    maps = {
+        file: describe(file)
+        for file in files
+        if "thickness" in file.name and is_vertex_file(file) and file.suffix != ".dat"
+    }
+    best: dict[tuple[str, str | None], Path] = {}
+    for file in sorted(maps, key=lambda f: (not maps[f].is_resampled, maps[f].smoothing_mm)):
+        best.setdefault(maps[file][:2], file)
+    return sorted(best.values())

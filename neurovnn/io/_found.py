@@ -1,0 +1,72 @@
+"""What the readers have taken from files, before an atlas is chosen."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from neurovnn.atlas import Atlas
+from neurovnn.atlas._names import Matching
+from neurovnn.io._notices import Notices
+from neurovnn.io._screen import in_atlas_order
+
+
+@dataclass
+class Block:
+    """One file's thickness on one atlas, shape (n_scans, n_regions), for one hemisphere or both."""
+
+    source: str
+    atlas: Atlas
+    hemispheres: frozenset[str]
+    scans: list[str]
+    values: np.ndarray
+    covariates: pd.DataFrame | None = None
+    """A table's other columns. A file of one scan has None, and a path as that scan's name."""
+    faults: Mapping[int, str] = field(default_factory=dict)
+    """Rows to exclude, and why."""
+    has_ids: bool = True
+
+
+@dataclass
+class Failure:
+    """Why a scan may lack values on `atlas`, or on any if that is None."""
+
+    scan: str
+    reason: str
+    atlas: Atlas | None = None
+
+
+@dataclass
+class Found:
+    """The request that readers work to, and all that they have read."""
+
+    own: Atlas | None
+    """The atlas that was asked for or is preferred. It may be none of the bundled ones."""
+    columns: Mapping[str, str]
+    notices: Notices = field(default_factory=Notices)
+    blocks: list[Block] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    skipped: list[tuple[str, Atlas | None]] = field(default_factory=list)
+    """Why a file in a folder was not used, and the atlas that it came near."""
+    facts: dict[str, dict[str, object]] = field(default_factory=dict)
+    """Covariates from files of one scan, by that scan's path."""
+    reports: list[Path] = field(default_factory=list)
+    revisions: dict[str, str] = field(default_factory=dict)
+    """The CAT12 revision that a catROIs file states, by scan path."""
+    roles_named: set[str] = field(default_factory=set)
+    """The roles in `columns` that some table has filled."""
+
+    def add_scan(
+        self, source: str, scan: str, matching: Matching, values: Sequence[float] | np.ndarray
+    ) -> None:
+        """Keep one scan's values, given in the order of the names that were matched."""
+        for match in matching.matches:
+            row = in_atlas_order(np.asarray(values)[None, match.columns], match, source, [scan])
+            self.blocks.append(Block(source, match.atlas, match.hemispheres, [scan], row))
+        if not matching.matches:
+            self.failures += [
+                Failure(scan, f"{source}: {problem}", atlas)
+                for atlas, problem in matching.problems.items()
+            ]

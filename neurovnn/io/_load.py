@@ -1,0 +1,236 @@
+"""`load_cohort`: read the files, choose the atlas, join the covariates, screen the scans."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from neurovnn._checks import check_number, some
+from neurovnn._files import PathLike
+from neurovnn.atlas import Atlas, load_atlas
+from neurovnn.atlas._load import AtlasLike
+from neurovnn.exceptions import InputError
+from neurovnn.io._assemble import Assembly, assemble, name_scans
+from neurovnn.io._cat12 import check_versions
+from neurovnn.io._cohort import Cohort
+from neurovnn.io._covariates import check_columns
+from neurovnn.io._discover import read_paths
+from neurovnn.io._found import Block, Found
+from neurovnn.io._notices import Notices
+from neurovnn.io._participants import Scans, Sheet, join, read_sheets
+
+Paths = PathLike | Sequence[PathLike]
+_WORST_MARK = 6
+
+
+def load_cohort(
+    *paths: Paths,
+    participants: Paths | None = None,
+    sessions: Paths | None = None,
+    atlas: AtlasLike | None = None,
+    columns: Mapping[str, str] | None = None,
+    min_quality: float | None = None,
+) -> Cohort:
+    """Read regional cortical thickness from CAT12, FreeSurfer or plain tables.
+
+    Parameters
+    ----------
+    *paths : path
+        Files, or folders to search: CAT12's ``catROIs_*`` files or exported table, FreeSurfer's
+        ``?h.aparc*.stats`` or ``aparcstats2table`` output, any table with regions as columns,
+        or thickness maps on fsaverage. Hemispheres are joined by scan, and scans are stacked.
+    participants : path or list of paths, optional
+        Ages and other covariates. They may also stand in the thickness table itself.
+    sessions : path or list of paths, optional
+        Ages by participant and session, or a BIDS folder with ``*_sessions.tsv`` files.
+    atlas : str, pair of paths, or Atlas, optional
+        Recognised from the regions' names. Needed when the files hold several, for an atlas of
+        your own, and for vertex-wise maps.
+    columns : dict, optional
+        Unusual column names by role, such as ``{"age": "AGE_AT_MRI"}``. The roles are ``scan``,
+        ``participant_id``, ``age``, ``sex``, ``site``, ``group`` and ``session``.
+    min_quality : float, optional
+        Exclude scans whose CAT12 image quality rating (IQR), in per cent, is lower or unknown.
+
+    Returns
+    -------
+    Cohort
+        Scans that cannot be used are listed in its ``excluded``, with the reasons.
+
+    Raises
+    ------
+    InputError
+        If the files are not thickness, are ambiguous, or hold no usable scan.
+
+    Warns
+    -----
+    DataWarning
+        For whatever was excluded, missing, converted or in conflict.
+    """
+    return load_cohorts(
+        *paths,
+        participants=participants,
+        sessions=sessions,
+        atlas=atlas,
+        columns=columns,
+        min_quality=min_quality,
+    )[0]
+
+
+def load_cohorts(
+    *paths: Paths,
+    participants: Paths | None = None,
+    sessions: Paths | None = None,
+    atlas: AtlasLike | None = None,
+    columns: Mapping[str, str] | None = None,
+    min_quality: float | None = None,
+    prefer: Atlas | None = None,
+    one_per_atlas: bool = False,
+) -> list[Cohort]:
+    """As `load_cohort`, with the command line's two further choices.
+
+    `prefer` settles a choice between atlases that `atlas` leaves open. With `one_per_atlas`,
+    different people on different atlases become separate cohorts instead of an error.
+    """
+    files = [path for each in paths for path in _as_paths("paths", each)]
+    if not files:
+        raise InputError("Give at least one thickness file or folder.")
+    _check_min_quality(min_quality)
+    wanted = None if atlas is None else load_atlas(atlas)
+    found = Found(prefer if wanted is None else wanted, check_columns(columns))
+    read_paths(files, found)
+    name_scans(found)
+    source = some(files, 3)
+    groups = _choose(found, wanted, one_per_atlas, source)
+
+    notices = {each: Notices() for each in groups}
+    parts = {each: assemble(found, groups[each], each, source, notices[each]) for each in groups}
+    found.blocks.clear()
+    del groups
+    everyone = Scans(
+        [scan for part in parts.values() for scan in part.scans.ids],
+        [person for part in parts.values() for person in part.scans.people],
+        [session for part in parts.values() for session in part.scans.sessions],
+    )
+    sheets = [
+        sheet
+        for name, given in (("participants", participants), ("sessions", sessions))
+        for path in _as_paths(name, given)
+        for sheet in read_sheets(path, everyone, found, is_sessions=name == "sessions")
+    ]
+    for role in found.columns.keys() - found.roles_named:
+        raise InputError(f"No table has the column {found.columns[role]!r}, named as the {role}.")
+
+    cohorts, told = [], Notices(found.notices)
+    for each, part in parts.items():
+        own = Notices(found.notices)
+        own.extend(notices[each])
+        cohorts.append(_cohort(part, each, sheets, found, min_quality, source, own))
+        told.extend(own)
+    told.give()
+    return cohorts
+
+
+def _as_paths(name: str, given: Paths | None) -> list[Path]:
+    if given is None:
+        return []
+    items = list(given) if isinstance(given, list | tuple) else [given]
+    for item in items:
+        if not isinstance(item, str | os.PathLike) or item == "":
+            hint = " For DataFrames, use Cohort." if isinstance(item, pd.DataFrame) else ""
+            raise InputError(f"{name} must be files or folders; got {type(item).__name__}.{hint}")
+    return [Path(item).expanduser() for item in items]  # type: ignore[arg-type]
+
+
+def _check_min_quality(min_quality: float | None) -> None:
+    if min_quality is not None:
+        check_number("min_quality", min_quality, 0, 100)
+        if 0 < min_quality <= _WORST_MARK:
+            raise InputError(
+                f"min_quality is in per cent, such as 70; got {min_quality:g}. "
+                f"As one of CAT12's marks, that would be {min(105 - 10 * min_quality, 100):g}."
+            )
+
+
+def _choose(
+    found: Found, wanted: Atlas | None, one_per_atlas: bool, source: str
+) -> dict[Atlas, list[Block]]:
+    """The atlas of each cohort, and the blocks whose scans it must account for."""
+    held: dict[Atlas, set[str]] = {}
+    for block in found.blocks:
+        held.setdefault(block.atlas, set()).update(block.scans)
+    problems = [(f.reason, f.atlas) for f in found.failures] + found.skipped
+    names = some((each.name for each in held), 10)
+    if not held or (wanted is not None and wanted not in held):
+        relevant = [reason for reason, near in problems if near == wanted]
+        if held and wanted is not None and not relevant:
+            raise InputError(f"{source}: the regions are those of {names}, not of {wanted.name}.")
+        reasons = relevant or [reason for reason, _ in problems]
+        raise InputError(reasons[0] if reasons else f"{source}: no thickness was found.")
+
+    first = found.own if found.own in held else None
+    apart = [each for each in held if first is None or held[each].isdisjoint(held[first])]
+    atlases = [each for each in held if each == first or (each in apart and one_per_atlas)]
+    atlases = atlases or list(held)
+    n_scans = sum(len(held[each]) for each in atlases)
+    if len(atlases) > 1 and (
+        not one_per_atlas or n_scans > len(set().union(*(held[each] for each in atlases)))
+    ):
+        raise InputError(
+            f"{source}: there are several atlases: {names}. "
+            "Choose one with --atlas (atlas= in Python)."
+        )
+    for reason, near in found.skipped:
+        if near in atlases:  # Leaving it out would lose scans.
+            raise InputError(reason)
+    if found.skipped:
+        causes = (re.split(r"[;.] ", reason)[0] for reason, _ in found.skipped)
+        found.notices.add(f"Not used: {some(causes)}.")
+    groups: dict[Atlas, list[Block]] = {each: [] for each in atlases}
+    for block in found.blocks:
+        groups[block.atlas if block.atlas in groups else first or atlases[0]].append(block)
+    return groups
+
+
+def _cohort(
+    part: Assembly,
+    atlas: Atlas,
+    sheets: list[Sheet],
+    found: Found,
+    min_quality: float | None,
+    source: str,
+    notices: Notices,
+) -> Cohort:
+    covariates = join(part.scans, part.covariates, sheets, notices)
+    covariates = covariates.drop(columns="scan", errors="ignore")
+    covariates.index = pd.Index(part.scans.ids, name="scan")
+    if "session" in covariates or any(part.scans.sessions):
+        joined = covariates.get("session", [None] * len(covariates))
+        pairs = zip(part.scans.sessions, joined, strict=True)
+        covariates["session"] = [own or other or float("nan") for own, other in pairs]
+    if min_quality is not None:
+        _apply_min_quality(covariates, min_quality, part.faults)
+
+    versions = {scan: found.revisions[scan] for scan in covariates.index if scan in found.revisions}
+    if "cat12_version" in covariates:
+        versions.update(covariates["cat12_version"].dropna().astype(str))
+    check_versions(versions, notices)
+    cohort = Cohort.__new__(Cohort)
+    cohort._fill(part.values, covariates, atlas, part.faults, source, notices)
+    return cohort
+
+
+def _apply_min_quality(covariates: pd.DataFrame, minimum: float, faults: dict[int, str]) -> None:
+    ratings = covariates.get("image_quality")
+    if ratings is None or ratings.dtype.kind not in "if" or ratings.isna().all():
+        raise InputError(
+            "A quality cut-off needs CAT12's cat_*.xml reports, or an image_quality column in per "
+            "cent, and there is neither. Give the report folder with the data."
+        )
+    for row, rating in enumerate(ratings):
+        if pd.isna(rating):
+            faults.setdefault(row, "no image quality rating to hold against the cut-off")
+        elif round(rating, 6) < minimum:
+            faults.setdefault(row, f"image quality {rating:.1f} % is below {minimum:g} %")

@@ -1,0 +1,268 @@
+"""The one table reader: text with any usual separator, or a workbook, as rows under a header."""
+
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+from typing import NamedTuple
+
+from neurovnn._checks import some
+from neurovnn.exceptions import InputError
+from neurovnn.io import _bytes
+from neurovnn.io._cells import as_number, clean
+from neurovnn.io._covariates import ID_ROLES, role_candidates
+
+HEADER_WITHIN = 50
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_UNNAMED = re.compile(r"|Unnamed: \d+|X|\.\.\.\d+|index|Column1")
+_END = "\0"  # Never in decoded text, so finding it inside a cell betrays an open quote.
+
+Score = Callable[[Sequence[str]], int]
+"""How many of a row's cells are column names that the caller knows."""
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+@dataclass
+class Table:
+    source: str
+    name: str
+    """The file's name without extensions, or the sheet's."""
+    header: list[str]
+    """Empty text stands for a column with no name."""
+    rows: Iterator[Row]
+    separator: str | None
+    """None for a workbook."""
+
+    def __post_init__(self) -> None:
+        self._n_named = max(at for at, name in enumerate(self.header) if name) + 1
+
+    def misfit(self, row: Row) -> str | None:
+        """Why a row's cells may have slipped out from under their names."""
+        count = len(row.cells)
+        is_long = count > len(self.header) and any(map(str.strip, row.cells[self._n_named :]))
+        if self.separator is None or not (is_long or count < self._n_named):
+            return None
+        return f"line {row.line} has {count} cells, but the header has {self._n_named}"
+
+    def padded(self, row: Row) -> list[str]:
+        return row.cells + [""] * (len(self.header) - len(row.cells))
+
+
+class NoHeaderError(InputError):
+    """No row near the top holds a known column name."""
+
+    def __init__(self, source: object, widest: list[str]) -> None:
+        self.names = [name for name in map(clean, widest) if name]
+        self.is_data = sum(as_number(name) is not None for name in self.names) * 2 >= len(
+            self.names
+        )
+        super().__init__(
+            f"{source} has no header: no row among its first {HEADER_WITHIN} names the columns. "
+            f"It has {some(self.names, 4) or 'only blanks'}. Add a row of column names."
+        )
+
+
+def read_tables(path: Path, score: Score, *, may_be_transposed: bool = False) -> list[Table]:
+    """The file's table, or those on a workbook's sheets. The best-scoring row is the header."""
+    data = _bytes.read_bytes(path, _bytes.MAX_TABLE_BYTES)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(
+            f"{path} is an old or password-protected workbook. Save it as plain .xlsx."
+        )
+    if data.startswith(b"PK\x03\x04"):
+        return _from_workbook(path, data, score, may_be_transposed)
+    text = _bytes.decode(data, path)
+    del data
+    heads = {separator: _head(text, separator) for separator in "\t;,| "}
+    finds = {mark: _find(head, score, may_be_transposed) for mark, head in heads.items()}
+    # Spaces come last, since they also split a title into words such as "age" and "sex".
+    separator = max(finds, key=lambda mark: (finds[mark].score > 0, mark != " ", finds[mark].score))
+    if not finds[separator].score:
+        raise NoHeaderError(path, _widest(chain.from_iterable(heads.values())))
+    start = 0 if finds[separator].transposed else finds[separator].line
+    rows = _parse(islice(_lines(text), max(start - 1, 0), None), separator, path, max(start, 1))
+    name = re.sub(r"(\.(csv|tsv|txt|dat|tab|gz))+$", "", path.name, flags=re.IGNORECASE)
+    return [_table(str(path), name, rows, finds[separator], separator, score)]
+
+
+def _lines(text: str) -> Iterator[str]:
+    # Lazily: splitting a large table at once would double its memory.
+    return (line[0] for line in _LINE.finditer(text))
+
+
+def _split(lines: Iterable[str], separator: str) -> "csv.Reader":
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip().removeprefix("# ") for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _head(text: str, separator: str) -> list[Row]:
+    """The first rows, line by line, so that a stray quote in a title does no harm."""
+    filled = ((at, line) for at, line in enumerate(_lines(text), 1) if line.strip(" \t\r\n,;"))
+    rows = []
+    for number, line in islice(filled, HEADER_WITHIN):
+        if line.count(separator) >= _bytes.MAX_COLUMNS and separator != " ":
+            raise InputError(f"A table may have at most {_bytes.MAX_COLUMNS} columns.")
+        try:
+            rows.append(Row(number, next(_split([line], separator))))
+        except csv.Error:  # With the wrong separator, a whole line is one over-long cell.
+            continue
+    return rows
+
+
+def _parse(lines: Iterable[str], separator: str, source: object, first: int) -> Iterator[Row]:
+    reader, line = _split(chain(lines, [_END]), separator), first
+    try:
+        for cells in reader:
+            if cells == [_END]:
+                return
+            if cells and _END in cells[-1]:
+                break
+            if any(map(str.strip, cells)):
+                yield Row(line, cells)
+            line = first + reader.line_num
+    except csv.Error:
+        pass
+    raise InputError(
+        f"{source}, line {line}: a quotation mark is never closed. Remove or close it."
+    )
+
+
+class _Find(NamedTuple):
+    score: int
+    line: int
+    transposed: bool
+
+
+def _find(head: list[Row], score: Score, may_be_transposed: bool) -> _Find:
+    head = [row for row in head if len(row.cells) > 1]
+    finds = [_Find(score(row.cells), row.line, False) for row in head]
+    if may_be_transposed and head:
+        finds.append(_Find(score([row.cells[0] for row in head]), head[0].line, True))
+    return max(finds, key=lambda find: find.score, default=_Find(0, 0, False))
+
+
+def _widest(rows: Iterable[Row]) -> list[str]:
+    return max((row.cells for row in rows), key=lambda c: sum(map(bool, c)), default=[])
+
+
+def _table(
+    source: str, name: str, rows: Iterator[Row], find: _Find, separator: str | None, score: Score
+) -> Table:
+    rows = (row for row in rows if row.line >= find.line)
+    if find.transposed:
+        rows = _transposed(source, list(rows))
+    written = next(rows).cells
+    header = ["" if _UNNAMED.fullmatch(name) else name for name in map(clean, written)]
+    body = _body(source, rows, written, score)
+    first = list(islice(body, 20))
+    if not first:
+        raise InputError(f"{source} has a header but no rows.")
+    if separator and _has_row_names(header, first, separator):
+        header.insert(0, "")
+    return Table(source, name, header, chain(first, body), separator)
+
+
+def _body(source: str, rows: Iterator[Row], header: list[str], score: Score) -> Iterator[Row]:
+    """The rows without comments, or the repeats of the header that joining files leaves."""
+    names = [clean(cell) for cell in header]
+    known = set(names) - {""}
+    for row in rows:
+        cells = row.cells
+        if cells[0].startswith("#") and sum(map(bool, cells)) < len(known):
+            continue
+        # Scoring every row would be slow, and a row with a number in it is no header.
+        probes = cells[-1:] + cells[len(cells) // 2 :][:1]
+        if not any(probe.strip()[:1].isdecimal() and as_number(probe) for probe in probes):
+            cleaned = [clean(cell) for cell in cells]
+            if cleaned == names:
+                continue
+            if len(known.intersection(cleaned)) > max(1, len(known) / 2) or score(cells) >= 10:
+                raise InputError(
+                    f"{source}, line {row.line}: a second, different header. "
+                    "Give each table as a file of its own."
+                )
+        yield row
+
+
+def _has_row_names(header: list[str], rows: list[Row], separator: str) -> bool:
+    """R's write.table puts no name over its row names, so the header is one cell short."""
+    if not header[0] or any(len(row.cells) != len(header) + 1 for row in rows):
+        return False
+    if not any(row.cells[-1].strip() for row in rows):
+        return False
+    if not role_candidates(header, {}).keys() & set(ID_ROLES):
+        return True
+    # Unquoted decimal commas lengthen rows too.
+    return all(
+        row.cells[0].isdecimal() and (separator != "," or not row.cells[1].isdecimal())
+        for row in rows
+    )
+
+
+def _transposed(source: str, rows: list[Row]) -> Iterator[Row]:
+    """Turn a table that has one row per region. A title is a row with only its first cell."""
+    rows = [row for row in rows if any(map(str.strip, row.cells[1:]))]
+    for row in rows:
+        if len(row.cells) != len(rows[0].cells):
+            raise InputError(
+                f"{source}, line {row.line}: {len(row.cells)} cells, but line {rows[0].line} has "
+                f"{len(rows[0].cells)}. With one row per region, give each the same length."
+            )
+    columns = enumerate(zip_longest(*(row.cells for row in rows)), 1)
+    return (Row(number, list(cells)) for number, cells in columns if any(map(str.strip, cells)))
+
+
+def _from_workbook(path: Path, data: bytes, score: Score, may_be_transposed: bool) -> list[Table]:
+    tables, heads = [], []
+    for title, rows in _sheets(path, data).items():
+        heads += rows[:HEADER_WITHIN]
+        find = _find(rows[:HEADER_WITHIN], score, may_be_transposed)
+        if find.score and rows[-1].line > find.line:
+            tables.append(_table(f"{path}, sheet {title}", title, iter(rows), find, None, score))
+    if not tables and any(score(row.cells) for row in heads):
+        raise InputError(f"{path} has a header but no rows.")
+    if not tables:
+        raise NoHeaderError(path, _widest(heads))
+    return tables
+
+
+def _sheets(path: Path, data: bytes) -> dict[str, list[Row]]:
+    from openpyxl import load_workbook
+
+    try:
+        unpacked = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
+        _bytes.check_size(path, unpacked, _bytes.MAX_TABLE_BYTES)
+        sheets = {}
+        with warnings.catch_warnings(action="ignore"):  # About styles, which are not read.
+            for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
+                sheet.reset_dimensions()  # Some writers state a wrong extent.
+                sheets[sheet.title] = _rectangle(sheet.iter_rows(values_only=True))
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl raises whatever its zip and XML layers do.
+        raise InputError(
+            f"{path} cannot be read as an .xlsx workbook ({error}). Save it again, or as CSV."
+        ) from error
+    return sheets
+
+
+def _rectangle(values: Iterable[Sequence[object]]) -> list[Row]:
+    rows = []
+    for line, row in enumerate(values, 1):
+        cells = ["" if cell is None else str(cell).replace("\0", "") for cell in row]
+        while cells and not cells[-1].strip():
+            cells.pop()
+        if cells:
+            rows.append(Row(line, cells))
+    width = max((len(row.cells) for row in rows), default=0)
+    return [Row(line, cells + [""] * (width - len(cells))) for line, cells in rows]
