@@ -134,6 +134,7 @@ def match_regions(
     options = [readings(name, hemisphere) for name in names]
     result = Matching()
     taken: set[int] = set()
+    misses: list[tuple[Atlas, str, set[int]]] = []
     for family in _families(own):
         by_networks: dict[str | None, dict[int, _Key]] = {}
         for column, reading in enumerate(map(family.reading_of, options)):
@@ -152,7 +153,8 @@ def match_regions(
                 result.matches.append(outcome)
                 taken.update(found)
             else:
-                result.problems[outcome[0]] = outcome[1]
+                misses.append((*outcome, set(found)))
+    result.problems = {atlas: why for atlas, why, columns in misses if not columns <= taken}
     result.regional.update(
         column for column, ways in enumerate(options) if any(not way.is_region for way in ways)
     )

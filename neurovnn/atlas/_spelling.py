@@ -30,7 +30,7 @@ _FILLERS = {"mean", "avg", "average", "mm", "cortical", "ctx", "aparc", "hemi"}
 _NETWORKS = re.compile(r"([xlr]?)(7|17)networks")
 # What R and pandas append to a name that occurs twice in a merged table.
 _MERGE_SUFFIX = re.compile(r"[xy]|\d")
-_SUMMARIES = {"meanthickness", "whitesurfarea"}
+_NO_REGION = {"meanthickness", "whitesurfarea", "backgroundfreesurferdefinedmedialwall"}
 # ENIGMA's example sheets have lost the letters "na".
 _MISSPELT = {"entorhil": "entorhinal", "supramargil": "supramarginal"}
 
@@ -112,7 +112,7 @@ def _read(label: list[str], around: list[str], default_side: str | None) -> list
         ]
     measure = measure_of(around)
     return [
-        Reading(side, key, networks, measure, is_cortex("_".join(words)) and key not in _SUMMARIES)
+        Reading(side, key, networks, measure, is_cortex("_".join(words)) and key not in _NO_REGION)
         for side, words in options
         if (key := _key(words)) or not measure  # `lh_area` alone is a total, not a blank label.
     ]

@@ -110,7 +110,9 @@ def assemble(
     values = np.full((len(names), len(atlas)), np.nan)
     seen = {side: np.zeros(len(names), dtype=int) for side in ("lh", "rh")}
     faults: dict[int, str] = {}
-    frames, people, sessions = [], {}, {}
+    people: dict[str, str] = {}
+    sessions: dict[str, str] = {}
+    frames = []
     for block in chosen:
         at = np.array([rows[scan] for scan in block.scans])
         _merge(values, seen, block, at, names)
@@ -149,13 +151,8 @@ def _merge(
     if is_new and len(set(block.scans)) == len(at):
         values[at] = block.values
     else:
-        regions = block.atlas.regions
-        for row, new in zip(at.tolist(), block.values, strict=True):
-            values[row] = combine(
-                values[row],
-                new,
-                lambda i, row=row: f"{block.source}: {regions[i[0]]} of {names[row]}",  # type: ignore[misc]
-            )
+        for row, new in zip(at, block.values, strict=True):
+            values[row] = combine(values[[row]], new[None], block.source, block.atlas, [names[row]])
     for side in block.hemispheres:
         np.add.at(seen[side], at, 1)
 

@@ -45,7 +45,7 @@ def decode(data: bytes, source: object) -> str:
     text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
     if text is None or "\0" in str(text):
         raise InputError(
-            f"{source} is not text in UTF-8, UTF-16 or Windows-1252. "
+            f"{source} is not text in UTF-8, UTF-16 or Windows-1252, or has NUL bytes in it. "
             "Save a table as CSV in UTF-8, or as .xlsx."
         )
     return str(text)
@@ -62,7 +62,7 @@ def parse_xml(data: bytes, source: object) -> etree._Element:
         if "depth" in str(error).lower():
             raise InputError(f"{source} is nested past the limit of 256 levels.") from error
         raise InputError(f"{source} is truncated or damaged XML ({error.msg}).") from error
-    declared = root.getroottree().docinfo.internalDTD  # type: ignore[attr-defined]
+    declared = root.getroottree().docinfo.internalDTD
     if declared is not None and declared.entities():
         raise InputError(f"{source} declares XML entities, which are never expanded.")
     return root

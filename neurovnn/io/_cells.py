@@ -1,6 +1,7 @@
 """From the text of a cell to a number, a label or nothing."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,6 +18,10 @@ _MISSING = frozenset(
 _NO_NUMBER = _MISSING | {"none", "missing", "unknown", "nd", "n.d."}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _WHOLE = re.compile(r"(-?\d+)[.,]0+")
+# 1,507,938.2 or 1.507,9 or 1 507: digits in groups, where the mark cannot be a decimal one.
+_GROUPED = re.compile(
+    r"(?![+-]?\d+[.,]\d+$)[+-]?\d{1,3}(?P<mark>[,. '])\d{3}((?P=mark)\d{3})*((?!(?P=mark))[.,]\d+)?"
+)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -42,9 +47,11 @@ def as_label(cell: object) -> str | None:
 
 def as_number(cell: str) -> float | None:
     """A cell with either decimal mark as a number, NaN if it is missing, or None if it is text."""
-    text = clean(cell).replace("\u2212", "-")
+    text = unicodedata.normalize("NFKC", clean(cell)).replace("\u2212", "-")
     if text.casefold() in _NO_NUMBER:
         return np.nan
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped["mark"], "")
     text = text.replace(",", ".")
     return float(text) if _NUMBER.fullmatch(text) else None
 

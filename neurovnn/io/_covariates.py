@@ -1,6 +1,7 @@
 """Finding the age, sex, site, group and session among a table's columns, and tidying them."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -96,9 +97,10 @@ def tidy(
     coded = []
     for at, name in enumerate(table.columns):
         cells = table.iloc[:, at]
-        if cells.isin([MISSING_CODE, str(MISSING_CODE), f"{MISSING_CODE}.0"]).any():
+        is_coded = cells.isin([MISSING_CODE, str(MISSING_CODE), f"{MISSING_CODE}.0"])
+        if is_coded.any():
             coded.append(name)
-            cells = cells.mask(cells.isin([MISSING_CODE, str(MISSING_CODE), f"{MISSING_CODE}.0"]))
+            cells = cells.mask(is_coded)
         if at not in used:
             while name in tidied or name in ROLES[1:]:
                 name = f"{name}_other"
@@ -123,6 +125,8 @@ def _ages(cells: pd.Series, place: str, notices: Notices, unit: str | None) -> p
     capped, unreadable = [], []
     for row, cell in enumerate(cells):
         text = as_label(cell) or ""
+        if default == "d" and re.fullmatch(r"[1-9]\d?[.,]\d{3}", str(cell).strip()):
+            raise InputError(f"{place}: {cell} days is ambiguous. Write no thousands separators.")
         if (number := as_number(text)) is not None:
             ages[row] = np.nan if number == MISSING_CODE else number / _PER_YEAR[default]
         elif (parts := _AGE.fullmatch(text)) and (number := as_number(parts[2])) is not None:
@@ -172,15 +176,16 @@ def _unit_of(name: str, stated: str | None, place: str) -> str:
 
 def unify_case(labels: pd.Series, notices: Notices) -> pd.Series:
     """Make "Control" and "control" one label, spelt the commoner way."""
-    usual: dict[str, str] = {}
     counts = Counter(labels.dropna())
+    keys = {label: unicodedata.normalize("NFKC", label).casefold().rstrip(".") for label in counts}
+    usual: dict[str, str] = {}
     for label in sorted(counts, key=lambda label: (-counts[label], label)):
-        usual.setdefault(label.casefold(), label)
-    changed = {label: usual[label.casefold()] for label in counts if label not in usual.values()}
+        usual.setdefault(keys[label], label)
+    changed = {label: usual[key] for label, key in keys.items() if usual[key] != label}
     if not changed:
         return labels
     pairs = some(f"{old} as {new}" for old, new in changed.items())
-    notices.add(f"The {labels.name} labels differ only in case: read {pairs}.")
+    notices.add(f"Some {labels.name} labels are spelt in two ways: read {pairs}.")
     return labels.map(lambda label: changed.get(label, label))
 
 

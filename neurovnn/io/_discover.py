@@ -40,7 +40,8 @@ def _read_file(path: Path, found: Found, in_folder: bool) -> None:
     if cat12 and cat12[1] == "cat":
         found.reports += [absolute] * (cat12[3] == "xml")
     elif cat12 and cat12[1] == "catROI":
-        raise InputError(other_measure(str(path), "volume (catROI, without the s)"))
+        reason = other_measure(str(path), "volume (catROI, without the s)")
+        found.failures.append(Failure(str(absolute.with_name(cat12[2])), reason))
     elif path.suffix.lower() in (".xml", ".mat"):
         _read_scan(read_catrois, path, str(absolute), found)
     elif path.suffix == ".stats" and not _is_table(path):
@@ -54,12 +55,7 @@ def _read_file(path: Path, found: Found, in_folder: bool) -> None:
         found.own._vertex_labels()
         _read_scan(read_vertices, path, describe(path).scan, found)
     else:
-        try:
-            read_thickness_table(path, found, in_folder=in_folder)
-        except InputError as error:
-            if not in_folder or path.stat().st_size > 0:
-                raise
-            found.skipped.append((str(error), None))
+        read_thickness_table(path, found, in_folder=in_folder)
 
 
 def _is_table(path: Path) -> bool:
@@ -131,11 +127,10 @@ def _choose_in(folder: Path, found: Found) -> list[Path]:
     tables = [file for file in files if _TABLE.fullmatch(file.name)]
     if maps and not _hold_atlas(tables, found):
         return maps + reports
-    if volumes := [file for file, name in cat12 if name[1] == "catROI"]:
-        found.skipped.append(
-            (other_measure(str(volumes[0]), "volume (catROI, without the s)"), None)
-        )
-    if not tables and not volumes:
+    volumes = [file for file, name in cat12 if name[1] == "catROI"]
+    if volumes and not _hold_atlas(tables, found):
+        raise InputError(other_measure(str(volumes[0]), "volume (catROI, without the s)"))
+    if not tables and not reports:
         raise InputError(
             f"{folder} holds no thickness files: no catROIs_* files, ?h.aparc*.stats files, tables "
             "or surface maps."

@@ -45,6 +45,8 @@ def _with_bids_folders(parts: tuple[str, ...]) -> str:
     for pattern in (_SESSION, _SUBJECT):
         if len(parts) > 1 and not pattern.search(name):
             tokens = [found[1] for folder in parts[-4:-1] if (found := pattern.search(folder))]
+            if pattern is _SUBJECT:  # A folder named sub-study is no person.
+                tokens = [token for token in tokens if re.search(r"\d", token)]
             if tokens and (own := _SUBJECT.search(name)):
                 name = f"{name[: own.end()]}_{tokens[-1]}{name[own.end() :]}"
             elif tokens:

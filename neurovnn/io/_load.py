@@ -18,6 +18,7 @@ from neurovnn.io._cohort import Cohort
 from neurovnn.io._covariates import check_columns
 from neurovnn.io._discover import read_paths
 from neurovnn.io._found import Block, Found
+from neurovnn.io._ids import person_of
 from neurovnn.io._notices import Notices
 from neurovnn.io._participants import Scans, Sheet, join, read_sheets
 
@@ -120,8 +121,9 @@ def load_cohorts(
         for path in _as_paths(name, given)
         for sheet in read_sheets(path, everyone, found, is_sessions=name == "sessions")
     ]
-    for role in found.columns.keys() - found.roles_named:
-        raise InputError(f"No table has the column {found.columns[role]!r}, named as the {role}.")
+    for role, name in found.columns.items():
+        if role not in found.roles_named:
+            raise InputError(f"No table has the column {name!r}, which was named as the {role}.")
 
     cohorts, told = [], Notices(found.notices)
     for each, part in parts.items():
@@ -160,7 +162,7 @@ def _choose(
     """The atlas of each cohort, and the blocks whose scans it must account for."""
     held: dict[Atlas, set[str]] = {}
     for block in found.blocks:
-        held.setdefault(block.atlas, set()).update(block.scans)
+        held.setdefault(block.atlas, set()).update(map(person_of, block.scans))
     problems = [(f.reason, f.atlas) for f in found.failures] + found.skipped
     names = some((each.name for each in held), 10)
     if not held or (wanted is not None and wanted not in held):
@@ -174,9 +176,9 @@ def _choose(
     apart = [each for each in held if first is None or held[each].isdisjoint(held[first])]
     atlases = [each for each in held if each == first or (each in apart and one_per_atlas)]
     atlases = atlases or list(held)
-    n_scans = sum(len(held[each]) for each in atlases)
+    n_people = sum(len(held[each]) for each in atlases)
     if len(atlases) > 1 and (
-        not one_per_atlas or n_scans > len(set().union(*(held[each] for each in atlases)))
+        not one_per_atlas or n_people > len(set().union(*(held[each] for each in atlases)))
     ):
         raise InputError(
             f"{source}: there are several atlases: {names}. "
@@ -210,6 +212,8 @@ def _cohort(
         joined = covariates.get("session", [None] * len(covariates))
         pairs = zip(part.scans.sessions, joined, strict=True)
         covariates["session"] = [own or other or float("nan") for own, other in pairs]
+    if "participant_id" not in covariates:
+        _note_namesakes(part.scans.people, notices)
     if min_quality is not None:
         _apply_min_quality(covariates, min_quality, part.faults)
 
@@ -220,6 +224,14 @@ def _cohort(
     cohort = Cohort.__new__(Cohort)
     cohort._fill(part.values, covariates, atlas, part.faults, source, notices)
     return cohort
+
+
+def _note_namesakes(people: list[str], notices: Notices) -> None:
+    if namesakes := [person for person in people if "/" in person]:
+        notices.add(
+            f"Scans of one name in different folders count as different people: {some(namesakes)}. "
+            "If they are not, give a table with the columns scan and participant_id."
+        )
 
 
 def _apply_min_quality(covariates: pd.DataFrame, minimum: float, faults: dict[int, str]) -> None:

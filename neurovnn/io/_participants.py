@@ -75,8 +75,9 @@ def read_sheets(path: Path, scans: Scans, found: Found, *, is_sessions: bool) ->
         sheets = [Sheet(str(path), ids, table)]
     if related := [sheet for sheet in sheets if _n_known(sheet.ids, scans)]:
         return related
+    theirs = some(sheets[0].ids, 3) or "an empty id column"
     raise InputError(
-        f"{path} has no id in common with the thickness data. It has {some(sheets[0].ids, 3)}; "
+        f"{path} has no id in common with the thickness data. It has {theirs}; "
         f"the scans are {some(scans.ids, 3)}. Make the ids agree, or name the right column with "
         "--column participant_id=NAME."
     )
@@ -139,7 +140,7 @@ def _sheet(path: Path, table: Table, scans: Scans, found: Found) -> Sheet:
 def _ids(
     path: Path, names: list[str], cells: list[list[str]], roles: dict[str, list[int]], scans: Scans
 ) -> tuple[int | None, list[str]]:
-    """The id column that knows the most scans, and its ids."""
+    """The column by which the scans are found, and its ids."""
     candidates = roles.get("scan", []) + roles.get("participant_id", [])
     if not candidates and (person := person_of(path.name)) != path.name:
         return None, [person] * len(cells[0])  # BIDS has one sessions table per person.
@@ -156,7 +157,11 @@ def _ids(
             "Name it with --column participant_id=NAME."
         )
     ids = {at: scan_names([as_label(cell) or "" for cell in cells[at]]) for at in candidates}
-    best = max(ids, key=lambda at: _n_known(ids[at], scans)) if len(ids) > 1 else candidates[0]
+    # A column of lower rank may be mere row numbers, so it is used only where the others fail.
+    counts = {at: _n_known(ids[at], scans) if len(ids) > 1 else 0 for at in ids}
+    of_scans = roles.get("scan", [])
+    of_people = [at for at in candidates if at not in of_scans and counts[at]][:1]
+    best = max(of_scans + of_people or candidates, key=counts.__getitem__)
     return best, ids[best]
 
 
@@ -190,8 +195,8 @@ def _rows_by_scan(ids: Sequence[str], scans: Scans) -> tuple[list[list[int]], di
     loose = pair_loosely({*scans.people, *scans.ids}, by_person.keys() - {""})
     rows = []
     for scan, person in zip(scans.ids, scans.people, strict=True):
-        names = (person, scan, scan.partition(LONGITUDINAL)[0], loose.get(person), loose.get(scan))
-        of_person = next((by_person[name] for name in names if name in by_person), [])
+        names = (scan, scan.partition(LONGITUDINAL)[0], person, loose.get(person), loose.get(scan))
+        of_person = next((by_person[name] for name in names if name and name in by_person), [])
         rows.append(by_id.get(scan) or of_person)
     return rows, loose
 

@@ -1,6 +1,7 @@
 """Whether values can be cortical thickness, and which scans are fit to use."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -51,17 +52,17 @@ def missing_hemisphere(found: str) -> str:
 
 
 def combine(
-    old: np.ndarray, new: np.ndarray, place: Callable[[tuple[int, ...]], str]
+    old: np.ndarray, new: np.ndarray, source: str, atlas: Atlas, scans: Sequence[object]
 ) -> np.ndarray:
-    """Fill each array's gaps from the other. `place` names an index at which they disagree."""
+    """Fill the gaps in one (n_scans, n_regions) array from another that must agree with it."""
     has_old, has_new = old >= MIN_MM, new >= MIN_MM
-    with np.errstate(invalid="ignore"):
-        clashes = np.argwhere(has_old & has_new & (np.abs(old - new) > _ROUNDING_MM))
+    clashes = np.argwhere(has_old & has_new & ~np.isclose(old, new, rtol=0, atol=_ROUNDING_MM))
     if len(clashes):
-        at = tuple(clashes[0])
+        row, region = clashes[0]
         raise InputError(
-            f"{place(at)} has two different values, {old[at]:g} and {new[at]:g}. Keep one; or, if "
-            "these are two scans, give them different ids or a session column."
+            f"{source}: {atlas.regions[region]} of {scans[row]} has two different values, "
+            f"{old[row, region]:g} and {new[row, region]:g}. Keep one; or, if these are two "
+            "scans, give them different ids or a session column."
         )
     return np.where(has_old | np.isnan(new), old, new)
 
@@ -72,17 +73,14 @@ def in_atlas_order(
     """Arrange a table's matched columns as (n_scans, n_regions), merging a region's spellings."""
     arranged = np.full((len(values), len(match.atlas)), np.nan)
     regions, first = np.unique(match.regions, return_index=True)
+    if len(first) == len(match.regions):
+        arranged[:, match.regions] = values
+        return arranged
     arranged[:, regions] = values[:, first]
-    if len(first) < len(match.regions):
-        for again in np.setdiff1d(np.arange(len(match.regions)), first):
-            region = match.regions[again]
-            name = match.atlas.regions[region]
-            arranged[:, region] = combine(
-                arranged[:, region],
-                values[:, again],
-                lambda at, name=name: f"{source}: {name} of {scans[at[0]]}",  # type: ignore[misc]
-            )
-    return arranged
+    again = np.setdiff1d(np.arange(len(match.regions)), first)
+    rest = replace(match, columns=match.columns[again], regions=match.regions[again])
+    repeats = in_atlas_order(values[:, again], rest, source, scans)
+    return combine(arranged, repeats, source, match.atlas, scans)
 
 
 def screen(
@@ -142,17 +140,19 @@ def _check_units(values: np.ndarray, atlas: Atlas, source: str) -> None:
             )
         return
     rows = rows[:: len(rows) // 2000 + 1]
-    present = given[rows].any(axis=0)
-    typical = np.nanmedian(np.where(given[rows], values[rows], np.nan)[:, present], axis=0)
-    median = np.median(typical)
-    if not _PLAUSIBLE_MEDIAN_MM[0] <= median <= _PLAUSIBLE_MEDIAN_MM[1]:
+    sample = np.where(given[rows], values[rows], np.nan)
+    medians = np.nanmedian(sample, axis=1)
+    is_plausible = (medians >= _PLAUSIBLE_MEDIAN_MM[0]) & (medians <= _PLAUSIBLE_MEDIAN_MM[1])
+    if is_plausible.mean() < 0.5:
         raise InputError(
             f"{source}: the values cannot be cortical thickness in millimetres. Their median is "
-            f"{median:.4g}, where about 2.5 is usual. Give thickness in mm, not volume, area, "
-            "gyrification or standardised values."
+            f"{np.median(medians):.4g}, where about 2.5 is usual. Give thickness in mm, not "
+            "volume, area, gyrification or standardised values."
         )
+    present = given[rows[is_plausible]].any(axis=0)
+    typical = np.nanmedian(sample[is_plausible][:, present], axis=0)
     possible = typical[(typical >= MIN_MM) & (typical <= MAX_MM)]
-    if possible.std() > _MAX_REGIONAL_VARIATION * possible.mean():
+    if len(possible) and possible.std() > _MAX_REGIONAL_VARIATION * possible.mean():
         raise InputError(
             f"{source}: the values cannot be cortical thickness in millimetres. Regions run from "
             f"{typical.min():.3g} to {typical.max():.3g}, as volumes or depths do. Give thickness."

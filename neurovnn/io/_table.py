@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from neurovnn._checks import some
 from neurovnn.exceptions import InputError
@@ -82,7 +82,7 @@ def read_tables(path: Path, score: Score, *, may_be_transposed: bool = False) ->
         return _from_workbook(path, data, score, may_be_transposed)
     text = _bytes.decode(data, path)
     del data
-    heads = {separator: _head(text, separator) for separator in "\t;,| "}
+    heads = {separator: _head(text, separator, path) for separator in "\t;,| "}
     finds = {mark: _find(head, score, may_be_transposed) for mark, head in heads.items()}
     # Spaces come last, since they also split a title into words such as "age" and "sex".
     separator = max(finds, key=lambda mark: (finds[mark].score > 0, mark != " ", finds[mark].score))
@@ -99,19 +99,19 @@ def _lines(text: str) -> Iterator[str]:
     return (line[0] for line in _LINE.finditer(text))
 
 
-def _split(lines: Iterable[str], separator: str) -> "csv.Reader":
+def _split(lines: Iterable[str], separator: str) -> Any:
     if separator == " ":
         lines = (line.replace("\t", " ").strip().removeprefix("# ") for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _head(text: str, separator: str) -> list[Row]:
+def _head(text: str, separator: str, path: Path) -> list[Row]:
     """The first rows, line by line, so that a stray quote in a title does no harm."""
     filled = ((at, line) for at, line in enumerate(_lines(text), 1) if line.strip(" \t\r\n,;"))
     rows = []
     for number, line in islice(filled, HEADER_WITHIN):
-        if line.count(separator) >= _bytes.MAX_COLUMNS and separator != " ":
-            raise InputError(f"A table may have at most {_bytes.MAX_COLUMNS} columns.")
+        if len(line.split(separator.strip(" ") or None, _bytes.MAX_COLUMNS)) > _bytes.MAX_COLUMNS:
+            raise InputError(f"{path} is over the limit of {_bytes.MAX_COLUMNS:,} columns.")
         try:
             rows.append(Row(number, next(_split([line], separator))))
         except csv.Error:  # With the wrong separator, a whole line is one over-long cell.
@@ -160,7 +160,7 @@ def _table(
 ) -> Table:
     rows = (row for row in rows if row.line >= find.line)
     if find.transposed:
-        rows = _transposed(source, list(rows))
+        rows = _transposed(source, list(rows), separator)
     written = next(rows).cells
     header = ["" if _UNNAMED.fullmatch(name) else name for name in map(clean, written)]
     body = _body(source, rows, written, score)
@@ -178,7 +178,7 @@ def _body(source: str, rows: Iterator[Row], header: list[str], score: Score) -> 
     known = set(names) - {""}
     for row in rows:
         cells = row.cells
-        if cells[0].startswith("#") and sum(map(bool, cells)) < len(known):
+        if re.match(r"#($|[# ])", cells[0]) or (cells[0][:1] == "#" and not any(cells[1:])):
             continue
         # Scoring every row would be slow, and a row with a number in it is no header.
         probes = cells[-1:] + cells[len(cells) // 2 :][:1]
@@ -209,16 +209,16 @@ def _has_row_names(header: list[str], rows: list[Row], separator: str) -> bool:
     )
 
 
-def _transposed(source: str, rows: list[Row]) -> Iterator[Row]:
+def _transposed(source: str, rows: list[Row], separator: str | None) -> Iterator[Row]:
     """Turn a table that has one row per region. A title is a row with only its first cell."""
     rows = [row for row in rows if any(map(str.strip, row.cells[1:]))]
     for row in rows:
-        if len(row.cells) != len(rows[0].cells):
+        if separator and len(row.cells) != len(rows[0].cells):
             raise InputError(
                 f"{source}, line {row.line}: {len(row.cells)} cells, but line {rows[0].line} has "
                 f"{len(rows[0].cells)}. With one row per region, give each the same length."
             )
-    columns = enumerate(zip_longest(*(row.cells for row in rows)), 1)
+    columns = enumerate(zip_longest(*(row.cells for row in rows), fillvalue=""), 1)
     return (Row(number, list(cells)) for number, cells in columns if any(map(str.strip, cells)))
 
 
@@ -246,7 +246,7 @@ def _sheets(path: Path, data: bytes) -> dict[str, list[Row]]:
         with warnings.catch_warnings(action="ignore"):  # About styles, which are not read.
             for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
                 sheet.reset_dimensions()  # Some writers state a wrong extent.
-                sheets[sheet.title] = _rectangle(sheet.iter_rows(values_only=True))
+                sheets[sheet.title] = _sheet_rows(sheet.iter_rows(values_only=True))
     except InputError:
         raise
     except Exception as error:  # openpyxl raises whatever its zip and XML layers do.
@@ -256,7 +256,7 @@ def _sheets(path: Path, data: bytes) -> dict[str, list[Row]]:
     return sheets
 
 
-def _rectangle(values: Iterable[Sequence[object]]) -> list[Row]:
+def _sheet_rows(values: Iterable[Sequence[object]]) -> list[Row]:
     rows = []
     for line, row in enumerate(values, 1):
         cells = ["" if cell is None else str(cell).replace("\0", "") for cell in row]
@@ -264,5 +264,4 @@ def _rectangle(values: Iterable[Sequence[object]]) -> list[Row]:
             cells.pop()
         if cells:
             rows.append(Row(line, cells))
-    width = max((len(row.cells) for row in rows), default=0)
-    return [Row(line, cells + [""] * (width - len(cells))) for line, cells in rows]
+    return rows

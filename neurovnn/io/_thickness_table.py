@@ -25,6 +25,7 @@ _SUMMARY_ROW = re.compile(
     r"(grand |sub)?totals?|sum|mean|average|avg|median|sd|std|stdev|min|max", re.IGNORECASE
 )
 _FEW_REGIONS = 10
+_WIDE_TABLE = 30  # Columns; anything narrower in a folder was not meant as thickness.
 
 
 def read_thickness_table(path: Path, found: Found, *, in_folder: bool) -> None:
@@ -34,16 +35,17 @@ def read_thickness_table(path: Path, found: Found, *, in_folder: bool) -> None:
         names = [cell for cell in cells if re.search(r"[^\W\d]{2}", cell)]
         return count_regions(names, found.own, _hemisphere(names))
 
+    tables: list[Table] = []
+    refusals: list[tuple[str, Atlas | None]] = []
     try:
         tables = read_tables(path, score, may_be_transposed=True)
     except NoHeaderError as error:
-        if in_folder and len(error.names) < 5 * _FEW_REGIONS:
+        if in_folder and len(error.names) < _WIDE_TABLE:
             return
-        message = str(error) if error.is_data else why_unmatched(str(path), Matching(), error.names)
-        refusals: list[tuple[str, Atlas | None]] = [(message, None)]
-        tables = []
-    else:
-        refusals = []
+        unknown = why_unmatched(str(path), Matching(), error.names)
+        refusals.append((str(error) if error.is_data else unknown, None))
+    except InputError as error:
+        refusals.append((str(error), None))
     n_before = len(found.blocks)
     for table in tables:
         matching = match_regions(tuple(table.header), found.own, _hemisphere(table.header))
@@ -55,7 +57,6 @@ def read_thickness_table(path: Path, found: Found, *, in_folder: bool) -> None:
             found.skipped += [
                 (f"{table.source}: {problem}", atlas)
                 for atlas, problem in matching.problems.items()
-                if atlas != found.own and len(matching.regional) > len(atlas)
             ]
         elif not in_folder or len(matching.regional) >= _FEW_REGIONS:
             nearest = next(iter(matching.problems), None)
@@ -164,8 +165,8 @@ def _blocks(table: Table, matching: Matching, found: Found) -> list[Block]:
         if role != "scan" and id_at not in positions[:1]
         if (kept := [keep.index(at) for at in positions if at in keep])
     }
-    sound = [number for number in range(len(lines)) if not np.isnan(matrix[number]).all()]
-    sound = sorted({*sound, *(set(range(len(lines))) - faults.keys())})
+    # In a row that has slipped, the covariates are as wrong as the thickness.
+    sound = [n for n in range(len(lines)) if n not in faults or not np.isnan(matrix[n]).all()]
     frame = covariate_frame(
         [names[at] for at in keep],
         [[cells_of[at][number] for number in sound] for at in keep],

@@ -32,8 +32,8 @@ _SIDE = re.compile(
 )
 _SMOOTHING = re.compile(r"^s(\d+)(?:mm)?(?=\.)|fwhm-?(\d+)")
 _NOT_THE_SCAN = re.compile(
-    r"(?:^|[._-])(?:thickness|resampled(?:_32k)?|mesh|shape|func|(?:space-)?fsaverage\d?|"
-    r"den-\w+?|fwhm-?\d+|(?:desc|meas|measure)-[a-z]+)(?=[._]|$)"
+    r"(?:^|[._-])(?:thickness|resampled(?:_32k)?|mesh|shape|func|fsaverage\d?|space-[a-zA-Z0-9]+|"
+    r"den-\d+k|fwhm-?\d+|(?:desc|meas|measure)-[a-z]+)(?=[._]|$)"
 )
 
 
@@ -56,11 +56,12 @@ def describe(path: Path) -> VertexFile:
     side, smoothing = _SIDE.search(name), _SMOOTHING.search(name)
     rest = re.sub(r"^s\d+(mm)?\.", "", name)
     rest = _NOT_THE_SCAN.sub("", _SIDE.sub("", rest, count=1)).strip("._-")
+    folder = path.absolute().parent
     return VertexFile(
-        str(path.absolute().parent / rest).removesuffix("/surf"),
+        str((folder.parent if folder.name == "surf" else folder) / rest),
         f"{side[side.lastindex or 0].lower()}h" if side else None,
         int(smoothing[1] or smoothing[2]) if smoothing else 0,
-        bool(re.search("fsaverage|resampled(?!_32k)", name)),
+        bool(re.search(r"fsaverage5?(?![a-z\d])|resampled(?!_32k)", name)),
     )
 
 
@@ -68,7 +69,7 @@ def read_vertices(path: Path, found: Found) -> None:
     """Add one scan's regional means, for one hemisphere or for both, left then right."""
     assert found.own is not None
     file, measure = describe(path), measure_of(words_of(path.name))
-    if measure not in (None, "thickness"):
+    if measure not in (None, "thickness") and "thickness" not in path.name:
         raise InputError(other_measure(str(path), str(measure)))
     values, stated_side = _load(path)
     if file.hemisphere and stated_side not in (None, file.hemisphere):
