@@ -6,7 +6,7 @@ names on other parcels today. So a set of columns matches only a spelling that i
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
@@ -26,6 +26,10 @@ class Match:
     columns: np.ndarray
     regions: np.ndarray
     hemispheres: frozenset[str]
+
+    @cached_property
+    def has_repeats(self) -> bool:
+        return len(np.unique(self.regions)) < len(self.regions)
 
 
 @dataclass

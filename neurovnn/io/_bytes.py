@@ -54,7 +54,11 @@ def decode(data: bytes, source: object) -> str:
 def parse_xml(data: bytes, source: object) -> etree._Element:
     """Parse without expanding entities. libxml2 refuses nesting past 256 levels."""
     parser = etree.XMLParser(
-        resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
+        resolve_entities=False,
+        no_network=True,
+        remove_blank_text=True,
+        remove_comments=True,
+        remove_pis=True,
     )
     try:
         root = etree.fromstring(data.lstrip(b" \t\r\n"), parser)

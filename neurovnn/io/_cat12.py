@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,7 +30,8 @@ class _Entry(NamedTuple):
     atlas: str
     names: tuple[str, ...]
     measures: list[str]
-    thickness: np.ndarray | None
+    thickness: str | np.ndarray | None
+    """XML text stays unparsed until it is needed."""
     revision: str
 
 
@@ -44,13 +46,14 @@ def read_catrois(path: Path, found: Found) -> None:
             raise InputError(f"{path} holds no regional thickness. Give CAT12's catROIs files.")
         measures = sorted({measure_of(words_of(tag)) or tag for tag in tags})
         raise InputError(other_measure(str(path), " and ".join(measures)))
-    for entry in with_thickness:
-        assert entry.thickness is not None
-        matching = match_regions(entry.names, found.own)
-        if len(entry.thickness) == len(entry.names):
-            found.add_scan(str(path), scan, matching, entry.thickness)
+    matched = [(entry, match_regions(entry.names, found.own)) for entry in with_thickness]
+    wanted = [pair for pair in matched if any(m.atlas == found.own for m in pair[1].matches)]
+    for entry, matching in wanted or matched:
+        values = _numbers(entry.thickness, path)
+        if len(values) == len(entry.names):
+            found.add_scan(str(path), scan, matching, values)
         else:
-            counts = f"{len(entry.names)} names but {len(entry.thickness)} values"
+            counts = f"{len(entry.names)} names but {len(values)} values"
             reason = f"{path}: {entry.atlas} has {counts}"
             found.failures += [Failure(scan, reason, match.atlas) for match in matching.matches]
         if entry.revision:
@@ -69,26 +72,35 @@ def _xml_entries(path: Path) -> Iterator[_Entry]:
             text = next((texts[tag] for tag in _THICKNESS if tag in texts), None)
             yield _Entry(
                 str(atlas.tag),
-                tuple([item.text or "" for item in names]),
+                _names(etree.tostring(names, with_tail=False)),
                 list(texts),
-                None if text is None else _numbers(re.sub(r"[][;]", " ", text).split(), path),
+                text,
                 (atlas.findtext("version") or "").strip(),
             )
         elif atlas.find("tr") is not None:
-            yield _entry_from_rows(atlas, path)
+            yield _entry_from_rows(atlas)
 
 
-def _entry_from_rows(atlas: etree._Element, path: Path) -> _Entry:
+@lru_cache(maxsize=64)
+def _names(xml: bytes) -> tuple[str, ...]:
+    """Cached, because a study's files all list the same names."""
+    return tuple(item.text or "" for item in _bytes.parse_xml(xml, "names"))
+
+
+def _entry_from_rows(atlas: etree._Element) -> _Entry:
     """The earliest releases wrote a table, with a header row."""
     header, *rows = ([(cell.text or "").strip() for cell in row] for row in atlas.iterfind("tr"))
     columns = dict(zip(header, zip(*rows, strict=False), strict=False))
     names = next((cells for name, cells in columns.items() if "name" in name.lower()), ())
     cells = next((columns[tag] for tag in _THICKNESS if tag in columns), None)
-    thickness = None if cells is None else _numbers([cell.strip("[]") for cell in cells], path)
+    thickness = None if cells is None else " ".join(cell or "NaN" for cell in cells)
     return _Entry(str(atlas.tag), names, header[1:], thickness, "")
 
 
-def _numbers(cells: list[str], path: Path) -> np.ndarray:
+def _numbers(thickness: str | np.ndarray | None, path: Path) -> np.ndarray:
+    if not isinstance(thickness, str):
+        return np.asarray(thickness)
+    cells = thickness.replace(";", " ").replace("[", " ").replace("]", " ").split()
     values, unreadable = as_millimetres(cells)
     if unreadable:
         raise InputError(f"{path}: the thickness {cells[unreadable[0]][:40]!r} is not a number.")

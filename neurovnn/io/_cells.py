@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -61,10 +62,10 @@ def as_millimetres(cells: Sequence[str]) -> tuple[np.ndarray, list[int]]:
 
     No thickness reaches a thousand, so a comma can only be a decimal mark.
     """
-    try:
-        return np.array("\0".join(cells).replace(",", ".").split("\0"), dtype=float), []
-    except ValueError:
-        pass
+    with suppress(ValueError):
+        return np.fromiter(map(float, cells), float, len(cells)), []
+    with suppress(ValueError):
+        return np.array([float(cell.replace(",", ".")) for cell in cells]), []
     values, unreadable = np.empty(len(cells)), []
     for position, cell in enumerate(cells):
         try:

@@ -79,7 +79,7 @@ def walk(folder: Path) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename} cannot be searched: {error.strerror}.")
 
-    seen = set()
+    seen: set[Path] = set()
     for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
         here = Path(parent)
         if len(here.parts) - len(folder.parts) > _bytes.MAX_FOLDER_DEPTH:
@@ -87,10 +87,11 @@ def walk(folder: Path) -> Iterator[Path]:
                 f"{folder} is nested past the limit of {_bytes.MAX_FOLDER_DEPTH} folders. "
                 "Give a folder nearer to the files."
             )
-        if (real := here.resolve()) in seen:
-            folders.clear()
-            continue
-        seen.add(real)
+        if here.is_symlink() or here == folder:  # A link may lead to what is searched anyway.
+            if not seen.isdisjoint((real := here.resolve(), *real.parents)):
+                folders.clear()
+                continue
+            seen.add(real)
         folders[:] = sorted(
             name
             for name in folders

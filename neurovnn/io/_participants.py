@@ -192,7 +192,9 @@ def _rows_by_scan(ids: Sequence[str], scans: Scans) -> tuple[list[list[int]], di
         by_person[person := person_of(name)].append(row)
         if name != person:
             by_id[name].append(row)
-    loose = pair_loosely({*scans.people, *scans.ids}, by_person.keys() - {""})
+    loose = {}
+    if not by_person.keys() >= set(scans.people):
+        loose = pair_loosely({*scans.people, *scans.ids}, by_person.keys() - {""})
     rows = []
     for scan, person in zip(scans.ids, scans.people, strict=True):
         names = (scan, scan.partition(LONGITUDINAL)[0], person, loose.get(person), loose.get(scan))

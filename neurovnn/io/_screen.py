@@ -72,10 +72,10 @@ def in_atlas_order(
 ) -> np.ndarray:
     """Arrange a table's matched columns as (n_scans, n_regions), merging a region's spellings."""
     arranged = np.full((len(values), len(match.atlas)), np.nan)
-    regions, first = np.unique(match.regions, return_index=True)
-    if len(first) == len(match.regions):
+    if not match.has_repeats:
         arranged[:, match.regions] = values
         return arranged
+    regions, first = np.unique(match.regions, return_index=True)
     arranged[:, regions] = values[:, first]
     again = np.setdiff1d(np.arange(len(match.regions)), first)
     rest = replace(match, columns=match.columns[again], regions=match.regions[again])

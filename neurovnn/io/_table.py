@@ -20,6 +20,7 @@ from neurovnn.io._covariates import ID_ROLES, role_candidates
 HEADER_WITHIN = 50
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _UNNAMED = re.compile(r"|Unnamed: \d+|X|\.\.\.\d+|index|Column1")
+_NUMERAL = re.compile(r"[\d.,]+")
 _END = "\0"  # Never in decoded text, so finding it inside a cell betrays an open quote.
 
 Score = Callable[[Sequence[str]], int]
@@ -181,8 +182,7 @@ def _body(source: str, rows: Iterator[Row], header: list[str], score: Score) -> 
         if re.match(r"#($|[# ])", cells[0]) or (cells[0][:1] == "#" and not any(cells[1:])):
             continue
         # Scoring every row would be slow, and a row with a number in it is no header.
-        probes = cells[-1:] + cells[len(cells) // 2 :][:1]
-        if not any(probe.strip()[:1].isdecimal() and as_number(probe) for probe in probes):
+        if not (_NUMERAL.fullmatch(cells[-1]) or _NUMERAL.fullmatch(cells[len(cells) // 2])):
             cleaned = [clean(cell) for cell in cells]
             if cleaned == names:
                 continue
