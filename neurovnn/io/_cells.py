@@ -63,9 +63,9 @@ def as_millimetres(cells: Sequence[str]) -> tuple[np.ndarray, list[int]]:
     No thickness reaches a thousand, so a comma can only be a decimal mark.
     """
     with suppress(ValueError):
-        return np.fromiter(map(float, cells), float, len(cells)), []
+        return np.array(cells, dtype=float), []
     with suppress(ValueError):
-        return np.array([float(cell.replace(",", ".")) for cell in cells]), []
+        return np.array("\0".join(cells).replace(",", ".").split("\0"), dtype=float), []
     values, unreadable = np.empty(len(cells)), []
     for position, cell in enumerate(cells):
         try:

@@ -111,7 +111,7 @@ def tidy(
 
 
 def _labels(cells: pd.Series, role: str) -> pd.Series:
-    labels = [as_label(cell) for cell in cells]
+    labels = [as_label(cell) for cell in cells.tolist()]
     if role == "sex":
         labels = [label and _SEXES.get(label.casefold(), label) for label in labels]
     missing = (None, str(MISSING_CODE))

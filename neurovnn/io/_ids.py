@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 _EXTENSION = re.compile(r"\.(xml|mat|nii|nii\.gz|mgz)$", re.IGNORECASE)
 _TOOL_FOLDERS = {"", ".", "label", "report", "stats", "surf", "mri", "anat"}
@@ -34,7 +35,7 @@ def scan_names(paths: Sequence[str]) -> list[str]:
 
 
 def _parts(path: str) -> tuple[str, ...]:
-    *folders, name = re.split(r"[/\\]", path.rstrip("/\\") or path)
+    *folders, name = path.replace("\\", "/").rstrip("/").split("/")
     name = _EXTENSION.sub("", name).removeprefix("catROIs_")
     return (*(folder for folder in folders if folder not in _TOOL_FOLDERS), name)
 
@@ -54,6 +55,7 @@ def _with_bids_folders(parts: tuple[str, ...]) -> str:
     return name
 
 
+@lru_cache(maxsize=2**17)
 def person_of(scan: str) -> str:
     """The whole `sub-<label>` token, FreeSurfer's longitudinal base, or else the full id."""
     if tokens := _SUBJECT.findall(scan.partition(LONGITUDINAL)[0]):

@@ -71,6 +71,8 @@ def in_atlas_order(
     values: np.ndarray, match: Match, source: str, scans: Sequence[object]
 ) -> np.ndarray:
     """Arrange a table's matched columns as (n_scans, n_regions), merging a region's spellings."""
+    if len(match.regions) == len(match.atlas) and not match.has_repeats:
+        return values.take(np.argsort(match.regions), axis=1)
     arranged = np.full((len(values), len(match.atlas)), np.nan)
     if not match.has_repeats:
         arranged[:, match.regions] = values

@@ -18,7 +18,6 @@ from neurovnn.io._cells import as_number, clean
 from neurovnn.io._covariates import ID_ROLES, role_candidates
 
 HEADER_WITHIN = 50
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _UNNAMED = re.compile(r"|Unnamed: \d+|X|\.\.\.\d+|index|Column1")
 _NUMERAL = re.compile(r"[\d.,]+")
 _END = "\0"  # Never in decoded text, so finding it inside a cell betrays an open quote.
@@ -55,7 +54,8 @@ class Table:
         return f"line {row.line} has {count} cells, but the header has {self._n_named}"
 
     def padded(self, row: Row) -> list[str]:
-        return row.cells + [""] * (len(self.header) - len(row.cells))
+        n_absent = len(self.header) - len(row.cells)
+        return row.cells + [""] * n_absent if n_absent > 0 else row.cells
 
 
 class NoHeaderError(InputError):
@@ -83,6 +83,7 @@ def read_tables(path: Path, score: Score, *, may_be_transposed: bool = False) ->
         return _from_workbook(path, data, score, may_be_transposed)
     text = _bytes.decode(data, path)
     del data
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
     heads = {separator: _head(text, separator, path) for separator in "\t;,| "}
     finds = {mark: _find(head, score, may_be_transposed) for mark, head in heads.items()}
     # Spaces come last, since they also split a title into words such as "age" and "sex".
@@ -97,7 +98,11 @@ def read_tables(path: Path, score: Score, *, may_be_transposed: bool = False) ->
 
 def _lines(text: str) -> Iterator[str]:
     # Lazily: splitting a large table at once would double its memory.
-    return (line[0] for line in _LINE.finditer(text))
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start) + 1 or len(text)
+        yield text[start:end]
+        start = end
 
 
 def _split(lines: Iterable[str], separator: str) -> Any:
@@ -120,22 +125,24 @@ def _head(text: str, separator: str, path: Path) -> list[Row]:
     return rows
 
 
-def _parse(lines: Iterable[str], separator: str, source: object, first: int) -> Iterator[Row]:
-    reader, line = _split(chain(lines, [_END]), separator), first
-    try:
-        for cells in reader:
-            if cells == [_END]:
-                return
+def _parse(lines: Iterator[str], separator: str, source: object, number: int) -> Iterator[Row]:
+    for line in lines:
+        if '"' not in line and separator != " ":  # Twice as fast as the csv module.
+            cells, n_lines = line.rstrip("\n").split(separator), 1
+        else:
+            reader = _split(chain([line], lines, [_END]), separator)
+            try:
+                cells, n_lines = next(reader), reader.line_num
+            except csv.Error:
+                cells = [_END]
             if cells and _END in cells[-1]:
-                break
-            if any(map(str.strip, cells)):
-                yield Row(line, cells)
-            line = first + reader.line_num
-    except csv.Error:
-        pass
-    raise InputError(
-        f"{source}, line {line}: a quotation mark is never closed. Remove or close it."
-    )
+                raise InputError(
+                    f"{source}, line {number}: a quotation mark is never closed. "
+                    "Remove or close it."
+                )
+        if any(map(str.strip, cells)):
+            yield Row(number, cells)
+        number += n_lines
 
 
 class _Find(NamedTuple):
@@ -179,7 +186,7 @@ def _body(source: str, rows: Iterator[Row], header: list[str], score: Score) -> 
     known = set(names) - {""}
     for row in rows:
         cells = row.cells
-        if re.match(r"#($|[# ])", cells[0]) or (cells[0][:1] == "#" and not any(cells[1:])):
+        if cells[0][:1] == "#" and (cells[0][1:2] in ("", "#", " ") or not any(cells[1:])):
             continue
         # Scoring every row would be slow, and a row with a number in it is no header.
         if not (_NUMERAL.fullmatch(cells[-1]) or _NUMERAL.fullmatch(cells[len(cells) // 2])):

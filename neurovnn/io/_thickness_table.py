@@ -117,12 +117,13 @@ def _blocks(table: Table, matching: Matching, found: Found) -> list[Block]:
     corners = _corners(table.header)
     others = [at for at in range(len(table.header)) if at not in matching.regional or at in corners]
     others = sorted({*others, *(at for at, name in enumerate(table.header) if not name)})
-    pick = itemgetter(*columns, columns[0])  # The repeat makes even one column a tuple.
+    is_one_run = columns[-1] - columns[0] == len(columns) - 1
+    pick = itemgetter(slice(columns[0], columns[-1] + 1)) if is_one_run else itemgetter(*columns)
     rows, texts, lines, faults = [], [], [], {}
     decimal_commas = table.separator == ";"
     for number, row in enumerate(table.rows):
         cells = table.padded(row)
-        regional = pick(cells)[:-1]
+        regional = pick(cells)
         values, unreadable = as_millimetres(regional)
         if misfit := table.misfit(row):
             faults[number], values = misfit, np.full(len(columns), np.nan)
