@@ -64,7 +64,8 @@ def read_catrois(path: Path, found: Found) -> None:
 
 
 def _xml_entries(path: Path) -> Iterator[_Entry]:
-    root = _bytes.parse_xml(_bytes.read_bytes(path, _bytes.MAX_SCAN_FILE_BYTES), path)
+    rest, known_names = _without_names(_bytes.read_bytes(path, _bytes.MAX_SCAN_FILE_BYTES))
+    root = _bytes.parse_xml(rest, path)
     for atlas in [*root, *root.iterfind("ROI/*")]:
         names, data = atlas.find("names"), atlas.find("data")
         if names is not None and data is not None:
@@ -72,7 +73,7 @@ def _xml_entries(path: Path) -> Iterator[_Entry]:
             text = next((texts[tag] for tag in _THICKNESS if tag in texts), None)
             yield _Entry(
                 str(atlas.tag),
-                _names(etree.tostring(names, with_tail=False)),
+                known_names.get(names.get("list")) or tuple(item.text or "" for item in names),
                 list(texts),
                 text,
                 (atlas.findtext("version") or "").strip(),
@@ -81,10 +82,29 @@ def _xml_entries(path: Path) -> Iterator[_Entry]:
             yield _entry_from_rows(atlas)
 
 
+def _without_names(xml: bytes) -> tuple[bytes, dict[str, tuple[str, ...]]]:
+    """Swap each list of names for a reference to it.
+
+    The lists are most of a file and the same in all of a study's, so each is parsed only once.
+    """
+    first, *sections = xml.split(b"<names>")
+    kept, lists = [first], {}
+    for number, section in enumerate(sections):
+        items, closed, rest = section.partition(b"</names>")
+        if closed and (names := _parse_names(items)):
+            lists[str(number)] = names
+            kept += [b'<names list="%d"/>' % number, rest]
+        else:
+            kept += [b"<names>", section]
+    return b"".join(kept), lists
+
+
 @lru_cache(maxsize=64)
-def _names(xml: bytes) -> tuple[str, ...]:
-    """Cached, because a study's files all list the same names."""
-    return tuple(item.text or "" for item in _bytes.parse_xml(xml, "names"))
+def _parse_names(items: bytes) -> tuple[str, ...]:
+    try:
+        return tuple(item.text or "" for item in _bytes.parse_xml(b"<n>%b</n>" % items, "names"))
+    except InputError:  # The list stays in the file, whose own parse says what is wrong.
+        return ()
 
 
 def _entry_from_rows(atlas: etree._Element) -> _Entry:

@@ -115,6 +115,14 @@ def test_labels(joined):
     assert list(found["group"]) == ["control", "control", "None", "control"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_a_very_short_table_keeps_its_characters(joined, encoding):
+    cohort = joined(
+        "id,age,site\nsub-0,30,€\nsub-1,31,Århus\n".encode(encoding), ["sub-0", "sub-1"]
+    )
+    assert list(cohort.participants["site"]) == ["€", "Århus"]
+
+
 def test_named_columns_outrank_usual_ones(joined):
     text = "code,age,at_mri\nb,30,35\na,40,45"
     cohort = joined(text, ["a", "b"], columns={"age": "AT_MRI", "participant_id": "code"})

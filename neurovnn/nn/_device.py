@@ -1,0 +1,34 @@
+"""Choosing where to compute."""
+
+import torch
+
+from neurovnn.exceptions import InputError
+
+
+def resolve_device(name: str | torch.device) -> torch.device:
+    """Turn "auto", "cpu", "cuda", "cuda:1" or "mps" into a device that is present."""
+    present = {
+        "cuda": torch.cuda.device_count() if torch.cuda.is_available() else 0,
+        "mps": int(torch.backends.mps.is_available()),
+        "cpu": 1,
+    }
+    if name == "auto":
+        return torch.device(next(kind for kind, count in present.items() if count))
+    kind, _, index = str(name).partition(":")
+    if kind not in present or (index and not index.isdigit()):
+        raise InputError(f"device must be 'auto', 'cpu', 'cuda', 'cuda:N' or 'mps'; got {name!r}.")
+    if int(index or 0) >= present[kind]:
+        raise InputError(
+            f"Device {name} was asked for, but torch {torch.__version__} finds {present[kind]} "
+            f"{kind.upper()} devices here. Use device 'auto' or 'cpu', or install a torch build "
+            "for your GPU."
+        )
+    return torch.device(name)
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each step's activations to the system, to fault them in again.
+
+    Freeing one large block raises the size below which it keeps memory. Elsewhere this is harmless.
+    """
+    torch.empty(30 * 2**20, dtype=torch.uint8)

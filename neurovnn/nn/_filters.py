@@ -1,0 +1,155 @@
+"""Banks of polynomial filters on a graph.
+
+Signals are laid out as (n_members, n_channels, n_scans * n_regions). Mixing channels and mixing
+regions are then both matrix products that copy nothing, and elementwise work runs along long rows.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
+
+from neurovnn.nn._graph import Graph, LowRankGraph, Spectrum
+
+Generators = Sequence[torch.Generator | None]
+
+# The eigenbasis costs two products with the matrix at any order; shifting costs one per order.
+_MOST_DIRECT_TAPS = 3
+# Smaller powers vanish in rounding, and the denormal numbers that they lead to are slow.
+_SMALLEST_POWER = {torch.float32: 1e-12}
+
+
+def member_generators(seeds: Sequence[int] | None) -> Generators:
+    return [None] if seeds is None else [torch.Generator().manual_seed(int(s)) for s in seeds]
+
+
+def uniform_parameter(shape: Sequence[int], bound: float, generators: Generators) -> nn.Parameter:
+    """Draw a parameter of shape (n_members, *shape), each member from its own generator."""
+    draws = [torch.empty(*shape).uniform_(-bound, bound, generator=each) for each in generators]
+    return nn.Parameter(torch.stack(draws))
+
+
+def frequency_response(taps: Tensor, eigenvalues: Tensor) -> Tensor:
+    """Evaluate taps (n_members, n_taps, n_out, n_in) at each eigenvalue, along axis 1."""
+    n_members, n_taps, n_out, n_in = taps.shape
+    powers = eigenvalues[:, None] ** torch.arange(n_taps, device=taps.device)
+    powers = powers.masked_fill(powers.abs() < _SMALLEST_POWER.get(powers.dtype, 0), 0)
+    response = torch.bmm(powers.expand(n_members, -1, -1), taps.flatten(2))
+    return response.view(n_members, -1, n_out, n_in)
+
+
+def apply_filters(
+    signal: Tensor, taps: Tensor, bias: Tensor, graph: Graph, n_regions: int
+) -> Tensor:
+    """Compute bias + sum_k taps[k] signal C^k by the cheapest exact route."""
+    n_members, n_taps, n_out, n_in = taps.shape
+    long = n_taps > _MOST_DIRECT_TAPS or (n_taps > 1 and isinstance(graph, LowRankGraph))
+    spectrum = graph.spectrum() if long and n_in > 1 else None
+    if spectrum is not None:
+        return _filter_in_eigenbasis(signal, taps, bias, spectrum)
+    shifted = [signal]
+    for _ in range(1, n_taps):
+        shifted.append(graph.shift(shifted[-1].view(n_members, -1, n_regions)).view_as(signal))
+    if n_in == 1:
+        weights = taps.view(n_members, n_taps, n_out).mT
+        return torch.baddbmm(bias, weights, torch.cat(shifted, dim=1))
+    first, *higher = taps.unbind(1)
+    output = torch.baddbmm(bias, first, signal)
+    for weights, power in zip(higher, shifted[1:], strict=True):
+        output.baddbmm_(weights, power)
+    return output
+
+
+def _filter_in_eigenbasis(signal: Tensor, taps: Tensor, bias: Tensor, spectrum: Spectrum) -> Tensor:
+    """H(C)x = h(s)x + V(h(values) - h(s))V'x, where s is the remainder; without one, h(s) is 0."""
+    response, flat_response = frequency_response(taps, spectrum.values), None
+    if spectrum.remainder is not None:
+        flat_response = frequency_response(taps, spectrum.remainder)
+        response, flat_response = response - flat_response, flat_response.squeeze(1)
+    basis = spectrum.vectors.T.expand(len(taps), -1, -1)
+    return _EigenbasisFilter.apply(signal, response.flatten(0, 1), flat_response, bias, basis)
+
+
+class _EigenbasisFilter(torch.autograd.Function):
+    """Written out so that sums accumulate in place: these steps are bound by memory traffic."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, signal: Tensor, response: Tensor, flat: Tensor | None, bias: Tensor, basis: Tensor
+    ) -> Tensor:
+        scores = _project(signal, basis)
+        ctx.save_for_backward(signal, response, flat, basis, scores)
+        if flat is None:
+            return _expand(torch.bmm(response, scores), basis, None).add_(bias)
+        return _expand(torch.bmm(response, scores), basis, torch.baddbmm(bias, flat, signal))
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        signal, response, flat, basis, scores = ctx.saved_tensors
+        gradient = gradient.contiguous()
+        projected = _project(gradient, basis)
+        through_flat = None if flat is None else torch.bmm(flat.mT, gradient)
+        return (
+            _expand(torch.bmm(response.mT, projected), basis, through_flat),
+            torch.bmm(projected, scores.mT),
+            None if flat is None else torch.bmm(gradient, signal.mT),
+            gradient.sum(2, keepdim=True),
+            None,
+        )
+
+
+def _project(signal: Tensor, basis: Tensor) -> Tensor:
+    """Return scores on the eigenvectors, of shape (n_members * rank, n_channels, n_scans)."""
+    n_members, rank, n_regions = basis.shape
+    scores = torch.bmm(basis, signal.view(n_members, -1, n_regions).mT)
+    return scores.view(n_members * rank, signal.shape[1], -1)
+
+
+def _expand(scores: Tensor, basis: Tensor, add_to: Tensor | None) -> Tensor:
+    """Turn scores back into a signal, adding it in place to another if one is given."""
+    n_members, rank, n_regions = basis.shape
+    _, n_channels, n_scans = scores.shape
+    shape = (n_members, n_channels, n_scans * n_regions)
+    signal = scores.new_empty(shape) if add_to is None else add_to
+    rows = signal.view(n_members, -1, n_regions)
+    rows.baddbmm_(scores.view(n_members, rank, -1).mT, basis, beta=int(add_to is not None))
+    return signal
+
+
+class FilterBank(nn.Module):
+    """Polynomial graph filters from `n_in` channels to `n_out`, with one bias per output channel.
+
+    Called as ``bank(signal, graph)``, it maps (n_members, n_in, n_scans, n_regions) to
+    (n_members, n_out, n_scans, n_regions). The weights suit a graph of any size.
+
+    Parameters
+    ----------
+    n_in, n_out : int
+    n_taps : int
+        The filters use the powers 0 to ``n_taps - 1`` of the graph's matrix.
+    generators : sequence of torch.Generator
+        One per ensemble member, for its initial weights. The default is one member, drawn from
+        torch's global generator.
+
+    Attributes
+    ----------
+    taps : Parameter of shape (n_members, n_taps, n_out, n_in)
+    bias : Parameter of shape (n_members, n_out, 1)
+    """
+
+    def __init__(
+        self, n_in: int, n_out: int, n_taps: int, generators: Generators = (None,)
+    ) -> None:
+        super().__init__()
+        bound = 1 / math.sqrt(n_in * n_taps)
+        self.taps = uniform_parameter((n_taps, n_out, n_in), bound, generators)
+        self.bias = uniform_parameter((n_out, 1), bound, generators)
+
+    def forward(self, signal: Tensor, graph: Graph) -> Tensor:
+        rows = signal.contiguous().flatten(2)
+        output = apply_filters(rows, self.taps, self.bias, graph, signal.shape[3])
+        return output.unflatten(2, signal.shape[2:])

@@ -1,0 +1,126 @@
+"""The training loop."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from neurovnn.nn._device import keep_freed_memory
+
+# Takes each scan's loss and its row in the data, both of shape (n_members, batch_size).
+Objective = Callable[[Tensor, Tensor], Tensor]
+
+_WARM_UP_SHARE = 0.3
+_HUBER_WIDTH = 0.1
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to train. `noise` is the standard deviation added to every input at every step."""
+
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    weight_decay: float = 0.0
+    schedule: str = "constant"  # or "one_cycle"
+    loss: str = "mse"  # or "huber"
+    noise: float = 0.0
+
+
+def mean_loss(losses: Tensor, rows: Tensor) -> Tensor:
+    """Sum over members, so that each gets the gradient that it would get alone."""
+    return losses.sum() / losses.shape[1]
+
+
+class Trainer:
+    """Trains the members of a network side by side with AdamW, each in its own data order.
+
+    The data stay on their device, and no step reads a value back from it.
+
+    Parameters
+    ----------
+    network : Module
+        Maps inputs of shape (n_members, batch_size, ...) to (n_members, batch_size, ...).
+    inputs, targets : Tensor of shape (n_scans, ...)
+    seeds : sequence of int
+        One per member.
+    parameters : iterable of Parameter or of optimiser groups, optional
+        What to update; by default all of the network's.
+    """
+
+    def __init__(
+        self,
+        network: nn.Module,
+        inputs: Tensor,
+        targets: Tensor,
+        recipe: Recipe,
+        seeds: Sequence[int],
+        *,
+        objective: Objective = mean_loss,
+        parameters: Iterable[nn.Parameter] | Iterable[dict[str, Any]] | None = None,
+    ) -> None:
+        self.network, self.inputs, self.targets = network, inputs, targets
+        self.recipe, self.objective = recipe, objective
+        self.optimizer = torch.optim.AdamW(
+            network.parameters() if parameters is None else parameters,
+            lr=recipe.learning_rate,
+            weight_decay=recipe.weight_decay,
+            fused=not inputs.is_meta,
+        )
+        self.steps_per_epoch = math.ceil(len(inputs) / recipe.batch_size)
+        self.steps_taken = 0
+        self._shufflers = [np.random.default_rng(seed) for seed in seeds]
+        self._noise = torch.Generator("cpu" if inputs.is_meta else inputs.device)
+        # Not the bare seed, whose stream gave the first member its weights.
+        self._noise.manual_seed(int(np.random.default_rng([1, seeds[0]]).integers(2**62)))
+        keep_freed_memory()
+
+    def run(self, epochs: int | None = None) -> None:
+        """Train for the recipe's epochs, or go on for so many of them."""
+        self.network.train()
+        with torch.enable_grad():
+            for _ in range(self.recipe.epochs if epochs is None else epochs):
+                orders = [shuffler.permutation(len(self.inputs)) for shuffler in self._shufflers]
+                order = torch.from_numpy(np.stack(orders)).to(self.inputs.device)
+                # Batches of nearly equal size: no scan is dropped, and no step rests on one scan.
+                for rows in order.tensor_split(self.steps_per_epoch, dim=1):
+                    self._step(rows)
+        self.optimizer.zero_grad()
+        self.network.eval()
+
+    def loss(self, rows: Tensor) -> Tensor:
+        """The objective on rows of shape (n_members, batch_size)."""
+        batch, wanted = self.inputs[rows], self.targets[rows]
+        if self.recipe.noise:
+            batch += torch.empty_like(batch).normal_(std=self.recipe.noise, generator=self._noise)
+        output = self.network(batch)
+        if self.recipe.loss == "mse":
+            losses = functional.mse_loss(output, wanted, reduction="none")
+        else:
+            losses = functional.smooth_l1_loss(output, wanted, reduction="none", beta=_HUBER_WIDTH)
+        return self.objective(losses if losses.ndim == 2 else losses.flatten(2).mean(2), rows)
+
+    def _step(self, rows: Tensor) -> None:
+        if self.recipe.schedule == "one_cycle":
+            progress = self.steps_taken / (self.recipe.epochs * self.steps_per_epoch)
+            share, momentum = _one_cycle(progress)
+            for group in self.optimizer.param_groups:
+                group.update(lr=share * self.recipe.learning_rate, betas=(momentum, 0.999))
+        self.optimizer.zero_grad()
+        self.loss(rows).backward()
+        self.optimizer.step()
+        self.steps_taken += 1
+
+
+def _one_cycle(progress: float) -> tuple[float, float]:
+    """The share of the peak rate, and Adam's momentum, which moves against it."""
+    if progress < _WARM_UP_SHARE:
+        height = (1 - math.cos(math.pi * progress / _WARM_UP_SHARE)) / 2
+        return 0.04 + 0.96 * height, 0.95 - 0.1 * height
+    height = (1 + math.cos(math.pi * (progress - _WARM_UP_SHARE) / (1 - _WARM_UP_SHARE))) / 2
+    return height, 0.95 - 0.1 * height

@@ -1,0 +1,141 @@
+import pickle
+import random
+import tracemalloc
+
+import numpy as np
+import pytest
+import torch
+from direct import direct_contributions
+from sklearn.covariance import OAS
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from neurovnn import InputError, VNNRegressor
+from neurovnn.covariance import estimate_covariance
+from neurovnn.models._registry import export_regressor, import_regressor
+from neurovnn.models._target import TargetScale
+
+rng = np.random.default_rng(0)
+X = 2.5 + 0.1 * (rng.normal(size=(300, 10)) + rng.normal(size=(300, 1)))
+Y = 50 + 100 * (X[:, 0] - X[:, 1]) + rng.normal(size=300)
+GPUS = [("cuda", torch.cuda.is_available()), ("mps", torch.backends.mps.is_available())]
+
+
+def quick(**settings):
+    return VNNRegressor(**{"epochs": 3, "n_members": 2, "random_state": 0} | settings)
+
+
+@parametrize_with_checks([VNNRegressor(epochs=15, n_members=1, random_state=0)])
+def test_scikit_learn_contract(estimator, check):
+    check(estimator)
+
+
+def test_region_biases_learn_a_contrast_between_regions():
+    def score(region_bias):
+        model = quick(epochs=20, region_bias=region_bias, graph="mean")
+        return model.fit(X[:200], Y[:200]).score(X[200:], Y[200:])
+
+    assert score(True) > 0.95 and score(False) < 0.2
+
+
+def test_a_seed_repeats_and_global_state_is_untouched():
+    def global_state():
+        return pickle.dumps((np.random.get_state(), random.getstate())), torch.get_rng_state()  # noqa: NPY002
+
+    before = global_state()
+    first, again, other = (quick(random_state=s).fit(X, Y).predict(X) for s in (0, 0, None))
+    assert (first == again).all() and (first != other).any()
+    assert before[0] == global_state()[0] and torch.equal(before[1], global_state()[1])
+
+
+def test_prediction_is_the_mean_contribution():
+    model = quick().fit(X, np.exp(Y / 30))
+    members = model.contributions(X, per_member=True)
+    assert members.shape == (2, 300, 10)
+    np.testing.assert_allclose(members.mean(axis=0), model.contributions(X))
+    np.testing.assert_allclose(members.mean(axis=(0, 2)), model.predict(X))
+
+
+def test_published_network_is_the_direct_form_in_raw_years():
+    model = VNNRegressor.published(n_members=1, epochs=2, random_state=0).fit(X, Y)
+    scores = (X - X.mean(axis=0)) / X.std(axis=0)
+    weights = {key: torch.tensor(value[0]).double() for key, value in model.weights_.items()}
+    matrix = torch.tensor(estimate_covariance(scores))
+    assert [weights[f"layers.{i}.taps"].shape[:2] for i in range(3)] == [(2, 35), (2, 35), (9, 35)]
+    expected = direct_contributions(torch.tensor(scores), weights, matrix)
+    np.testing.assert_allclose(model.contributions(X), expected, atol=1e-7)
+
+
+def test_with_covariance_changes_the_graph_alone():
+    model = quick().fit(X, Y)
+    before = model.predict(X)
+    other = model.with_covariance(X[:20])
+    expected = estimate_covariance((X[:20] - model.mean_) / model.scale_)
+    np.testing.assert_allclose(other.covariance_, expected)
+    np.testing.assert_array_equal(other.with_covariance(X).predict(X), before)
+    np.testing.assert_array_equal(model.predict(X), before)
+
+
+def test_rescans_do_not_lower_the_noise():
+    noisy = Y + rng.normal(0, 30, 300)
+    once = quick(epochs=1, target="standard").fit(X, noisy)
+    thrice = np.tile(np.arange(300), 3)
+    repeated = quick(epochs=1, target="standard").fit(X[thrice], noisy[thrice], groups=thrice)
+    assert repeated.noise_ == pytest.approx(once.noise_)
+
+
+def test_low_rank_forms_no_square_matrix():
+    wide = rng.normal(size=(20, 4000))
+    quick(epochs=1).fit(X, Y)  # the first fit imports modules
+    tracemalloc.start()
+    quick(rank=4, epochs=1, widths=(2, 2)).fit(wide, Y[:20]).predict(wide)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4000**2
+
+
+@pytest.mark.parametrize("kind", ["spread", "standard", "raw"])
+def test_target_scale_inverts_beyond_the_training_ages(kind):
+    scale, years = TargetScale.fit(8 + rng.exponential(9, 200), kind), np.linspace(-50, 200, 99)
+    np.testing.assert_allclose(scale.to_years(scale.to_scores(years)[:, None])[:, 0], years)
+
+
+@pytest.mark.parametrize("settings", [{"rank": 3}, {"covariance": OAS()}, {"graph": "precision"}])
+def test_exported_state_predicts_the_same(settings):
+    model = quick(**settings).fit(X, Y)
+    restored = import_regressor(export_regressor(model))
+    np.testing.assert_array_equal(restored.predict(X), model.predict(X))
+    assert repr(restored) == repr(model)
+
+
+@pytest.mark.parametrize(
+    "settings,message",
+    [
+        ({"taps": (2, 2, 2)}, "one for each"),
+        ({"widths": 16}, "widths"),
+        ({"epochs": 0}, "epochs"),
+        ({"readout": "mean"}, "target"),
+        ({"device": "cuda:99"}, "CUDA"),
+        ({"learning_rate": 1e20, "loss": "mse"}, "diverged"),
+    ],
+)
+def test_bad_settings_are_named(settings, message):
+    with pytest.raises(InputError, match=message):
+        quick(**settings).fit(X, Y)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("rank", [None, 4])
+@pytest.mark.parametrize(
+    "device",
+    [
+        pytest.param(d, marks=pytest.mark.skipif(not has, reason=f"no {d} device"))
+        for d, has in GPUS
+    ],
+)
+def test_gpu_agrees_with_cpu(device, rank):
+    settings = {"noise": 0, "taps": (2, 5), "rank": rank, "learning_rate": 0.003, "loss": "mse"}
+    on_gpu, on_cpu = (quick(device=d, **settings).fit(X, Y) for d in (device, "cpu"))
+    np.testing.assert_allclose(on_gpu.predict(X), on_cpu.predict(X), atol=0.05)
+    moved = import_regressor(export_regressor(on_gpu)).set_params(device="cpu")
+    np.testing.assert_allclose(moved.predict(X), on_gpu.predict(X), atol=1e-8)
+    assert quick(device=device, epochs=20).fit(X, Y).score(X, Y) > 0.95
