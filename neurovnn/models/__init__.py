@@ -1,5 +1,8 @@
-"""scikit-learn estimators on arrays of shape (n_scans, n_regions)."""
+"""scikit-learn estimators on arrays of shape (n_scans, n_regions).
 
-from neurovnn.models._vnn import VNNRegressor
+Names are imported on first use, so that the estimators without a network do not wait for torch.
+"""
 
-__all__ = ["VNNRegressor"]
+import lazy_loader as _lazy_loader
+
+__getattr__, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)

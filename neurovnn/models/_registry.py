@@ -8,16 +8,19 @@ from sklearn.base import BaseEstimator
 
 from neurovnn._checks import check_choice
 from neurovnn.exceptions import InputError
+from neurovnn.models._pca import PCARegressor
 from neurovnn.models._vnn import VNNRegressor
 
 # What `--model` offers.
 FACTORIES: dict[str, Callable[[], BaseEstimator]] = {
     "vnn": VNNRegressor,
     "published": VNNRegressor.published,
+    "pca": PCARegressor,
 }
 # What a model file may hold. Each has `_get_state` and `_set_state`; the keys are in the format.
 SAVED_CLASSES: dict[str, type[BaseEstimator]] = {
     "vnn": VNNRegressor,
+    "pca": PCARegressor,
 }
 
 

@@ -1,0 +1,2 @@
+from ._pca import PCARegressor as PCARegressor
+from ._vnn import VNNRegressor as VNNRegressor
