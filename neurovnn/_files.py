@@ -1,9 +1,11 @@
 """Writing files so that a failure leaves no partial output and keeps what was there."""
 
+import errno
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 
+_OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -23,6 +26,8 @@ def check_writable(path: PathLike, overwrite: bool, *, folder: bool = False) -> 
     if path.exists() and path.is_dir() != folder:
         found, wanted = ("file", "folder") if folder else ("folder", "file")
         raise InputError(f"{path} is a {found}; the output must be a {wanted}.")
+    if path.exists() and not (folder or path.is_file()):
+        raise InputError(f"{path} is a device or a pipe; the output must be an ordinary file.")
     occupied = path.exists() and (not folder or any(path.iterdir()))
     if occupied and not overwrite:
         raise InputError(f"{path} exists. Replace it with --force (overwrite=True in Python).")
@@ -36,12 +41,42 @@ def check_writable(path: PathLike, overwrite: bool, *, folder: bool = False) -> 
 def staged(folder: Path) -> Iterator[Path]:
     """Yield a scratch folder whose files move into `folder` once all of them are written."""
     nearest = next(p for p in (folder.absolute(), *folder.absolute().parents) if p.exists())
-    with tempfile.TemporaryDirectory(prefix=".neurovnn-", dir=nearest) as scratch:
-        yield Path(scratch)
-        for written in sorted(p for p in Path(scratch).rglob("*") if p.is_file()):
-            destination = folder / written.relative_to(scratch)
-            destination.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with tempfile.TemporaryDirectory(prefix=".neurovnn-", dir=nearest) as scratch:
+            new, old = Path(scratch, "new"), Path(scratch, "old")
+            new.mkdir()
+            old.mkdir()
+            yield new
+            _move_all(new, folder, old)
+    except OSError as error:
+        if error.errno in _OUT_OF_SPACE:  # It names no file, or one in the scratch folder.
+            error.filename = str(folder.absolute())
+        raise
+
+
+def _move_all(new: Path, folder: Path, old: Path) -> None:
+    """Move every file or none: if one move fails, the replaced files come back from `old`."""
+    files = sorted(path for path in new.rglob("*") if path.is_file())
+    # Each step's undoing is listed before the step, so Ctrl-C cannot fall between them.
+    with ExitStack() as undo:
+        for number, written in enumerate(files):
+            destination = folder / written.relative_to(new)
+            for parent in reversed(destination.parents):
+                if not parent.exists():
+                    undo.callback(_if_possible, parent.rmdir)
+                    parent.mkdir(exist_ok=True)
+            if not destination.exists():
+                undo.callback(_if_possible, destination.unlink)
+            elif len(files) > 1 and not destination.is_dir():  # One move alone is atomic.
+                undo.callback(_if_possible, partial((old / str(number)).replace, destination))
+                destination.replace(old / str(number))
             written.replace(destination)
+        undo.pop_all()
+
+
+def _if_possible(step: Callable[[], object]) -> None:
+    with suppress(OSError):
+        step()
 
 
 @contextmanager
@@ -50,6 +85,8 @@ def atomic_file(path: PathLike, overwrite: bool) -> Iterator[Path]:
     path = check_writable(path, overwrite)
     with staged(path.parent) as scratch:
         yield scratch / path.name
+        for written in scratch.iterdir():
+            check_writable(path.with_name(written.name), overwrite, folder=written.is_dir())
 
 
 def csv_text(table: "pd.DataFrame", *, index: bool = True) -> str:
