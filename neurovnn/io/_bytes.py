@@ -42,9 +42,16 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def decode(data: bytes, source: object) -> str:
-    readings = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
-    # Valid UTF-8 is meant as UTF-8, however the library scores a short text.
-    text = max(readings, key=lambda one: "utf_8" in one.could_be_from_charset, default=None)
+    # The library's scoring expects prose and misjudges short tables. Given a single byte to score,
+    # it takes the encoding that a BOM states, or else the first in which the whole file is valid.
+    text = from_bytes(
+        data,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        steps=1,
+        chunk_size=1,
+        threshold=float("inf"),
+        preemptive_behaviour=False,
+    ).best()
     if text is None or "\0" in str(text):
         raise InputError(
             f"{source} is not text in UTF-8, UTF-16 or Windows-1252, or has NUL bytes in it. "

@@ -156,6 +156,23 @@ class Cohort:
         other._notices = list(self._notices)
         return other
 
+    def _stacked(self, others: "Sequence[Cohort]") -> "Cohort":
+        """This cohort's scans, then those of others on its atlas, which share no scan with it."""
+        if not others:
+            return self
+        parts, notices = [self, *others], Notices()
+        kept = [part.participants for part in parts]
+        people = pd.concat(kept + [part._excluded_participants for part in parts])
+        people, n_kept = _completed(people, notices), sum(map(len, parts))
+        whole = self._with(pd.concat([part.thickness for part in parts]), people.iloc[:n_kept])
+        whole._excluded_participants = people.iloc[n_kept:]
+        rows = [row for part in parts for row in part.excluded.itertuples(index=False)]
+        whole.excluded = pd.DataFrame(rows, columns=self.excluded.columns)
+        whole._simulated = any(part._simulated for part in parts)
+        texts = [text for part in parts for text in part._notices]
+        whole._notices = list(dict.fromkeys(texts + notices.texts))
+        return whole
+
     def __len__(self) -> int:
         return len(self.thickness)
 

@@ -92,7 +92,7 @@ def tidy(
         if role == "age":
             tidied[role] = _ages(cells, f"{source}, column {name}", notices, age_unit)
         else:
-            tidied[role] = _labels(cells, role)
+            tidied[role] = tidy_labels(cells, role)
     used = {positions[0] for positions in roles.values()}
     coded = []
     for at, name in enumerate(table.columns):
@@ -110,7 +110,7 @@ def tidy(
     return pd.DataFrame(tidied, index=table.index)
 
 
-def _labels(cells: pd.Series, role: str) -> pd.Series:
+def tidy_labels(cells: pd.Series, role: str) -> pd.Series:
     labels = [as_label(cell) for cell in cells.tolist()]
     if role == "sex":
         labels = [label and _SEXES.get(label.casefold(), label) for label in labels]

@@ -12,6 +12,7 @@ from neurovnn.io import _bytes
 from neurovnn.io._cat12 import read_catrois
 from neurovnn.io._found import Failure, Found
 from neurovnn.io._freesurfer import STATS_FILE, read_stats, stats_atlas, stats_scan
+from neurovnn.io._manifest import bundled_names
 from neurovnn.io._screen import other_measure
 from neurovnn.io._thickness_table import read_thickness_table
 from neurovnn.io._vertices import describe, is_vertex_file, read_vertices
@@ -27,8 +28,9 @@ def read_paths(paths: Sequence[Path], found: Found) -> None:
     files: dict[Path, tuple[Path, bool]] = {}
     for path in paths:
         if not path.exists():
-            raise InputError(f"{path} does not exist.")
-        # Other kinds of source, such as a manifest, would be expanded into files here.
+            is_name = re.fullmatch(r"[\w-]+(=.*)?", str(path))
+            hint = f" The bundled cohorts are {', '.join(bundled_names())}." if is_name else ""
+            raise InputError(f"{path} does not exist.{hint}")
         for file in _choose_in(path, found) if path.is_dir() else [path]:
             files.setdefault(file.absolute(), (file, path.is_dir()))
     for file, in_folder in track(files.values(), "Reading files", len(files)):

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -20,7 +21,8 @@ from neurovnn.io._discover import read_paths
 from neurovnn.io._found import Block, Found
 from neurovnn.io._ids import person_of
 from neurovnn.io._notices import Notices
-from neurovnn.io._participants import Scans, Sheet, join, read_sheets
+from neurovnn.io._participants import Scans, Sheet, UnrelatedTableError, join, read_sheets
+from neurovnn.io._sources import NO_MANIFEST, Source, pool, sources_of
 
 Paths = PathLike | Sequence[PathLike]
 _WORST_MARK = 6
@@ -42,6 +44,8 @@ def load_cohort(
         Files, or folders to search: CAT12's ``catROIs_*`` files or exported table, FreeSurfer's
         ``?h.aparc*.stats`` or ``aparcstats2table`` output, any table with regions as columns,
         or thickness maps on fsaverage. Hemispheres are joined by scan, and scans are stacked.
+        Also manifests: a ``.toml`` file or a bundled cohort's name, such as ``"ixi"`` once
+        `fetch` has downloaded it. ``"camcan=FOLDER"`` says where a manifest's files are.
     participants : path or list of paths, optional
         Ages and other covariates. They may also stand in the thickness table itself.
     sessions : path or list of paths, optional
@@ -100,14 +104,92 @@ def load_cohorts(
         raise InputError("Give at least one thickness file or folder.")
     _check_min_quality(min_quality)
     wanted = None if atlas is None else load_atlas(atlas)
-    found = Found(prefer if wanted is None else wanted, check_columns(columns))
-    read_paths(files, found)
+    tables = [(path, False) for path in _as_paths("participants", participants)]
+    sources = sources_of(files, has_participants=bool(tables))
+    tables += [(path, True) for path in _as_paths("sessions", sessions)]
+    request = _Request(tables, check_columns(columns), min_quality, one_per_atlas)
+    for source in sources:
+        if len(sources) == 1 or source.manifest is NO_MANIFEST:
+            source.override(request.columns)
+
+    # Cohorts that may be on different atlases need not each have the one that was asked for.
+    required = None if one_per_atlas and len(sources) > 1 else wanted
+    prefer = prefer if wanted is None else wanted
+    named: list[tuple[str, Cohort]] = []
+    for source in sources:
+        own = required
+        if own is None and source.atlases:
+            own = prefer if prefer in source.atlases else source.atlases[0]
+        named += [(source.name, cohort) for cohort in _read(source, own, prefer, request)]
+        prefer = named[0][1].atlas if prefer is None else prefer
+    request.check_all_used()
+    cohorts = pool(named, one_per_atlas=one_per_atlas)
+    if wanted is not None and all(cohort.atlas != wanted for cohort in cohorts):
+        raise InputError(f"{some(files, 3)}: there is no thickness on {wanted.name}.")
+    told = Notices()
+    for cohort in cohorts:
+        about_versions = Notices()
+        check_versions(request.versions[cohort.atlas], about_versions)
+        for text in cohort._notices:
+            told.add(text)
+        told.extend(about_versions)
+        cohort._notices += about_versions.texts
+    told.give()
+    return cohorts
+
+
+@dataclass
+class _Request:
+    """The user's options, which hold for every source, and what has come of them so far."""
+
+    tables: list[tuple[Path, bool]]
+    columns: dict[str, str]
+    min_quality: float | None
+    one_per_atlas: bool
+    roles_named: set[str] = field(default_factory=set)
+    tables_used: set[Path] = field(default_factory=set)
+    unrelated: dict[Path, InputError] = field(default_factory=dict)
+    versions: dict[Atlas, dict[str, str]] = field(default_factory=dict)
+
+    def sheets(self, scans: Scans, found: Found) -> list[Sheet]:
+        """The user's tables, each of which may be about one source only."""
+        sheets = []
+        for path, is_sessions in self.tables:
+            try:
+                sheets += read_sheets(path, scans, found, is_sessions=is_sessions)
+                self.tables_used.add(path)
+            except UnrelatedTableError as error:
+                self.unrelated.setdefault(path, error)
+        return sheets
+
+    def check_all_used(self) -> None:
+        for path, error in self.unrelated.items():
+            if path not in self.tables_used:
+                raise error
+        _check_named(self.columns, self.roles_named)
+
+
+def _check_named(columns: Mapping[str, str], roles_named: set[str], place: str = "") -> None:
+    for role, name in columns.items():
+        if role not in roles_named:
+            raise InputError(
+                f"{place}No table has the column {name!r}, which was named as the {role}."
+            )
+
+
+def _read(
+    source: Source, wanted: Atlas | None, prefer: Atlas | None, request: _Request
+) -> list[Cohort]:
+    """One source's cohort, or its cohorts if different people are on different atlases."""
+    found = Found(prefer if wanted is None else wanted, {**source.columns, **source.overrides})
+    read_paths(source.files, found)
     name_scans(found)
-    source = some(files, 3)
-    groups = _choose(found, wanted, one_per_atlas, source)
+    groups = _choose(found, wanted, request.one_per_atlas, source.name)
 
     notices = {each: Notices() for each in groups}
-    parts = {each: assemble(found, groups[each], each, source, notices[each]) for each in groups}
+    parts = {
+        each: assemble(found, groups[each], each, source.name, notices[each]) for each in groups
+    }
     found.blocks.clear()
     del groups
     everyone = Scans(
@@ -116,22 +198,31 @@ def load_cohorts(
         [session for part in parts.values() for session in part.scans.sessions],
     )
     sheets = [
-        sheet
-        for name, given in (("participants", participants), ("sessions", sessions))
-        for path in _as_paths(name, given)
-        for sheet in read_sheets(path, everyone, found, is_sessions=name == "sessions")
+        replace(sheet, covariates=source.decode(sheet.covariates))
+        for path, is_sessions in source.tables
+        for sheet in read_sheets(path, everyone, found, is_sessions=is_sessions)
     ]
-    for role, name in found.columns.items():
-        if role not in found.roles_named:
-            raise InputError(f"No table has the column {name!r}, which was named as the {role}.")
+    _check_named(source.columns, found.roles_named, f"{source.name}: ")
+    request.roles_named |= found.roles_named - source.columns.keys()
+    found.columns, found.roles_named = request.columns, request.roles_named
+    sheets += request.sheets(everyone, found)
 
-    cohorts, told = [], Notices(found.notices)
+    cohorts = []
     for each, part in parts.items():
         own = Notices(found.notices)
         own.extend(notices[each])
-        cohorts.append(_cohort(part, each, sheets, found, min_quality, source, own))
-        told.extend(own)
-    told.give()
+        covariates = _covariates(part, sheets, source, own)
+        if request.min_quality is not None:
+            _apply_min_quality(covariates, request.min_quality, part.faults)
+        versions = request.versions.setdefault(each, {})
+        versions.update({s: found.revisions[s] for s in covariates.index if s in found.revisions})
+        if "cat12_version" in covariates:
+            versions.update(covariates["cat12_version"].dropna().astype(str))
+        cohort = Cohort.__new__(Cohort)
+        cohort._fill(part.values, covariates, each, part.faults, source.name, own)
+        source.finish(cohort, own)
+        cohort._notices = own.texts
+        cohorts.append(cohort)
     return cohorts
 
 
@@ -196,16 +287,10 @@ def _choose(
     return groups
 
 
-def _cohort(
-    part: Assembly,
-    atlas: Atlas,
-    sheets: list[Sheet],
-    found: Found,
-    min_quality: float | None,
-    source: str,
-    notices: Notices,
-) -> Cohort:
-    covariates = join(part.scans, part.covariates, sheets, notices)
+def _covariates(
+    part: Assembly, sheets: list[Sheet], source: Source, notices: Notices
+) -> pd.DataFrame:
+    covariates = join(part.scans, list(map(source.decode, part.covariates)), sheets, notices)
     covariates = covariates.drop(columns="scan", errors="ignore")
     covariates.index = pd.Index(part.scans.ids, name="scan")
     if "session" in covariates or any(part.scans.sessions):
@@ -214,16 +299,8 @@ def _cohort(
         covariates["session"] = [own or other or float("nan") for own, other in pairs]
     if "participant_id" not in covariates:
         _note_namesakes(part.scans.people, notices)
-    if min_quality is not None:
-        _apply_min_quality(covariates, min_quality, part.faults)
-
-    versions = {scan: found.revisions[scan] for scan in covariates.index if scan in found.revisions}
-    if "cat12_version" in covariates:
-        versions.update(covariates["cat12_version"].dropna().astype(str))
-    check_versions(versions, notices)
-    cohort = Cohort.__new__(Cohort)
-    cohort._fill(part.values, covariates, atlas, part.faults, source, notices)
-    return cohort
+    source.complete(covariates)
+    return covariates
 
 
 def _note_namesakes(people: list[str], notices: Notices) -> None:

@@ -55,6 +55,10 @@ class Scans:
     sessions: list[str | None]
 
 
+class UnrelatedTableError(InputError):
+    """A table that lists none of these scans."""
+
+
 def read_sheets(path: Path, scans: Scans, found: Found, *, is_sessions: bool) -> list[Sheet]:
     """Read a table, or a BIDS folder's, and make sure that it is about these scans."""
     if not path.exists():
@@ -76,7 +80,7 @@ def read_sheets(path: Path, scans: Scans, found: Found, *, is_sessions: bool) ->
     if related := [sheet for sheet in sheets if _n_known(sheet.ids, scans)]:
         return related
     theirs = some(sheets[0].ids, 3) or "an empty id column"
-    raise InputError(
+    raise UnrelatedTableError(
         f"{path} has no id in common with the thickness data. It has {theirs}; "
         f"the scans are {some(scans.ids, 3)}. Make the ids agree, or name the right column with "
         "--column participant_id=NAME."

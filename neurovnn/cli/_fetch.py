@@ -1,0 +1,24 @@
+"""`neurovnn fetch`."""
+
+
+def fetch(name: str | None = None, /) -> None:
+    """Download a public cohort, or list the cohorts.
+
+    Prints the terms, verifies checksums, and keeps the files in the folder NEUROVNN_DATA or the
+    user's cache. Afterwards, give NAME to any command in place of DATA.
+
+    Parameters
+    ----------
+    name
+        A bundled cohort, or a manifest's .toml file. NAME=FOLDER downloads to that folder.
+    """
+    from neurovnn import io
+    from neurovnn.io._manifest import bundled_manifest, bundled_names
+
+    if name is not None:
+        print(io.fetch(name))
+        return
+    for each in bundled_names():
+        manifest = bundled_manifest(each)
+        print(f"{each:<10} {'download' if manifest.downloads else 'bring your own':<15}", end=" ")
+        print(manifest.title)

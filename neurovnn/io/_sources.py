@@ -1,0 +1,181 @@
+"""Sets of files that are read together: the plain paths given, and each manifest's."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from neurovnn._checks import some
+from neurovnn.atlas import Atlas
+from neurovnn.exceptions import InputError
+from neurovnn.io._cells import as_label
+from neurovnn.io._cohort import Cohort
+from neurovnn.io._covariates import check_columns, tidy_labels
+from neurovnn.io._fetch import check_files
+from neurovnn.io._manifest import File, Manifest, locate
+from neurovnn.io._notices import Notices
+
+NO_MANIFEST = Manifest(files=[File(path=".")])
+_AGES_AS_EXPECTED_WITHIN = 0.5
+
+
+@dataclass
+class Source:
+    """Thickness files, and what their manifest adds."""
+
+    name: str
+    files: list[Path]
+    manifest: Manifest = field(default_factory=lambda: NO_MANIFEST)
+    tables: list[tuple[Path, bool]] = field(default_factory=list)
+    """The manifest's tables of covariates, and whether each is of sessions."""
+    atlases: list[Atlas] = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)
+    codes: dict[str, dict[str, str]] = field(default_factory=dict)
+    overrides: Mapping[str, str] = field(default_factory=dict)
+
+    def override(self, columns: Mapping[str, str]) -> None:
+        """Take the user's columns. The manifest's codes do not describe another column."""
+        self.overrides = columns
+        for role, name in columns.items():
+            if self.columns.pop(role, role).casefold() != name.casefold():
+                self.codes.pop(role, None)
+
+    def decode(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Turn the codes in one of the manifest's own tables into words."""
+        for role, codes in self.codes.items():
+            if role in table:
+                words = {_key(code): word for code, word in codes.items()}
+                cells = table[role].map(lambda cell, words=words: words.get(_key(cell), cell))
+                table = table.assign(**{role: tidy_labels(cells, role)})
+        return table
+
+    def complete(self, covariates: pd.DataFrame) -> None:
+        """Add, in place, the labels that the manifest states and no table does."""
+        for role in self.codes:
+            if role not in covariates:
+                raise InputError(
+                    f"{self.name} has codes for the {role}, but no table has such a column. "
+                    "Name it under [columns]."
+                )
+        sites = covariates.get("site", [self.manifest.defaults.get("site")] * len(covariates))
+        by_site = {_key(site): group for site, group in self.manifest.group_by_site.items()}
+        present = set(map(_key, sites))
+        # A misspelt site would leave its patients among the controls.
+        if absent := [site for site in self.manifest.group_by_site if _key(site) not in present]:
+            raise InputError(
+                f"{self.name}: group_by_site names {some(absent)}, but the sites are "
+                f"{some(dict.fromkeys(sites))}. Spell each as the data do."
+            )
+        stated = covariates.get("group", pd.Series(index=covariates.index, dtype=object))
+        for role, label in self.manifest.defaults.items():
+            # A gap in a column that exists stays unknown: it may hide a patient.
+            if role not in covariates:
+                covariates[role] = tidy_labels(pd.Series(label, covariates.index), role)
+        if by_site:
+            usual = covariates.get("group", stated)
+            covariates["group"] = [
+                own if isinstance(own, str) else by_site.get(_key(site), other)
+                for own, site, other in zip(stated, sites, usual, strict=True)
+            ]
+
+    def finish(self, cohort: Cohort, notices: Notices) -> None:
+        """Compare the cohort with what the manifest expects, and prefix its ids."""
+        people = pd.concat([cohort.participants, cohort._excluded_participants])
+        ages, sexes = people["age"], list(people.get("sex", []))
+        found = {
+            "scans": len(people),
+            **{sex: sexes.count(sex) for sex in ("male", "female")},
+            **{"age_min": ages.min(), "age_max": ages.max()},
+            **{"age_mean": ages.mean(), "age_sd": ages.std()},
+        }
+        differences = [
+            f"{name} is {value:.5g}, not {expected:g}"
+            for name, value in found.items()
+            if (expected := getattr(self.manifest.expected, name)) is not None
+            and not np.isclose(value, expected, rtol=0, atol=_AGES_AS_EXPECTED_WITHIN)
+        ]
+        if differences:
+            notices.add(
+                f"{self.name} is not the cohort that its manifest describes: "
+                f"{'; '.join(differences)}."
+            )
+        if prefix := self.manifest.id_prefix:
+            _prefix_ids(cohort, prefix)
+
+
+def _key(label: object) -> str:
+    return (as_label(label) or "").casefold()
+
+
+def _prefix_ids(cohort: Cohort, prefix: str) -> None:
+    def prefixed(name: str) -> str:
+        # Inside a BIDS label, so that the id still tells people apart when it is read back.
+        return f"sub-{prefix}{name[4:]}" if name.startswith("sub-") else f"{prefix}{name}"
+
+    cohort.thickness = cohort.thickness.rename(index=prefixed)
+    cohort.excluded["scan"] = cohort.excluded["scan"].map(prefixed)
+    cohort.participants, cohort._excluded_participants = (
+        people.rename(index=prefixed).assign(
+            participant_id=people["participant_id"].map(prefixed).array
+        )
+        for people in (cohort.participants, cohort._excluded_participants)
+    )
+
+
+def sources_of(paths: Sequence[Path], *, has_participants: bool) -> list[Source]:
+    """One source per manifest, and one for all other paths, in the order given."""
+    sources: dict[str | None, Source] = {}
+    for path in paths:
+        if (cohort := locate(path)) is None:
+            plain = sources.setdefault(None, Source("", []))
+            plain.files.append(path)
+            continue
+        manifest = cohort.manifest
+        files = [
+            file
+            for file in manifest.files
+            # A cohort that users bring may have its table under any name, given separately.
+            if cohort.path_of(file).exists()
+            or not (has_participants and manifest.obtain and file.role == "participants")
+        ]
+        check_files(cohort, files)
+        sources[cohort.given] = Source(
+            cohort.given,
+            [cohort.path_of(file) for file in files if file.role == "thickness"],
+            manifest,
+            [(cohort.path_of(f), f.role == "sessions") for f in files if f.role != "thickness"],
+            cohort.atlases(),
+            check_columns(manifest.columns),
+            {str(role): codes for role, codes in manifest.codes.items()},
+        )
+    if None in sources:
+        sources[None].name = some(sources[None].files, 3)
+    return list(sources.values())
+
+
+def pool(named: Sequence[tuple[str, Cohort]], *, one_per_atlas: bool) -> list[Cohort]:
+    """Stack the sources' cohorts, atlas by atlas."""
+    by_atlas: dict[Atlas, list[Cohort]] = {}
+    scans: dict[object, str] = {}
+    atlas_of: dict[object, Atlas] = {}
+    is_on_two = False
+    for name, cohort in named:
+        by_atlas.setdefault(cohort.atlas, []).append(cohort)
+        own = [*cohort.thickness.index, *cohort.excluded["scan"]]
+        if shared := [scan for scan in own if scan in scans]:
+            raise InputError(
+                f"{scans[shared[0]]} and {name} both have {some(shared, 3)}. Give each scan once; "
+                "or, if these are different people, set an id_prefix in one's manifest."
+            )
+        scans.update(dict.fromkeys(own, name))
+        for person in cohort.participants["participant_id"]:
+            is_on_two |= atlas_of.setdefault(person, cohort.atlas) != cohort.atlas
+    if len(by_atlas) > 1 and (is_on_two or not one_per_atlas):
+        listed = some(f"{name} is on {cohort.atlas.name}" for name, cohort in named)
+        raise InputError(
+            f"There are several atlases: {listed}. Choose one that all have with --atlas (atlas= "
+            "in Python), or read them one at a time."
+        )
+    return [cohorts[0]._stacked(cohorts[1:]) for cohorts in by_atlas.values()]
