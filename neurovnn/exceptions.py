@@ -15,3 +15,35 @@ class DataWarning(NeuroVNNWarning):
 
 class CAT12VersionWarning(DataWarning):
     """A cohort mixes CAT12 versions from before and since 12.7, which redefined thickness."""
+
+
+class FewControlsWarning(NeuroVNNWarning):
+    """Too few control participants for a steady fit, calibration or transfer."""
+
+
+class NotCalibratedWarning(NeuroVNNWarning):
+    """The model has not been calibrated to the scanner, pipeline or atlas of these scans."""
+
+
+class AgeRangeWarning(NeuroVNNWarning):
+    """Ages lie outside those that the model was trained on."""
+
+
+class OutlierWarning(NeuroVNNWarning):
+    """Scans lie far from the training distribution."""
+
+
+class TransferWarning(NeuroVNNWarning):
+    """A model was moved to another atlas unasked, or lost its site calibration in the move."""
+
+
+class TrainingScansWarning(NeuroVNNWarning):
+    """Scans were, or may have been, scored by a network that was trained on them."""
+
+
+class CoverageWarning(NeuroVNNWarning):
+    """The 90 % intervals cover under 80 % of the controls in an age band or at a site."""
+
+
+class SessionAgeWarning(NeuroVNNWarning):
+    """A person's sessions share one age, so no yearly change can be estimated from them."""

@@ -11,6 +11,10 @@ from cyclopts import App, CycloptsError, Parameter
 
 from neurovnn._progress import show_progress
 from neurovnn._version import __version__
+from neurovnn.cli._adapt import calibrate, transfer
+from neurovnn.cli._fit import fit
+from neurovnn.cli._info import info
+from neurovnn.cli._predict import predict
 from neurovnn.cli._table import table
 from neurovnn.exceptions import InputError
 
@@ -22,7 +26,8 @@ app = App(
     default_parameter=Parameter(negative_iterable=()),
     result_action="return_value",
 )
-app.command(table)
+for command in (table, fit, predict, calibrate, transfer, info):
+    app.command(command)
 
 
 def _print_warning(message: Warning | str, *_: object, **__: object) -> None:

@@ -1,0 +1,1 @@
+"""Moving a fitted regressor to another atlas. Use it through `BrainAgeModel.transfer`."""

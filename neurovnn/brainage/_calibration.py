@@ -1,0 +1,78 @@
+"""Adapting a model to new sites from their own controls."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from neurovnn._checks import some, warn
+from neurovnn.brainage._controls import person_weights
+from neurovnn.brainage._fitting import predict_ages, regional_departures
+from neurovnn.brainage._folds import NO_FOLD, training_fold
+from neurovnn.brainage._scoring import site_names
+from neurovnn.brainage._state import UNNAMED_SITE, Site, State
+from neurovnn.exceptions import FewControlsWarning, InputError
+from neurovnn.io import Cohort
+
+ENOUGH_LOCAL_CONTROLS = 20
+
+
+def calibrate_state(state: State, controls: Cohort, folds: pd.DataFrame | None) -> State:
+    people, names = controls.participants, site_names(controls.participants)
+    counts = people.groupby(names)["participant_id"].nunique()
+    _check_counts(counts, people.index[names == UNNAMED_SITE], state)
+    scans = state.to_home(controls.thickness.to_numpy(dtype=float))
+    trained_in = training_fold(people, folds, same_age=True)
+    sites = {}
+    for name in counts.index:
+        rows = names == name
+        sites[name] = _fit_site(state, scans[rows], people[rows], trained_in[rows])
+    # Without a name a calibration applies to every scan, so it cannot stand beside another.
+    replaced = {name.casefold() for name in sites} | {UNNAMED_SITE}
+    kept = {name: site for name, site in state.sites.items() if name.casefold() not in replaced}
+    return replace(state, sites=sites if UNNAMED_SITE in sites else kept | sites)
+
+
+def _check_counts(counts: pd.Series, unnamed: pd.Index, state: State) -> None:
+    if len(unnamed) and len(counts) > 1:
+        raise InputError(f"Some controls have a site and others none: {some(unnamed)}.")
+    where = counts.index.map(lambda name: f" at {name}" if name else "")
+    if (counts < 2).any():
+        raise InputError(
+            f"There is only one control{some(where[counts < 2])}, whose own gap would be taken "
+            "for the scanner's. Give more, or leave the site out."
+        )
+    few = counts < ENOUGH_LOCAL_CONTROLS
+    if few.any():
+        error = state.training["corrected_gap_sd"] / np.sqrt(counts.min())
+        places = [f"{count}{place}" for count, place in zip(counts[few], where[few], strict=True)]
+        warn(
+            f"Few controls to calibrate on: {some(places)}. A site's gaps then share a standard "
+            f"error of up to {error:.1f} years; use {ENOUGH_LOCAL_CONTROLS} people or more.",
+            FewControlsWarning,
+        )
+
+
+def _fit_site(
+    state: State, scans: np.ndarray, people: pd.DataFrame, trained_in: np.ndarray
+) -> Site:
+    ages, weights = people["age"].to_numpy(), person_weights(people)
+    weights /= weights.sum()
+    offsets = weights @ (scans - state.trend.at(ages))
+    scans = scans - offsets
+    networks = [state.scorer(fold) for fold in range(NO_FOLD, state.n_folds)]
+    predicted = np.stack([predict_ages(each.regressor, scans) for each in networks])
+    seen = np.flatnonzero(trained_in != NO_FOLD)
+    predicted[:, seen] = predicted[trained_in[seen] + 1, seen]  # never in-sample predictions
+    basis = state.correction.basis(ages)
+    patterns = [
+        weights @ (regional_departures(each.regressor, scans) - basis @ each.pattern)
+        for each in networks
+    ]
+    return Site(
+        n_people=int(people["participant_id"].nunique()),
+        offsets=offsets,
+        gap_shifts=(predicted - state.correction.expected(ages)) @ weights,
+        pattern_shifts=np.stack(patterns),
+        interval_shifts=(ages - predicted) @ weights - state.intervals.mean_error,
+    )

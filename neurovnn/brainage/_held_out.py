@@ -1,0 +1,34 @@
+"""Scoring a cohort so that its groups can be compared."""
+
+from neurovnn._checks import warn
+from neurovnn.brainage._controls import check_cohort
+from neurovnn.brainage._folds import NO_FOLD, FoldsLike, spread_over_folds, training_fold
+from neurovnn.brainage._hazards import warn_of_hazards
+from neurovnn.brainage._model import BrainAgeModel
+from neurovnn.brainage._scoring import Scores
+from neurovnn.exceptions import TrainingScansWarning
+from neurovnn.io import Cohort
+
+
+def score_held_out(model: BrainAgeModel, cohort: Cohort, folds: FoldsLike | None = None) -> Scores:
+    """Score each training control by the network that did not see them, and the rest alike.
+
+    Were the others scored by the main network, its quirks would read as group differences. It
+    scores everyone only if nobody here was trained on, or if the folds are unknown.
+    """
+    check_cohort("cohort", cohort)
+    state, people = model._state_for(cohort.atlas), cohort.participants
+    table = model.folds_ if folds is None else model._read_folds(folds)
+    assigned = None
+    if table is None:
+        warn(
+            "The folds file that the fit wrote beside the model is absent. If any of these people "
+            "were trained on, their gaps are too small and group results are biased. Give it "
+            "with --folds (folds= in Python); save(path, folds=True) writes it.",
+            TrainingScansWarning,
+        )
+    elif (training_fold(people, table) != NO_FOLD).any():
+        assigned = spread_over_folds(people, table, state.n_folds)
+    scores = Scores(state, cohort, assigned)
+    warn_of_hazards(scores)
+    return scores

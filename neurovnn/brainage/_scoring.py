@@ -1,0 +1,141 @@
+"""Running a cohort through a model's networks."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from neurovnn._checks import some
+from neurovnn.brainage._fitting import predict_ages, regional_departures
+from neurovnn.brainage._folds import NO_FOLD
+from neurovnn.brainage._state import UNNAMED_SITE, Network, Site, State
+from neurovnn.exceptions import InputError
+from neurovnn.io import Cohort
+
+
+def site_names(people: pd.DataFrame) -> np.ndarray:
+    if "site" not in people:
+        return np.full(len(people), UNNAMED_SITE, dtype=object)
+    return people["site"].astype(object).fillna(UNNAMED_SITE).map(str).to_numpy(dtype=object)
+
+
+def _match_sites(state: State, people: pd.DataFrame) -> np.ndarray:
+    """Each scan's position in `state.sites`, or -1 where no calibration applies."""
+    names, known = site_names(people), list(state.sites)
+    positions = {name.casefold(): position for position, name in enumerate(known)}
+    found = np.array([positions.get(name.casefold(), -1) for name in names])
+    if len(known) == 1:
+        found[(names == UNNAMED_SITE) | (known == [UNNAMED_SITE])] = 0
+    elif known and (found < 0).any():
+        unknown = sorted(set(names[found < 0]) - {UNNAMED_SITE})
+        fault = (
+            f"not to {some(unknown)}. Calibrate it on controls from there, or leave those scans out"
+            if unknown
+            else f"and no site is given for {some(people.index[found < 0])}. Add a site column, "
+            "or give --site"
+        )
+        raise InputError(f"The model is calibrated to the sites {some(known, 10)}, {fault}.")
+    return found
+
+
+class Scores:
+    """A cohort on the model's atlas, as the model sees it. Results are computed when asked for.
+
+    `folds` names, for each scan, the fold whose network scores it. By default, and where it is
+    NO_FOLD, the network trained on all controls does.
+    """
+
+    def __init__(self, state: State, cohort: Cohort, folds: np.ndarray | None = None) -> None:
+        self.state, self.cohort = state, cohort
+        self.folds = np.full(len(cohort), NO_FOLD) if folds is None else folds
+        self.ages = cohort.participants["age"].to_numpy(dtype=float)
+        self._sites = _match_sites(state, cohort.participants)
+        self.calibrated = self._sites >= 0
+        self.scans = np.array(state.to_home(cohort.thickness.to_numpy(dtype=float)), order="C")
+        for site, rows in self._by_site():
+            self.scans[rows] -= site.offsets
+
+    @cached_property
+    def predicted(self) -> np.ndarray:
+        predicted = np.empty(len(self.scans))
+        for network, rows in self._by_network():
+            predicted[rows] = predict_ages(network.regressor, self.scans[rows])
+        return predicted
+
+    @cached_property
+    def corrected_gaps(self) -> np.ndarray:
+        gaps = self.predicted - self.state.correction.expected(self.ages)
+        for site, rows in self._by_site():
+            gaps[rows] -= site.gap_shifts[self.folds[rows] + 1]
+        return gaps / self.state.correction.divisor
+
+    @cached_property
+    def outliers(self) -> np.ndarray:
+        return self.state.scans.distance(self.scans) > self.state.outlier_distance
+
+    def table(self) -> pd.DataFrame:
+        shift, widen = np.zeros(len(self.scans)), np.ones(len(self.scans))
+        for site, rows in self._by_site():
+            shift[rows] = site.interval_shifts[self.folds[rows] + 1]
+            widen[rows] = np.sqrt(1 + 1 / site.n_people)  # The site's centre is an estimate too.
+        lower, upper = self.state.intervals.around(self.predicted, shift, widen)
+        return self.cohort.participants[["participant_id", "age"]].assign(
+            predicted_age=self.predicted,
+            lower=lower,
+            upper=upper,
+            gap=self.predicted - self.ages,
+            corrected_gap=self.corrected_gaps,
+            n_imputed=self.cohort.thickness.isna().sum(axis=1).to_numpy(),
+            calibrated=self.calibrated,
+            status="ok",
+            outlier=self.outliers,
+        )
+
+    def contributions(self) -> pd.DataFrame:
+        return self._regional(self._departures + self.predicted[:, None])
+
+    def regional_gaps(self) -> pd.DataFrame:
+        departures, correction = self._departures.copy(), self.state.correction
+        for network, rows in self._by_network():
+            departures[rows] -= correction.basis(self.ages[rows]) @ network.pattern
+        for site, rows in self._by_site():
+            departures[rows] -= site.pattern_shifts[self.folds[rows] + 1]
+        return self._regional(departures / correction.divisor + self.corrected_gaps[:, None])
+
+    def member_contributions(self) -> np.ndarray:
+        """Shape (n_members, n_scans, n_regions). A member is another network in each fold."""
+        self._check_regional()
+        rows, parts = [], []
+        for network, chosen in self._by_network():
+            rows.append(np.flatnonzero(chosen))
+            parts.append(network.regressor.contributions(self.scans[chosen], per_member=True))
+        in_order = np.concatenate(parts, axis=1)[:, np.argsort(np.concatenate(rows))]
+        return self.state.from_home(in_order)
+
+    @cached_property
+    def _departures(self) -> np.ndarray:
+        self._check_regional()
+        departures = np.empty_like(self.scans)
+        for network, rows in self._by_network():
+            departures[rows] = regional_departures(network.regressor, self.scans[rows])
+        return departures
+
+    def _check_regional(self) -> None:
+        if not self.state.has_regions:
+            raise InputError(
+                f"This {type(self.state.networks[0].regressor).__name__} has no regional output, "
+                "so it gives no contributions or regional gaps. VNNRegressor does."
+            )
+
+    def _regional(self, values: np.ndarray) -> pd.DataFrame:
+        index, regions = self.cohort.thickness.index, self.state.atlas.regions
+        return pd.DataFrame(self.state.from_home(values), index, regions)
+
+    def _by_network(self) -> Iterator[tuple[Network, np.ndarray]]:
+        for fold in np.unique(self.folds):
+            yield self.state.scorer(fold), self.folds == fold
+
+    def _by_site(self) -> Iterator[tuple[Site, np.ndarray]]:
+        for position, site in enumerate(self.state.sites.values()):
+            yield site, self._sites == position

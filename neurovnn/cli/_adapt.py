@@ -1,0 +1,90 @@
+"""`neurovnn calibrate` and `neurovnn transfer`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force, parse_atlas
+from neurovnn.cli._output import check_model_output
+from neurovnn.cli._predict import with_stated
+from neurovnn.cli._settings import Controls, ModelPath
+from neurovnn.exceptions import InputError
+
+
+def calibrate(
+    model: ModelPath,
+    /,
+    *data: Path,
+    out: Path,
+    controls: Controls = None,
+    site: str | None = None,
+    force: Force = False,
+    options: DataOptions = DEFAULT_DATA_OPTIONS,
+) -> None:
+    """Adapt a model to new sites, from their own controls.
+
+    Parameters
+    ----------
+    data
+        Thickness files or folders, with 20 or more controls of known age at each site.
+    out
+        The new model file.
+    site
+        A name for the site, if the data have none.
+    """
+    check_model_output(out, force)
+
+    from neurovnn.brainage import load_model
+
+    loaded = load_model(model)
+    cohort = with_stated(options.load(*data, prefer=loaded.atlas), site=site)
+    calibrated = loaded.calibrate(cohort, controls)
+    calibrated.save(out, overwrite=force, folds=True)
+    for name, count in calibrated.info()["calibration"].items():
+        print(f"Calibrated to {name or 'one unnamed site'} on {count} controls.")
+    print(f"Wrote {out}.")
+
+
+def transfer(
+    model: ModelPath,
+    /,
+    *data: Path,
+    out: Path,
+    to: str | None = None,
+    paired: list[Path] | None = None,
+    method: Literal["auto", "geometry", "reference", "paired", "published"] = "auto",
+    controls: Controls = None,
+    force: Force = False,
+    options: DataOptions = DEFAULT_DATA_OPTIONS,
+) -> None:
+    """Move a model to another atlas, with no retraining.
+
+    Parameters
+    ----------
+    data
+        Reference scans on the target atlas. Without them the move rests on geometry alone.
+    out
+        The new model file.
+    to
+        The target atlas: a name, or LH.annot,RH.annot. The same as --atlas.
+    paired
+        The reference scans on the model's atlas; a CAT12 folder holds both. Can be repeated.
+    method
+        auto makes use of all that is given.
+    """
+    check_model_output(out, force)
+    if None not in (to, options.atlas) and to != options.atlas:
+        raise InputError("--to and --atlas both name the target atlas here. Give only one.")
+    atlas = to or options.atlas
+    if atlas is None and not data:
+        raise InputError("Name the target atlas with --to, or give reference scans on it.")
+
+    from neurovnn.brainage import load_model
+
+    loaded = load_model(model)
+    target = replace(options, atlas=atlas).load(*data) if data else parse_atlas(str(atlas))
+    pairs = replace(options, atlas=None).load(*paired, prefer=loaded.atlas) if paired else None
+    moved = loaded.transfer(target, pairs, method, controls=controls)
+    moved.save(out, overwrite=force, folds=True)
+    way = (moved.info()["transfer"] or {"method": "no change needed"})["method"]
+    print(f"Wrote {out}: from {loaded.atlas.name} to {moved.atlas.name} ({way}).")

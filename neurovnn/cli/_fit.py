@@ -1,0 +1,40 @@
+"""`neurovnn fit`."""
+
+from pathlib import Path
+from typing import Literal
+
+from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force
+from neurovnn.cli._output import check_model_output, describe_accuracy
+from neurovnn.cli._settings import DEFAULT_MODEL_OPTIONS, Controls, ModelOptions
+
+
+def fit(
+    *data: Path,
+    out: Path,
+    controls: Controls = None,
+    correction: Literal["linear", "quadratic", "cole"] = "linear",
+    force: Force = False,
+    options: DataOptions = DEFAULT_DATA_OPTIONS,
+    regressor: ModelOptions = DEFAULT_MODEL_OPTIONS,
+) -> None:
+    """Train a model on healthy controls.
+
+    Parameters
+    ----------
+    data
+        Thickness files or folders. Different people may be on different atlases.
+    out
+        The model file. Who was in which fold goes beside it, in NAME.folds.csv.
+    correction
+        How the gap's trend with age is removed.
+    """
+    check_model_output(out, force)
+    cohorts = options.load_each(*data)
+
+    from neurovnn.brainage import BrainAgeModel
+    from neurovnn.brainage._folds import folds_path
+
+    model = BrainAgeModel(regressor.build(), correction=correction, random_state=regressor.seed)
+    model.fit(cohorts, controls).save(out, overwrite=force, folds=True)
+    print(describe_accuracy(model.info()["training"]))
+    print(f"Wrote {out}, and {folds_path(out)}, which holds ids and is not for sharing.")

@@ -1,0 +1,57 @@
+"""`neurovnn info`."""
+
+from itertools import pairwise
+from json import dumps
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from neurovnn.cli._output import describe_accuracy
+from neurovnn.cli._settings import ModelPath
+
+_LONGEST_BAR = 40
+
+
+def info(
+    model: ModelPath,
+    /,
+    *,
+    json: Annotated[bool, Parameter(negative="", help="Print JSON.")] = False,
+) -> None:
+    """Describe a model file: versions, atlas, settings and training set."""
+    from neurovnn.brainage import load_model
+
+    facts = load_model(model).info()
+    print(dumps(facts, indent=2) if json else "\n".join(_lines(facts)))
+
+
+def _lines(facts: dict[str, Any]) -> list[str]:
+    training, moved = facts["training"], facts["transfer"]
+    sites = [f"{name or 'one site'} ({n} controls)" for name, n in facts["calibration"].items()]
+    lines = [
+        f"Format version: {facts['format_version']}",
+        f"Package version: {facts['package_version']}",
+        f"Atlas: {facts['atlas']}, {facts['n_regions']} regions",
+        "Transferred: " + ("from {source} ({method})".format(**moved) if moved else "no"),
+        f"Calibrated to: {', '.join(sites) or 'no site'}",
+        f"Settings: {_pairs(facts['settings'])}",
+        f"Regressor: {facts['regressor']}({_pairs(facts['regressor_settings'])})",
+        "",
+        describe_accuracy(training),
+        f"Training sites: {', '.join(training['sites']) or 'not stated'}",
+        *filter(None, [training.get("caveat"), training.get("credit")]),
+        "",
+        "Training scans by age:",
+    ]
+    edges, counts = training["age_histogram"]["edges"], training["age_histogram"]["counts"]
+    for (start, end), count in zip(pairwise(edges), counts, strict=True):
+        bar = "#" * round(_LONGEST_BAR * count / max(counts))
+        lines.append(f"  {start:3d}-{end - 1:<3d} {count:6d} {bar}".rstrip())
+    lines += ["", "Coverage of the 90 % intervals in training, out of fold, by age:"]
+    for row in training["coverage"]:
+        lines.append(f"  {row['level']:>7} {row['coverage']:5.0%} of {row['n_people']} people")
+    return lines
+
+
+def _pairs(settings: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in settings.items())

@@ -1,0 +1,58 @@
+"""What lets a network trained on one atlas read, and explain itself on, another."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from neurovnn.atlas import Atlas
+from neurovnn.covariance._gaussian import Gaussian
+
+
+class Bridge(NamedTuple):
+    """An affine map from scans on `atlas` to the network's own regions, and the way back.
+
+    `scans` describes scans on `atlas`, to fill in their missing regions. `weights` and `shares`
+    have the shape (n_regions of `atlas`, n_regions of the network). The rows of `detail` are fixed
+    draws of what the map cannot recover; see `AveragedOverDetail`.
+    """
+
+    atlas: Atlas
+    scans: Gaussian
+    weights: np.ndarray
+    offset: np.ndarray
+    shares: np.ndarray
+    detail: np.ndarray
+
+    def read(self, thickness: np.ndarray) -> np.ndarray:
+        return self.scans.fill(thickness) @ self.weights + self.offset
+
+    def explain(self, regional: np.ndarray) -> np.ndarray:
+        return carry_keeping_mean(regional, self.shares)
+
+
+class AveragedOverDetail:
+    """A regressor's mean output over scans with typical detail put back.
+
+    A mapped scan is smoother than a real one, and a nonlinear network reads that as another age.
+    """
+
+    def __init__(self, regressor: Any, detail: np.ndarray) -> None:
+        self._detail = detail
+        self.predict = self._averaged(regressor.predict)
+        if hasattr(regressor, "contributions"):
+            self.contributions = self._averaged(regressor.contributions)
+
+    def _averaged(self, method: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
+        def average(scans: np.ndarray, **options: Any) -> np.ndarray:
+            total = sum(method(scans + draw, **options) for draw in self._detail)
+            return np.asarray(total) / len(self._detail)
+
+        return average
+
+
+def carry_keeping_mean(regional: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Average values (..., n_regions) by area into other regions, and restore their plain mean."""
+    mean = regional.mean(axis=-1, keepdims=True)
+    carried = (regional - mean) @ shares.T
+    return carried - carried.mean(axis=-1, keepdims=True) + mean

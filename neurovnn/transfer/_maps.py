@@ -1,0 +1,96 @@
+"""Bridges between atlases: from geometry, from reference scans, and from pairs of scans."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+from sklearn.linear_model import RidgeCV
+
+from neurovnn.atlas import Atlas
+from neurovnn.atlas._geometry import averaging_matrix, template_thickness
+from neurovnn.covariance._gaussian import Gaussian
+from neurovnn.transfer._bridge import Bridge
+from neurovnn.transfer._field import area_shares, field_covariance
+
+_MEASUREMENT_SHARE = 0.005
+_DETAIL_PAIRS = 4
+_MOST_RESCALING = 3.0
+
+
+class Observation(NamedTuple):
+    """Target scans as a noisy view of source scans: mean + gain (source - its mean) + noise."""
+
+    source: Atlas
+    source_scans: Gaussian
+    target: Atlas
+    mean: np.ndarray
+    gain: np.ndarray
+    noise: np.ndarray
+
+    @classmethod
+    def from_geometry(cls, source: Atlas, scans: Gaussian, target: Atlas) -> "Observation":
+        """Interpolate the field between the source's regions, around the template's thickness."""
+        within, across = field_covariance(source, source), field_covariance(target, source)
+        among_targets = field_covariance(target, target)
+        gain = linalg.solve(within, across.T, assume_a="pos").T
+        unexplained = among_targets - gain @ across.T
+        unexplained += _MEASUREMENT_SHARE * np.diag(among_targets.diagonal())
+        size = np.trace(linalg.solve(within, scans.covariance, assume_a="pos")) / len(source)
+        departure = scans.mean - _template(source)
+        mean = _template(target) + departure.mean() + gain @ (departure - departure.mean())
+        return cls(source, scans, target, mean, gain, size * unexplained)
+
+    def with_reference(
+        self, scans: np.ndarray, expected: np.ndarray, spread: np.ndarray
+    ) -> "Observation":
+        """Take the level and the noise from real scans on the target.
+
+        `expected` is what each of those people should show on the source, given their age, and
+        `spread` is the covariance around that.
+        """
+        carried = (expected - self.source_scans.mean) @ self.gain.T
+        levels = Gaussian.fit(scans - carried).fill(scans - carried)
+        explained = np.einsum("ij,ij->i", self.gain @ spread, self.gain)
+        ratios = (levels.var(axis=0, ddof=1) - explained) / self.noise.diagonal()
+        factors = np.sqrt(np.clip(ratios, 1 / _MOST_RESCALING, _MOST_RESCALING))
+        noise = self.noise * np.outer(factors, factors)
+        return self._replace(mean=levels.mean(axis=0), noise=noise)
+
+    def invert(self) -> Bridge:
+        """The source scan's conditional mean, given the target scan."""
+        across = self.gain @ self.source_scans.covariance
+        scans = Gaussian(self.mean, across @ self.gain.T + self.noise)
+        weights = np.linalg.solve(scans.covariance, across)
+        lost = _matrix_power(self.source_scans.covariance - weights.T @ across, 0.5)
+        draws = np.random.default_rng(0).choice([-1.0, 1.0], (_DETAIL_PAIRS, len(lost))) @ lost
+        offset = self.source_scans.mean - self.mean @ weights
+        shares = area_shares(self.source, self.target)
+        return Bridge(self.target, scans, weights, offset, shares, np.vstack([draws, -draws]))
+
+
+def refine_with_pairs(bridge: Bridge, scans: np.ndarray, on_source: np.ndarray) -> Bridge:
+    """Learn what the bridge gets wrong on scans known on both atlases, by ridge regression."""
+    scans = bridge.scans.fill(scans)
+    # Half-whitened, so that the penalty does not spare the global component alone.
+    whiten = _matrix_power(bridge.scans.covariance, -0.25)
+    ridge = RidgeCV(np.logspace(-3, 4, 22)).fit(scans @ whiten, on_source - bridge.read(scans))
+    return bridge._replace(
+        weights=bridge.weights + whiten @ ridge.coef_.T, offset=bridge.offset + ridge.intercept_
+    )
+
+
+def resampling_bridge(source: Atlas, target: Atlas, scans: Gaussian) -> Bridge:
+    """Plain averaging by area. It learns nothing, so training scans can come through it."""
+    weights = area_shares(target, source).T
+    offset = _template(source) - _template(target) @ weights
+    shares = area_shares(source, target)
+    return Bridge(target, scans, weights, offset, shares, np.zeros((1, len(source))))
+
+
+def _template(atlas: Atlas) -> np.ndarray:
+    return averaging_matrix(atlas) @ template_thickness()
+
+
+def _matrix_power(matrix: np.ndarray, power: float) -> np.ndarray:
+    values, vectors = np.linalg.eigh(matrix)
+    return vectors * np.maximum(values, 1e-12) ** power @ vectors.T
