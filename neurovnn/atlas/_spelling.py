@@ -16,14 +16,18 @@ _MEASURES = {
         "thickness": "thickness thickavg thick thk ct meanthickness",
         "the standard deviation of thickness": "thicknessstd thickstd std sd",
         "surface area": "area surfarea surfavg",
-        "volume": "volume volumes vol grayvol vgm vwm vcsf",
+        "volume": "volume volumes vol grayvol gmv vgm vwm vcsf",
         "voxel-based thickness": "tgm twm tcsf",
         "curvature": "curv meancurv gauscurv curvind foldind curvature",
         "gyrification": "gyrification lgi torogi torogi20mm",
         "sulcal depth": "depth sulc sqrtsulc",
-        "fractal dimension": "fractaldimension",
+        "fractal dimension": "fractaldimension fractal",
     }.items()
     for word in words.split()
+}
+_LOOKALIKES = {
+    *("gyrification", "lgi", "torogi", "torogi20mm", "sqrtsulc"),
+    *("fractal", "fractaldimension", "vgm", "gmv"),
 }
 _FILLERS = {"mean", "avg", "average", "mm", "cortical", "ctx", "aparc", "hemi"}
 # R puts X before a digit, and CAT12 glues the hemisphere on.
@@ -53,6 +57,11 @@ def measure_of(words: list[str]) -> str | None:
     """The measure that words name. Any other outranks thickness, as in `std_thickness`."""
     named = [_MEASURES[word] for word in words if word in _MEASURES]
     return next((name for name in named if name != "thickness"), named[0] if named else None)
+
+
+def lookalike_in(text: str) -> str | None:
+    """A measure that free text names beyond doubt, and whose values can pass for millimetres."""
+    return measure_of([word for word in words_of(text) if word in _LOOKALIKES])
 
 
 def _key(words: list[str]) -> str:

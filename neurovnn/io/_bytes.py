@@ -76,6 +76,6 @@ def parse_xml(data: bytes, source: object) -> etree._Element:
             raise InputError(f"{source} is nested past the limit of 256 levels.") from error
         raise InputError(f"{source} is truncated or damaged XML ({error.msg}).") from error
     declared = root.getroottree().docinfo.internalDTD
-    if declared is not None and declared.entities():
+    if declared is not None and (declared.entities() or list(root.iter(etree.Entity))):
         raise InputError(f"{source} declares XML entities, which are never expanded.")
     return root

@@ -1,9 +1,11 @@
 """Finding the age, sex, site, group and session among a table's columns, and tidying them."""
 
+import json
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ import pandas as pd
 from neurovnn._checks import some
 from neurovnn.atlas._spelling import words_of
 from neurovnn.exceptions import InputError
+from neurovnn.io import _bytes
 from neurovnn.io._cells import MISSING_CODE, as_label, as_number, typed_column
 from neurovnn.io._notices import Notices, counted
 
@@ -21,8 +24,9 @@ _SPELLINGS = {
     "participant_id": "participantid subjectid subjid subid participant subject subj sub id "
     "patientid patient ptid eid srcsubjectid subjects",
     "age": "age ageyears ageyear ageyrs ageyr agey ageinyears ageatscan scanage agescan ageatmri "
-    "ageatscanyears ageatvisit agemonths ageinmonths agemo ageweeks agedays ageindays interviewage",
-    "sex": "sex gender ptgender sexatbirth biologicalsex mf sexmf gendermf",
+    "ageinyrs agemri mriage ageatscanyears ageatscanyrs ageatmriyears ageatvisit ageatscanmonths "
+    "agemonths ageinmonths agemo ageweeks agedays ageindays interviewage",
+    "sex": "sex gender ptgender sexatbirth biologicalsex sexid mf sexmf gendermf",
     "site": "site siteid sitename scansite centre center scanner",
     "group": "group diagnosis dx dxgroup researchgroup",
     "session": "session sessionid ses visit visitid timepoint viscode wave",
@@ -41,7 +45,9 @@ _SEXES = {
 
 
 def name_key(name: object) -> str:
-    return "".join(words_of(str(name)))
+    """A name without case, punctuation, or a legend as in "Sex (1=m, 2=f)"."""
+    text = str(name)
+    return "".join(words_of(text.partition("(")[0] if "=" in text.partition("(")[2] else text))
 
 
 def check_columns(columns: Mapping[str, str] | None) -> dict[str, str]:
@@ -172,6 +178,30 @@ def _unit_of(name: str, stated: str | None, place: str) -> str:
     key = name_key(name).replace("interviewage", "months")
     named = re.search(r"months?|mos?$|weeks|days", key)
     return named[0][0] if named else "y"
+
+
+def sidecar_age_unit(path: Path, column: str) -> str | None:
+    """The Units in a BIDS sidecar. A sessions table may inherit the data set's."""
+    sidecars = [path.with_name(Path(path.name.removesuffix(".gz")).stem + ".json")]
+    if path.name.endswith("_sessions.tsv"):
+        sidecars.append(path.absolute().parent.parent / "sessions.json")
+    for sidecar in filter(Path.is_file, sidecars):
+        text = _bytes.decode(_bytes.read_bytes(sidecar, _bytes.MAX_SCAN_FILE_BYTES), sidecar)
+        try:
+            entries = {name_key(name): entry for name, entry in json.loads(text).items()}
+        except (ValueError, AttributeError, RecursionError) as error:
+            raise InputError(
+                f"{sidecar}, which may give the unit of age, is not a JSON object ({error})."
+            ) from error
+        entry = entries.get(name_key(column))
+        for name, value in entry.items() if isinstance(entry, dict) else ():
+            if name.casefold() in ("units", "unit"):
+                return str(value)
+    return None
+
+
+def is_age_unit(cell: str) -> bool:
+    return re.fullmatch(_UNIT, name_key(cell)) is not None
 
 
 def unify_case(labels: pd.Series, notices: Notices) -> pd.Series:

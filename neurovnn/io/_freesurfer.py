@@ -7,12 +7,12 @@ import numpy as np
 
 from neurovnn.atlas import Atlas, load_atlas
 from neurovnn.atlas._names import match_regions
-from neurovnn.atlas._spelling import region_key
+from neurovnn.atlas._spelling import lookalike_in, region_key
 from neurovnn.exceptions import InputError
 from neurovnn.io import _bytes
 from neurovnn.io._cells import as_number
 from neurovnn.io._found import Found
-from neurovnn.io._screen import why_unmatched
+from neurovnn.io._screen import other_measure, why_unmatched
 
 STATS_FILE = re.compile(r"(?:(.+)[._])?([lr]h)\.(.+)\.stats")
 _PARCELLATIONS = {
@@ -50,6 +50,9 @@ def read_stats(path: Path, found: Found) -> None:
         )
     if (named := STATS_FILE.fullmatch(path.name)) and named[2] != side:
         raise InputError(f"{path} is named {named[2]}, but its header says {side}.")
+    # mris_anatomical_stats puts whatever map it is given under ThickAvg.
+    if named and (measure := lookalike_in(named[3])):
+        raise InputError(other_measure(str(path), measure))
     thickness: dict[str, float] = {}
     for row in (row for row in rows if not row[0].startswith("#")):
         cells = dict(zip(columns, row, strict=False))

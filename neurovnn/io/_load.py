@@ -22,6 +22,7 @@ from neurovnn.io._found import Block, Found
 from neurovnn.io._ids import person_of
 from neurovnn.io._notices import Notices
 from neurovnn.io._participants import Scans, Sheet, UnrelatedTableError, join, read_sheets
+from neurovnn.io._screen import note_copies
 from neurovnn.io._sources import NO_MANIFEST, Source, pool, sources_of
 
 Paths = PathLike | Sequence[PathLike]
@@ -128,12 +129,13 @@ def load_cohorts(
         raise InputError(f"{some(files, 3)}: there is no thickness on {wanted.name}.")
     told = Notices()
     for cohort in cohorts:
-        about_versions = Notices()
-        check_versions(request.versions[cohort.atlas], about_versions)
+        of_whole = Notices()
+        check_versions(request.versions[cohort.atlas], of_whole)
+        note_copies(cohort.thickness, list(cohort.participants["participant_id"]), of_whole)
         for text in cohort._notices:
             told.add(text)
-        told.extend(about_versions)
-        cohort._notices += about_versions.texts
+        told.extend(of_whole)
+        cohort._notices += of_whole.texts
     told.give()
     return cohorts
 

@@ -1,6 +1,5 @@
 """Participants and sessions tables, and how their rows are joined to scans."""
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,13 +11,13 @@ import pandas as pd
 from neurovnn._checks import some
 from neurovnn.atlas._names import match_regions
 from neurovnn.exceptions import InputError
-from neurovnn.io import _bytes
 from neurovnn.io._cells import as_label
 from neurovnn.io._covariates import (
     covariate_frame,
-    name_key,
+    is_age_unit,
     named_roles,
     role_candidates,
+    sidecar_age_unit,
     tidy,
 )
 from neurovnn.io._discover import walk
@@ -99,16 +98,23 @@ def _sheets_in(path: Path, scans: Scans, found: Found) -> list[Sheet]:
 
 
 def _sheet(path: Path, table: Table, scans: Scans, found: Found) -> Sheet:
-    rows = []
+    rows, lines, short = [], [], []
     for row in table.rows:
         # Writers may leave off empty cells at the end of a row; between spaces a gap is lost.
         may_be_shifted = len(row.cells) > len(table.header) or table.separator == " "
-        if may_be_shifted and (misfit := table.misfit(row)):
+        if (misfit := table.misfit(row)) and may_be_shifted:
             raise InputError(
                 f"{table.source}: {misfit}. Quote any cell that holds the separator, and write "
                 "n/a for a missing value."
             )
+        short += [row.line] * bool(misfit)
         rows.append(table.padded(row))
+        lines.append(row.line)
+    if short:
+        found.notices.add(
+            f"{table.source} has fewer cells than columns on line {some(short)}. The last columns "
+            "count as empty there; check that no earlier cell is lost."
+        )
     names = table.header
     cells = [[row[at] for row in rows] for at in range(len(names))]
     roles = role_candidates(names, found.columns)
@@ -136,7 +142,14 @@ def _sheet(path: Path, table: Table, scans: Scans, found: Found) -> Sheet:
         table.separator == ";",
         pd.RangeIndex(len(with_id)),
     )
-    unit = _age_unit(path, str(frame.columns[roles["age"][0]])) if "age" in roles else None
+    nameless, unit = [line for line, name in zip(lines, ids, strict=True) if not name], None
+    if "age" in roles:
+        age_at = keep[roles["age"][0]]
+        unit = sidecar_age_unit(path, names[age_at])
+        if not ids[0] and is_age_unit(cells[age_at][0]):  # A row of units under the header.
+            nameless, unit = nameless[1:], unit or cells[age_at][0].strip(" []")
+    if nameless:
+        found.notices.add(f"{table.source}: there is no id on line {some(nameless)}; not used.")
     covariates = tidy(frame, roles, table.source, found.notices, unit)
     return Sheet(table.source, [ids[row] for row in with_id], covariates)
 
@@ -167,26 +180,6 @@ def _ids(
     of_people = [at for at in candidates if at not in of_scans and counts[at]][:1]
     best = max(of_scans + of_people or candidates, key=counts.__getitem__)
     return best, ids[best]
-
-
-def _age_unit(path: Path, column: str) -> str | None:
-    """The Units in a BIDS sidecar. A sessions table may inherit the data set's."""
-    sidecars = [path.with_name(Path(path.name.removesuffix(".gz")).stem + ".json")]
-    if path.name.endswith("_sessions.tsv"):
-        sidecars.append(path.absolute().parent.parent / "sessions.json")
-    for sidecar in filter(Path.is_file, sidecars):
-        text = _bytes.decode(_bytes.read_bytes(sidecar, _bytes.MAX_SCAN_FILE_BYTES), sidecar)
-        try:
-            entries = {name_key(name): entry for name, entry in json.loads(text).items()}
-        except (ValueError, AttributeError, RecursionError) as error:
-            raise InputError(
-                f"{sidecar}, which may give the unit of age, is not a JSON object ({error})."
-            ) from error
-        entry = entries.get(name_key(column))
-        for name, value in entry.items() if isinstance(entry, dict) else ():
-            if name.casefold() in ("units", "unit"):
-                return str(value)
-    return None
 
 
 def _rows_by_scan(ids: Sequence[str], scans: Scans) -> tuple[list[list[int]], dict[str, str]]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from neurovnn._checks import some
 from neurovnn.atlas import Atlas
@@ -128,6 +129,28 @@ def screen(
             f"fills in: {some(gaps)}."
         )
     return reasons
+
+
+def note_copies(thickness: pd.DataFrame, people: Sequence[str], notices: Notices) -> None:
+    """Tell of values that were pasted twice, which no check of a single value can see."""
+    first: dict[int, int] = {}
+    twins, mirrored = [], []
+    for row, values in enumerate(thickness.to_numpy()):
+        content = values.tobytes()
+        if people[other := first.setdefault(hash(content), row)] != people[row]:
+            twins.append(f"{thickness.index[other]} and {thickness.index[row]}")
+        if content[: len(content) // 2] == content[len(content) // 2 :]:
+            mirrored.append(thickness.index[row])
+    if twins:
+        notices.add(
+            f"Different people have the very same thickness: {some(twins, 3)}. If a scan stands "
+            "under two ids, keep one; otherwise it can be both trained and tested on."
+        )
+    if mirrored:
+        notices.add(
+            f"Left and right are identical in {some(mirrored)}. Check that one hemisphere was not "
+            "exported twice."
+        )
 
 
 def _check_units(values: np.ndarray, atlas: Atlas, source: str) -> None:

@@ -20,6 +20,7 @@ from neurovnn.io._covariates import ID_ROLES, role_candidates
 HEADER_WITHIN = 50
 _UNNAMED = re.compile(r"|Unnamed: \d+|X|\.\.\.\d+|index|Column1")
 _NUMERAL = re.compile(r"[\d.,]+")
+_CONTENT = re.compile(r"[^ \t\n,;]")
 _END = "\0"  # Never in decoded text, so finding it inside a cell betrays an open quote.
 
 Score = Callable[[Sequence[str]], int]
@@ -41,6 +42,8 @@ class Table:
     rows: Iterator[Row]
     separator: str | None
     """None for a workbook."""
+    title: str
+    """The text above the header."""
 
     def __post_init__(self) -> None:
         self._n_named = max(at for at, name in enumerate(self.header) if name) + 1
@@ -62,7 +65,7 @@ class NoHeaderError(InputError):
     """No row near the top holds a known column name."""
 
     def __init__(self, source: object, widest: list[str]) -> None:
-        self.names = [name for name in map(clean, widest) if name]
+        self.names = [name[:60] for name in map(clean, widest) if name]
         self.is_data = sum(as_number(name) is not None for name in self.names) * 2 >= len(
             self.names
         )
@@ -84,7 +87,8 @@ def read_tables(path: Path, score: Score, *, may_be_transposed: bool = False) ->
     text = _bytes.decode(data, path)
     del data
     text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-    heads = {separator: _head(text, separator, path) for separator in "\t;,| "}
+    top = list(islice(_filled_lines(text), HEADER_WITHIN))
+    heads = {separator: _head(top, separator, path) for separator in "\t;,| "}
     finds = {mark: _find(head, score, may_be_transposed) for mark, head in heads.items()}
     # Spaces come last, since they also split a title into words such as "age" and "sex".
     separator = max(finds, key=lambda mark: (finds[mark].score > 0, mark != " ", finds[mark].score))
@@ -93,7 +97,7 @@ def read_tables(path: Path, score: Score, *, may_be_transposed: bool = False) ->
     start = 0 if finds[separator].transposed else finds[separator].line
     rows = _parse(islice(_lines(text), max(start - 1, 0), None), separator, path, max(start, 1))
     name = re.sub(r"(\.(csv|tsv|txt|dat|tab|gz))+$", "", path.name, flags=re.IGNORECASE)
-    return [_table(str(path), name, rows, finds[separator], separator, score)]
+    return [_table(str(path), name, heads[separator], rows, finds[separator], separator, score)]
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -111,11 +115,21 @@ def _split(lines: Iterable[str], separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _head(text: str, separator: str, path: Path) -> list[Row]:
+def _filled_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Lines that hold more than separators, with their numbers."""
+    number, end = 1, 0
+    while mark := _CONTENT.search(text, end):
+        start = text.rfind("\n", 0, mark.start()) + 1
+        number += text.count("\n", end, start)
+        end = text.find("\n", start) + 1 or len(text)
+        yield number, text[start:end]
+        number += 1
+
+
+def _head(top: list[tuple[int, str]], separator: str, path: Path) -> list[Row]:
     """The first rows, line by line, so that a stray quote in a title does no harm."""
-    filled = ((at, line) for at, line in enumerate(_lines(text), 1) if line.strip(" \t\r\n,;"))
     rows = []
-    for number, line in islice(filled, HEADER_WITHIN):
+    for number, line in top:
         if len(line.split(separator.strip(" ") or None, _bytes.MAX_COLUMNS)) > _bytes.MAX_COLUMNS:
             raise InputError(f"{path} is over the limit of {_bytes.MAX_COLUMNS:,} columns.")
         try:
@@ -164,7 +178,13 @@ def _widest(rows: Iterable[Row]) -> list[str]:
 
 
 def _table(
-    source: str, name: str, rows: Iterator[Row], find: _Find, separator: str | None, score: Score
+    source: str,
+    name: str,
+    head: list[Row],
+    rows: Iterator[Row],
+    find: _Find,
+    separator: str | None,
+    score: Score,
 ) -> Table:
     rows = (row for row in rows if row.line >= find.line)
     if find.transposed:
@@ -177,7 +197,8 @@ def _table(
         raise InputError(f"{source} has a header but no rows.")
     if separator and _has_row_names(header, first, separator):
         header.insert(0, "")
-    return Table(source, name, header, chain(first, body), separator)
+    title = " ".join(cell for row in head if row.line < find.line for cell in row.cells)
+    return Table(source, name, header, chain(first, body), separator, title)
 
 
 def _body(source: str, rows: Iterator[Row], header: list[str], score: Score) -> Iterator[Row]:
@@ -235,7 +256,10 @@ def _from_workbook(path: Path, data: bytes, score: Score, may_be_transposed: boo
         heads += rows[:HEADER_WITHIN]
         find = _find(rows[:HEADER_WITHIN], score, may_be_transposed)
         if find.score and rows[-1].line > find.line:
-            tables.append(_table(f"{path}, sheet {title}", title, iter(rows), find, None, score))
+            source = f"{path}, sheet {title}"
+            tables.append(
+                _table(source, title, rows[:HEADER_WITHIN], iter(rows), find, None, score)
+            )
     if not tables and any(score(row.cells) for row in heads):
         raise InputError(f"{path} has a header but no rows.")
     if not tables:
@@ -258,7 +282,8 @@ def _sheets(path: Path, data: bytes) -> dict[str, list[Row]]:
         raise
     except Exception as error:  # openpyxl raises whatever its zip and XML layers do.
         raise InputError(
-            f"{path} cannot be read as an .xlsx workbook ({error}). Save it again, or as CSV."
+            f"{path} cannot be read as an .xlsx workbook ({error.__cause__ or error}). "
+            "Save it again, or as CSV."
         ) from error
     return sheets
 

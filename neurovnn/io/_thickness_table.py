@@ -10,10 +10,16 @@ import pandas as pd
 
 from neurovnn.atlas import Atlas
 from neurovnn.atlas._names import Match, Matching, count_regions, match_regions
-from neurovnn.atlas._spelling import measure_of, words_of
+from neurovnn.atlas._spelling import lookalike_in, measure_of, words_of
 from neurovnn.exceptions import InputError
 from neurovnn.io._cells import as_label, as_millimetres
-from neurovnn.io._covariates import covariate_frame, named_roles, role_candidates, tidy
+from neurovnn.io._covariates import (
+    covariate_frame,
+    named_roles,
+    role_candidates,
+    sidecar_age_unit,
+    tidy,
+)
 from neurovnn.io._found import Block, Found
 from neurovnn.io._ids import scan_names
 from neurovnn.io._screen import in_atlas_order, other_measure, why_unmatched
@@ -53,7 +59,7 @@ def read_thickness_table(path: Path, found: Found, *, in_folder: bool) -> None:
             refusals.append((other_measure(table.source, measure), None))
         elif matching.matches:
             _check_parcellation(table, matching)
-            found.blocks += _blocks(table, matching, found)
+            found.blocks += _blocks(path, table, matching, found)
             found.skipped += [
                 (f"{table.source}: {problem}", atlas)
                 for atlas, problem in matching.problems.items()
@@ -62,6 +68,8 @@ def read_thickness_table(path: Path, found: Found, *, in_folder: bool) -> None:
             nearest = next(iter(matching.problems), None)
             is_larger = nearest is not None and len(matching.regional) > len(nearest) + _FEW_REGIONS
             message = why_unmatched(table.source, matching, table.header)
+            if len(matching.regional) == 1:  # A row of a long table was taken for the header.
+                message = f"{table.source} needs one row per scan, and one column per region."
             refusals.append((message, None if is_larger else nearest))
     if refusals and not in_folder and len(found.blocks) == n_before:
         raise InputError(refusals[0][0])
@@ -85,10 +93,17 @@ def _hemisphere(header: Sequence[str]) -> str | None:
 
 
 def _other_measure(table: Table, matching: Matching) -> str | None:
-    """The measure, if not thickness, that the columns, the first cell or else the name states."""
+    """The measure, if not thickness, that the columns, first cell, name or title states."""
+    corners = _corners(table.header).values()
+    # FreeSurfer's gyrification is exported with --parc aparc.pial_lgi --meas thickness.
+    if disguised := lookalike_in(" ".join(corner[2] for corner in corners)):
+        return disguised
     if matching.measures:
         return None
-    stated = [measure_of([corner[3].lower()]) for corner in _corners(table.header).values()]
+    stated = [measure_of([corner[3].lower()]) for corner in corners]
+    about = f"{table.name} {table.title}"
+    if not stated and "thick" not in about.casefold() and (named := lookalike_in(about)):
+        return named
     entity = re.search(r"meas(?:ure)?-([a-z]+)", table.name, re.IGNORECASE)
     words = words_of(entity[1] if entity else re.sub(r"[ _(-]+(copy|\d+)\)?$", "", table.name))
     ending = words[-2:] if words[-2:] == ["std", "thickness"] else words[-1:]
@@ -112,7 +127,7 @@ def _check_parcellation(table: Table, matching: Matching) -> None:
         )
 
 
-def _blocks(table: Table, matching: Matching, found: Found) -> list[Block]:
+def _blocks(path: Path, table: Table, matching: Matching, found: Found) -> list[Block]:
     columns = sorted({int(column) for match in matching.matches for column in match.columns})
     corners = _corners(table.header)
     others = [at for at in range(len(table.header)) if at not in matching.regional or at in corners]
@@ -175,7 +190,8 @@ def _blocks(table: Table, matching: Matching, found: Found) -> list[Block]:
         decimal_commas,
         pd.Index(sound),
     )
-    covariates = tidy(frame, roles, table.source, found.notices).reindex(range(len(lines)))
+    unit = sidecar_age_unit(path, frame.columns[roles["age"][0]]) if "age" in roles else None
+    covariates = tidy(frame, roles, table.source, found.notices, unit).reindex(range(len(lines)))
     return [
         Block(
             table.source,
