@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +64,7 @@ def write_csv(folder, n_scans, rng):
 
 
 def measure(data, participants):
+    warnings.filterwarnings("ignore", "Different people")  # The generated scans repeat.
     wall, cpu = time.perf_counter(), time.process_time()
     cohort = load_cohort(data, participants=participants, atlas="schaefer400")
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
