@@ -60,15 +60,18 @@ def training_fold(
 ) -> np.ndarray:
     """The fold that each scan's person was held out in, or NO_FOLD.
 
-    Two studies may both have a sub-01. With `same_age`, a person counts only if one of their
-    scans also has an age that was trained on.
+    Two studies may both have a sub-01. With `same_age`, shared ids count only if most of those
+    people also have a scan at an age that was trained on.
     """
     ids = people["participant_id"]
     if folds is None:
         return np.full(len(ids), NO_FOLD)
     if same_age:
         both = folds.merge(people[["participant_id", "age"]], on="participant_id")
-        folds = both[(both["age_x"] - both["age_y"]).abs() < 1e-3]
+        agrees = (
+            ((both["age_x"] - both["age_y"]).abs() < 1e-3).groupby(both["participant_id"]).any()
+        )
+        folds = folds if agrees.sum() > len(agrees) / 2 else folds.iloc[:0]
     known = folds.groupby("participant_id")["fold"].first()
     return ids.map(known).fillna(NO_FOLD).to_numpy(dtype=int)
 

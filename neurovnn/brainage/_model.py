@@ -4,7 +4,7 @@ import copy
 from collections.abc import Sequence
 from importlib.resources import as_file, files
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
@@ -95,7 +95,8 @@ class BrainAgeModel(BaseEstimator):
             "HC" is taken, with a warning if there are others; codes are never guessed.
         """
         regressor = self._checked_regressor()
-        cohorts = list(cohort) if isinstance(cohort, list | tuple) and cohort else [cohort]
+        several = isinstance(cohort, list | tuple) and len(cohort) > 0
+        cohorts = cast(Sequence[Cohort], cohort if several else [cohort])
         for each in cohorts:
             check_cohort("cohort", each)
         # One label serves a list of cohorts, of which some may have no groups.

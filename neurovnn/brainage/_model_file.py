@@ -27,7 +27,7 @@ def export_state(state: State) -> dict[str, Any]:
 
 def import_state(saved: dict[str, Any]) -> State:
     networks = [Network(import_regressor(n["regressor"]), n["pattern"]) for n in saved["networks"]]
-    rebuilt = {
+    rebuilt: dict[str, Any] = {
         "home": _import_atlas(saved["home"]),
         "networks": networks,
         "scans": Gaussian(**saved["scans"]),
@@ -46,8 +46,8 @@ def _export_bridge(bridge: Bridge) -> dict[str, Any]:
 
 
 def _import_bridge(saved: dict[str, Any]) -> Bridge:
-    rebuilt = {"atlas": _import_atlas(saved["atlas"]), "scans": Gaussian(**saved["scans"])}
-    return Bridge(**(saved | rebuilt))
+    atlas, scans = _import_atlas(saved["atlas"]), Gaussian(**saved["scans"])
+    return Bridge(**saved)._replace(atlas=atlas, scans=scans)
 
 
 def _export_atlas(atlas: Atlas) -> dict[str, Any]:

@@ -152,7 +152,8 @@ def _bridge_from_reference(state: State, reference: Cohort) -> Bridge:
 def _apparent_age(state: State, scans: np.ndarray) -> float:
     """The age at which controls get the mean prediction that these scans get."""
     mean = predict_ages(state.scorer(NO_FOLD).regressor, state.to_home(scans)).mean()
-    ages = np.linspace(*state.training["age_range"], 500)
+    youngest, oldest = state.training["age_range"]
+    ages = np.linspace(youngest, oldest, 500)
     return float(ages[np.abs(state.correction.expected(ages) - mean).argmin()])
 
 
@@ -178,10 +179,8 @@ def _as_published(state: State, reference: Cohort) -> State:
             "does not apply. Every other method does."
         )
     gaussian = Gaussian.fit(reference.thickness.to_numpy())
-    scans, shares = (
-        gaussian.fill(reference.thickness.to_numpy()),
-        area_shares(state.home, reference.atlas),
-    )
+    scans = gaussian.fill(reference.thickness.to_numpy())
+    shares = area_shares(state.home, reference.atlas)
     networks = [
         Network(
             each.regressor._with_regions(scans, lambda: shares),
