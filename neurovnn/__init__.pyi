@@ -18,5 +18,14 @@ from .exceptions import TransferWarning as TransferWarning
 from .io import Cohort as Cohort
 from .io import load_cohort as load_cohort
 from .io import simulate_cohort as simulate_cohort
+from .models import CovarianceScattering as CovarianceScattering
+from .models import FairVNNRegressor as FairVNNRegressor
+from .models import PCARegressor as PCARegressor
+from .models import PNNRegressor as PNNRegressor
+from .models import RobustVNNRegressor as RobustVNNRegressor
+from .models import ScatteringRegressor as ScatteringRegressor
+from .models import SparseVNNRegressor as SparseVNNRegressor
+from .models import SpatiotemporalVNN as SpatiotemporalVNN
 from .models import VNNRegressor as VNNRegressor
+from .models import check_stability as check_stability
 from .report import plot_surface as plot_surface

@@ -1,2 +1,10 @@
+from ._fair import FairVNNRegressor as FairVNNRegressor
 from ._pca import PCARegressor as PCARegressor
+from ._pnn import PNNRegressor as PNNRegressor
+from ._robust import RobustVNNRegressor as RobustVNNRegressor
+from ._scattering import CovarianceScattering as CovarianceScattering
+from ._scattering import ScatteringRegressor as ScatteringRegressor
+from ._sparse import SparseVNNRegressor as SparseVNNRegressor
+from ._spatiotemporal import SpatiotemporalVNN as SpatiotemporalVNN
+from ._stability import check_stability as check_stability
 from ._vnn import VNNRegressor as VNNRegressor

@@ -8,18 +8,33 @@ from sklearn.base import BaseEstimator
 
 from neurovnn._checks import check_choice
 from neurovnn.exceptions import InputError
+from neurovnn.models._fair import FairVNNRegressor
 from neurovnn.models._pca import PCARegressor
+from neurovnn.models._pnn import PNNRegressor
+from neurovnn.models._robust import RobustVNNRegressor
+from neurovnn.models._scattering import ScatteringRegressor
+from neurovnn.models._sparse import SparseVNNRegressor
 from neurovnn.models._vnn import VNNRegressor
 
 # What `--model` offers.
 FACTORIES: dict[str, Callable[[], BaseEstimator]] = {
     "vnn": VNNRegressor,
     "published": VNNRegressor.published,
+    "pnn": PNNRegressor,
+    "sparse": SparseVNNRegressor,
+    "fair": FairVNNRegressor,
+    "robust": RobustVNNRegressor,
+    "scattering": ScatteringRegressor,
     "pca": PCARegressor,
 }
 # What a model file may hold. Each has `_get_state` and `_set_state`; the keys are in the format.
 SAVED_CLASSES: dict[str, type[BaseEstimator]] = {
     "vnn": VNNRegressor,
+    "pnn": PNNRegressor,
+    "sparse": SparseVNNRegressor,
+    "fair": FairVNNRegressor,
+    "robust": RobustVNNRegressor,
+    "scattering": ScatteringRegressor,
     "pca": PCARegressor,
 }
 

@@ -1,0 +1,145 @@
+"""The VNN that evens out its error between groups."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import ArrayLike
+
+from neurovnn._checks import check_choice, check_number, some, warn
+from neurovnn.covariance import estimate_covariance
+from neurovnn.covariance._estimate import scale_spectrum
+from neurovnn.covariance._fair import balanced_covariance, debiased_covariance
+from neurovnn.exceptions import DataWarning, InputError
+from neurovnn.models._relative import VNNRelative
+from neurovnn.nn._fairness import FairObjective
+from neurovnn.nn._training import Trainer
+
+
+@dataclass(eq=False, repr=False)
+class FairVNNRegressor(VNNRelative):
+    """A VNN on a less group-dependent covariance, trained to give groups like errors.
+
+    It follows summaries of arXiv 2409.08558 and is no exact reproduction. The objective is our
+    own: ``task_weight * loss + (1 - task_weight) * gap``, where the gap is the absolute difference
+    between two groups' training losses, averaged over pairs of groups. A gap can also close by the
+    better-served group getting worse, so compare held-out errors by group with `VNNRegressor`'s.
+    Groups are needed only to fit, and are not kept.
+
+    Parameters
+    ----------
+    sensitive : str
+        The participants column from which `BrainAgeModel` takes the groups.
+    covariance : {"debiased", "balanced", "sample"}
+        "debiased" removes differences between the groups' means. "balanced", for two groups, is
+        ``balance * C + (1 - balance) * (C_smaller - C_larger)`` less its negative eigenvalues.
+    beta : float
+        The strength of "debiased"; 0 is the sample covariance.
+    balance : float
+        From 0 to 1; 1 is the sample covariance.
+    task_weight : float
+        From 0 to 1; 1 is ordinary training.
+    target : {"standard", "spread", "raw"}
+        As in `VNNRegressor`, but by default "standard", on which like losses are like errors in
+        years whatever the groups' ages.
+    widths, taps, region_bias, n_members, epochs, batch_size, device, random_state
+        As in `VNNRegressor`.
+    learning_rate, weight_decay, noise, readout, loss, schedule
+        As in `VNNRegressor`.
+
+    Attributes
+    ----------
+    covariance_ : ndarray of shape (n_regions, n_regions)
+        The matrix that the filters use, with top eigenvalue 1.
+    """
+
+    sensitive: str = "sex"
+    _: KW_ONLY
+    covariance: str = "debiased"
+    beta: float = 1.0
+    balance: float = 0.5
+    task_weight: float = 0.5
+    target: str = "standard"
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sensitive: ArrayLike | None = None,
+    ) -> Self:
+        """Standardise, estimate the fair matrix and train.
+
+        Parameters
+        ----------
+        X : array of shape (n_scans, n_regions)
+        y : array of shape (n_scans,)
+        groups : array of shape (n_scans,), optional
+            The person behind each scan.
+        sensitive : array of shape (n_scans,)
+            Each scan's group, such as its sex or site. Without two groups there is nothing to
+            even out: the fit warns, and is an ordinary VNN's.
+        """
+        scores, target = self._start_fit(X, y, groups)
+        codes = self._number_groups(sensitive, len(scores))
+        if not codes.any() or self.covariance == "sample":
+            self.graph_ = estimate_covariance(scores)
+        elif self.covariance == "balanced":
+            self.graph_ = scale_spectrum(balanced_covariance(scores, codes, self.balance))
+        else:
+            self.graph_ = scale_spectrum(debiased_covariance(scores, codes, self.beta))
+        recipe, wanted = self._plan_training(scores, target, groups)
+        data = self._on_device(scores), self._on_device(wanted)
+        group_of_scan = torch.tensor(codes, device=data[0].device)
+        task_weight = self.task_weight if codes.any() else 1.0
+        for network, seeds in self._member_groups(min(self.batch_size, len(scores))):
+            fair = FairObjective(group_of_scan, task_weight, len(seeds))
+            weights = network._parameter_groups()
+            Trainer(network, *data, recipe, seeds, objective=fair, parameters=weights).run()
+        return self
+
+    def _number_groups(self, sensitive: ArrayLike | None, n_scans: int) -> np.ndarray:
+        labels = np.zeros(n_scans) if sensitive is None else np.asarray(sensitive, dtype=object)
+        if labels.shape != (n_scans,):
+            raise InputError(
+                f"sensitive must give one group for each of the {n_scans} scans; got shape "
+                f"{labels.shape}."
+            )
+        codes, names = pd.factorize(labels)
+        place = f"FairVNNRegressor's groups ({self.sensitive})"
+        if (codes < 0).any():
+            raise InputError(
+                f"{place} are missing for {np.sum(codes < 0)} of {n_scans} scans. Fill them in, or "
+                "leave those scans out."
+            )
+        counts = np.bincount(codes)
+        if len(names) == 1:
+            cause = "were not given as fit(..., sensitive=)" if sensitive is None else "are all one"
+            warn(f"{place} {cause}, so this is an ordinary VNN.", DataWarning)
+        elif counts.min() < 2:
+            raise InputError(
+                f"{place} need two scans each, and {some(names[counts < 2])} have one. Merge small "
+                "groups, or cut a continuous column into bands."
+            )
+        elif self.covariance == "balanced" and len(names) > 2:
+            raise InputError(
+                f"{place} number {len(names)}, and covariance='balanced' compares two. Use "
+                "covariance='debiased'."
+            )
+        return codes
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        if not isinstance(self.sensitive, str):
+            raise InputError("sensitive must name a participants column; give the groups to fit.")
+        check_choice("covariance", self.covariance, ("debiased", "balanced", "sample"))
+        check_number("beta", self.beta)
+        check_number("balance", self.balance, high=1)
+        check_number("task_weight", self.task_weight, high=1)
+
+    def _estimate_graph(self, scores: np.ndarray) -> np.ndarray:
+        if self.covariance != "sample":
+            self._refuse_new_graph(f"the {self.covariance} covariance needs each scan's group")
+        return estimate_covariance(scores)

@@ -1,0 +1,285 @@
+"""Precision neural networks."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import ArrayLike
+from sklearn.utils.metaestimators import available_if
+from torch import Tensor
+
+from neurovnn._checks import check_choice, check_count, check_number
+from neurovnn._progress import track
+from neurovnn.covariance._estimate import invert_covariance, sample_covariance, scale_spectrum
+from neurovnn.covariance._glasso import default_penalty, soft_threshold
+from neurovnn.covariance._joint import PrecisionProblem
+from neurovnn.exceptions import InputError
+from neurovnn.models._base import graph_module
+from neurovnn.models._relative import VNNRelative, as_array, epoch_shares
+from neurovnn.nn import VNN
+from neurovnn.nn._head import HeadedVNN
+from neurovnn.nn._learned import LearnedGraph
+from neurovnn.nn._training import Recipe, Trainer
+
+# The methods that learn their matrix, each with its learning rate times the number of regions:
+# Adam moves every entry by about the rate, which can move an eigenvalue by n_regions times as much.
+_LEARNED = {"naive": 0.1, "joint": 2.0}
+_NAIVE_THRESHOLD = 1e-3
+_HISTORY = ("objective", "task", "glasso", "coupling", "n_edges")
+
+
+def _has_regional_outputs(regressor: "PNNRegressor") -> bool:
+    return regressor.readout != "mlp"
+
+
+@dataclass(eq=False, repr=False)
+class PNNRegressor(VNNRelative):
+    """A precision neural network: graph filters on the inverse of the covariance.
+
+    With L(P) = tr(C P) - logdet(P + epsilon I) + penalty * (sum of |P_ij| off the diagonal), the
+    graphical lasso's loss on the standardised scans, the joint method minimises::
+
+        alpha * task(Q, weights) + (1 - alpha) * L(P) + gamma / 2 * |P - Q|^2
+
+    over the weights, a symmetric Q that the filters use, and a sparse P with eigenvalues from 0 to
+    `max_eigenvalue`. Each round updates P, then Q, then the weights (Cavallo, Rey, Marques and
+    Isufi, arXiv 2509.14821).
+
+    Our own choices: both matrices start at the graphical lasso's solution; P is solved to
+    convergence; Q is trained by Adam on batches; the filters see the matrix divided by its top
+    eigenvalue at the start, which only rescales the taps; and the default network is
+    `VNNRegressor`'s. `published` gives the authors' network.
+
+    Parameters
+    ----------
+    method : {"joint", "naive", "glasso", "sample"}
+        "naive" trains one matrix on alpha * task + (1 - alpha) * L by gradient steps, and
+        soft-thresholds it at 0.001 in the last round. "glasso" fixes the matrix at the minimum
+        of L, and "sample" at the inverse of the covariance, with a ridge if that is near singular.
+    alpha : float
+        The weight of the task, from 0 to below 1.
+    gamma : float
+        The weight of the coupling between P and Q.
+    penalty : float, optional
+        The papers' lambda; higher is sparser. The default is sqrt(ln n_regions / n_scans).
+    epsilon : float
+    max_eigenvalue : float, optional
+        The papers' M. The default, twice the top eigenvalue of "sample", seldom binds.
+    coupling : {"squared", "unsquared"}
+        "unsquared" trains Q on gamma * |P - Q|, as the authors' code does. P's step stays squared,
+        so the rounds no longer descend one objective.
+    n_rounds : int
+        The rounds share out the weights' `epochs`.
+    graph_epochs : int
+        Passes over the data that train the matrix in each round.
+    graph_learning_rate : float, optional
+        Adam's peak rate for the matrix. The default is 2 / n_regions, and a twentieth of that for
+        "naive", whose matrix must stay positive definite.
+    readout : {"linear", "mean", "mlp"}
+        "mlp" is the authors' network: batch normalisation, LeakyReLU, and an MLP on the mean over
+        regions. It has no `contributions`.
+    widths, taps, region_bias, n_members, epochs, batch_size, device, random_state
+        As in `VNNRegressor`.
+    learning_rate, weight_decay, noise, target, loss, schedule
+        As in `VNNRegressor`.
+
+    Attributes
+    ----------
+    precision_ : ndarray of shape (n_regions, n_regions)
+        P, for the standardised scans, shared by the members. Its zeros are exact.
+    graph_ : ndarray of shape (n_regions, n_regions)
+        What the filters use: Q for the joint method and otherwise P, divided by a constant.
+    history_ : DataFrame
+        For "joint" and "naive", one row at the start and one after each round: the `objective`,
+        its weighted terms `task` (without input noise), `glasso` and `coupling`, and `n_edges`.
+    """
+
+    method: str = "joint"
+    _: KW_ONLY
+    alpha: float = 0.5
+    gamma: float = 0.01
+    penalty: float | None = None
+    epsilon: float = 0.0
+    max_eigenvalue: float | None = None
+    coupling: str = "squared"
+    n_rounds: int = 10
+    graph_epochs: int = 1
+    graph_learning_rate: float | None = None
+
+    @classmethod
+    def published(cls, **settings: Any) -> Self:
+        """The network that the PNN's authors ran on ABIDE, with any `settings` changed.
+
+        One member with two layers of 16 channels, three taps, batch normalisation and an MLP head
+        learns raw years by Adam at 0.01 on the squared error, in ten rounds of 20 steps. A step
+        takes up to 2048 scans. The matrix is estimated as the class describes, with gamma 10.
+        """
+        network = super().published(widths=(16, 16), taps=3, readout="mlp", n_members=1)
+        network.set_params(epochs=200, graph_epochs=20, batch_size=2048, weight_decay=1e-4)
+        return network.set_params(gamma=10.0, graph_learning_rate=0.003).set_params(**settings)
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Standardise, estimate the precision matrix and train. See `VNNRegressor.fit`."""
+        scores, target = self._start_fit(X, y, groups)
+        recipe, wanted = self._plan_training(scores, target, groups)
+        inputs, targets = self._on_device(scores), self._on_device(wanted)
+        self._history = np.empty((0, len(_HISTORY)))
+        if self.method in _LEARNED:
+            self._alternate(self._problem(scores), inputs, targets, recipe)
+            return self
+        self.graph_ = self._estimate_graph(scores)
+        for network, seeds in self._member_groups(min(self.batch_size, len(inputs))):
+            weights = network._parameter_groups()
+            Trainer(network, inputs, targets, recipe, seeds, parameters=weights).run()
+            _settle(network, inputs)
+        return self
+
+    @available_if(_has_regional_outputs)
+    def contributions(self, X: ArrayLike, per_member: bool = False) -> np.ndarray:
+        """Return each region's output, as `VNNRegressor` does. Absent with ``readout="mlp"``."""
+        return super().contributions(X, per_member)
+
+    @property
+    def history_(self) -> pd.DataFrame:
+        table = pd.DataFrame(self._history, columns=list(_HISTORY))
+        return table.astype({"n_edges": int}).rename_axis("round")
+
+    def _problem(self, scores: np.ndarray) -> PrecisionProblem:
+        covariance = sample_covariance(scores)
+        # A constant region has no finite precision; give it unit variance and no edges.
+        covariance += np.diag(np.diag(covariance) < 1e-12)
+        penalty = default_penalty(*scores.shape) if self.penalty is None else self.penalty
+        bound = self.max_eigenvalue or 2 / max(np.linalg.eigvalsh(covariance)[0], 1e-3)
+        return PrecisionProblem(covariance, penalty, self.epsilon, bound)
+
+    def _estimate_graph(self, scores: np.ndarray) -> np.ndarray:
+        if self.method in _LEARNED:
+            self._refuse_new_graph(f"with method={self.method!r} it was learned from the labels")
+        problem = self._problem(scores)
+        sparse = self.method == "glasso"
+        self.precision_ = problem.solve() if sparse else invert_covariance(problem.covariance)
+        return scale_spectrum(self.precision_)
+
+    def _alternate(
+        self, problem: PrecisionProblem, inputs: Tensor, targets: Tensor, recipe: Recipe
+    ) -> None:
+        precision = problem.solve()
+        graph = LearnedGraph(torch.tensor(precision), float(np.linalg.eigvalsh(precision)[-1]))
+        self.graph_ = precision / graph.scale
+        network, seeds = self._whole_ensemble(graph)
+        anchor, covariance = self._on_device(precision), self._on_device(problem.covariance)
+
+        def graph_objective(losses: Tensor, rows: Tensor) -> Tensor:
+            if self.method == "joint":
+                return self.alpha * losses.mean() + self._coupling(graph.matrix() - anchor)
+            glasso = _glasso_loss(graph.matrix(), covariance, problem)
+            return self.alpha * losses.mean() + (1 - self.alpha) * glasso
+
+        rate = self.graph_learning_rate
+        graph_recipe = replace(
+            recipe,
+            epochs=self.n_rounds * self.graph_epochs,
+            learning_rate=_LEARNED[self.method] / len(precision) if rate is None else rate,
+            weight_decay=0.0,
+        )
+        data = (network, inputs, targets)
+        step_2 = Trainer(
+            *data, graph_recipe, seeds, objective=graph_objective, parameters=[graph.entries]
+        )
+        step_3 = Trainer(*data, recipe, seeds, parameters=self._weight_groups(network))
+        meter = Trainer(*data, replace(recipe, noise=0.0), seeds)
+
+        free = precision
+        history = [self._measure(meter, problem, precision, free)]
+        shares = epoch_shares(recipe.epochs, self.n_rounds)
+        for number, epochs in enumerate(track(shares, "Training the PNN", len(shares)), start=1):
+            if self.method == "joint":
+                precision = problem.solve(precision, free, self.gamma / (1 - self.alpha))
+                anchor.copy_(self._on_device(precision))
+            network.requires_grad_(False).graph.requires_grad_(True)
+            step_2.run(self.graph_epochs)
+            network.requires_grad_(True).graph.requires_grad_(False)
+            free = as_array(graph.matrix()).astype(float)
+            if self.method == "naive":
+                threshold = _NAIVE_THRESHOLD * (number == self.n_rounds) * (1 - np.eye(len(free)))
+                precision = free = problem.into_bounds(soft_threshold(free, threshold))
+                graph.entries.copy_(self._on_device(free))
+            step_3.run(epochs)
+            history.append(self._measure(meter, problem, precision, free))
+        self._keep_weights(network)
+        self.precision_, self.graph_ = precision, free / graph.scale
+        self._history = np.array(history)
+
+    def _coupling(self, difference: Tensor) -> Tensor:
+        if self.coupling == "squared":
+            return self.gamma / 2 * difference.square().sum()
+        return self.gamma * torch.linalg.vector_norm(difference)
+
+    def _measure(
+        self, meter: Trainer, problem: PrecisionProblem, precision: np.ndarray, free: np.ndarray
+    ) -> list[float]:
+        """One row of the history."""
+        _settle(meter.network, meter.inputs)
+        rows = torch.arange(len(meter.inputs), device=meter.inputs.device)
+        batches = rows.expand(self.n_members, -1).split(self.batch_size, dim=1)
+        with torch.no_grad():
+            total = sum(meter.loss(batch) * batch.shape[1] for batch in batches)
+        terms = [
+            self.alpha * float(total) / (len(rows) * self.n_members),
+            (1 - self.alpha) * problem.loss(precision),
+            float(self._coupling(torch.from_numpy(free - precision))),
+        ]
+        return [sum(terms), *terms, np.count_nonzero(np.triu(precision, 1))]
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_choice("method", self.method, ("sample", "glasso", *_LEARNED))
+        check_choice("coupling", self.coupling, ("squared", "unsquared"))
+        check_choice("readout", self.readout, ("linear", "mean", "mlp"))
+        check_count("n_rounds", self.n_rounds)
+        check_count("graph_epochs", self.graph_epochs)
+        check_number("alpha", self.alpha, high=1)
+        if self.alpha == 1:
+            raise InputError("alpha must be below 1, or nothing ties the matrix to the covariance.")
+        for name in ("gamma", "epsilon"):
+            check_number(name, getattr(self, name))
+        for name in ("penalty", "graph_learning_rate"):
+            if getattr(self, name) is not None:
+                check_number(name, getattr(self, name))
+        if self.max_eigenvalue is not None:
+            check_number("max_eigenvalue", self.max_eigenvalue, low=1e-3)
+
+    def _build_network(self, seeds: Sequence[int]) -> VNN:
+        if self.readout != "mlp":
+            return super()._build_network(seeds)
+        n_biased = self.n_features_in_ if self.region_bias else None
+        graph = graph_module(self.graph_)
+        return HeadedVNN(graph, self.widths, self._layer_taps(), n_biased, seeds)
+
+    def _get_state(self) -> dict[str, Any]:
+        return super()._get_state() | {"precision": self.precision_, "history": self._history}
+
+    def _set_state(self, state: dict[str, Any]) -> None:
+        super()._set_state(state)
+        self.precision_, self._history = state["precision"], state["history"]
+
+
+def _glasso_loss(matrix: Tensor, covariance: Tensor, problem: PrecisionProblem) -> Tensor:
+    """`PrecisionProblem.loss`, differentiable.
+
+    Near zero the logarithm goes on as its tangent, so a step that overshoots is pushed back.
+    """
+    values = torch.linalg.eigvalsh(matrix.cpu()) + problem.epsilon  # MPS has no eigvalsh
+    safe = values.clamp(min=0.1 / len(values))
+    log_determinant = (safe.log() + (values - safe) / safe).sum().to(matrix.device)
+    edges = (matrix - matrix.diag().diag()).abs().sum()
+    return (covariance * matrix).sum() - log_determinant + problem.penalty * edges
+
+
+def _settle(network: torch.nn.Module, inputs: Tensor) -> None:
+    if isinstance(network, HeadedVNN):
+        network.settle(inputs, math.ceil(len(inputs) / 1024))

@@ -1,0 +1,239 @@
+"""Covariance scattering: features that need no labels, and a regressor on them."""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    RegressorMixin,
+    TransformerMixin,
+)
+from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from neurovnn._checks import check_choice, check_count, check_number
+from neurovnn.covariance import estimate_covariance
+from neurovnn.covariance._wavelets import FAMILIES, FEWEST_SCALES
+from neurovnn.exceptions import InputError
+
+Path = tuple[int, ...]
+
+_MOST_NODES = 2000
+_RIDGE_PENALTIES = np.logspace(-2, 7, 46)
+_PREDICTION_VALUES = 2**22
+
+
+@dataclass(eq=False, repr=False)
+class _Settings:
+    wavelets: str = "diffusion"
+    _: KW_ONLY
+    n_scales: int = 4
+    n_levels: int = 3
+    aggregation: str = "identity"
+    pruning: float = 0.0
+    reverse: bool = False
+
+
+class CovarianceScattering(
+    _Settings, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
+):
+    """A cascade of covariance wavelets and absolute values, fitted without labels.
+
+    The root of the tree is the scan, and each node u has the children |H_j u|, one per wavelet. It
+    follows summaries of arXiv 2511.08878, with the wavelets of graph scattering and a pruning rule
+    of our own, and is no exact reproduction. Scans are used as given: standardise them first.
+
+    Parameters
+    ----------
+    wavelets : {"diffusion", "hann", "monic"}
+    n_scales : int
+        Wavelets in the family: at least 2, and 3 for "hann".
+    n_levels : int
+        Levels of the tree, counting the root. The full tree may have up to 2000 nodes.
+    aggregation : {"identity", "mean"}
+        Keep each node's value in every region, or only its mean.
+    pruning : float
+        Drop a child, and all below it, if on average over the training scans it keeps no more than
+        this share of its parent's norm. Zero keeps the whole tree.
+    reverse : bool
+        Use I - C in place of the scaled covariance C, which stresses low-variance directions.
+
+    Attributes
+    ----------
+    covariance_ : ndarray of shape (n_regions, n_regions)
+        With top eigenvalue 1.
+    paths_ : list of tuple of int
+        The wavelets that lead to each kept node, breadth first, in the order of the output.
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Estimate the covariance and prune the tree; `y` is ignored."""
+        self._check_settings()
+        scans = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
+        self.covariance_ = estimate_covariance(scans)
+        self.paths_ = [path for path, _ in self._cascade(scans, None)]
+        return self
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """Return (n_scans, n_paths * n_regions) features, or (n_scans, n_paths) for "mean"."""
+        check_is_fitted(self, "paths_")
+        scans = validate_data(self, X, dtype=np.float64, reset=False)
+        nodes = (node for _, node in self._cascade(scans, set(self.paths_)))
+        if self.aggregation == "mean":
+            return np.column_stack([node.mean(axis=1) for node in nodes])
+        return np.hstack(list(nodes))
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.paths_) * (1 if self.aggregation == "mean" else self.n_features_in_)
+
+    def _responses(self, eigenvalues: np.ndarray) -> np.ndarray:
+        values = np.clip(eigenvalues, 0, 1)
+        return FAMILIES[self.wavelets](1 - values if self.reverse else values, self.n_scales)
+
+    def _cascade(
+        self, scans: np.ndarray, kept: set[Path] | None
+    ) -> Iterator[tuple[Path, np.ndarray]]:
+        """Yield the kept nodes breadth first; with `kept` None, decide which they are."""
+        values, vectors = np.linalg.eigh(self.covariance_)
+        wavelets = [vectors * response @ vectors.T for response in self._responses(values)]
+        queue: list[tuple[Path, np.ndarray]] = [((), scans)]
+        yield queue[0]
+        while queue and self.n_levels > 1:
+            stem, parent = queue.pop(0)
+            for scale, wavelet in enumerate(wavelets):
+                path = (*stem, scale)
+                if kept is not None and path not in kept:
+                    continue
+                child = np.abs(parent @ wavelet)
+                if kept is None and self.pruning and _norm_share(child, parent) <= self.pruning:
+                    continue
+                yield path, child
+                if len(path) + 1 < self.n_levels:
+                    queue.append((path, child))
+
+    def _check_settings(self) -> None:
+        check_choice("wavelets", self.wavelets, FAMILIES)
+        check_count("n_scales", self.n_scales, FEWEST_SCALES[self.wavelets])
+        check_count("n_levels", self.n_levels)
+        check_choice("aggregation", self.aggregation, ("identity", "mean"))
+        check_number("pruning", self.pruning)
+        check_choice("reverse", self.reverse, (True, False))
+        if sum(int(self.n_scales) ** depth for depth in range(self.n_levels)[:12]) > _MOST_NODES:
+            raise InputError(
+                f"{self.n_levels} levels of {self.n_scales} wavelets make a tree of over "
+                f"{_MOST_NODES} nodes. Lower n_levels or n_scales."
+            )
+
+
+def _norm_share(child: np.ndarray, parent: np.ndarray) -> float:
+    norms = np.linalg.norm(parent, axis=1)
+    return float(np.mean(np.linalg.norm(child, axis=1) / np.where(norms > 0, norms, 1)))
+
+
+class ScatteringRegressor(_Settings, RegressorMixin, BaseEstimator):
+    """Ridge regression on the standardised `CovarianceScattering` features of standardised scans.
+
+    Its parameters are those of `CovarianceScattering`. The ridge penalty is chosen by leave-one-out
+    cross-validation, on one scan per person.
+
+    Attributes
+    ----------
+    mean_, scale_ : ndarray of shape (n_regions,)
+        The standardisation of the scans.
+    scattering_ : CovarianceScattering
+    feature_coef_ : ndarray of shape (n_scattering_features,)
+        The weights of the features as `scattering_` gives them.
+    intercept_ : float
+    """
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        unlabelled: ArrayLike | None = None,
+    ) -> Self:
+        """Fit the transform on all scans, and the ridge on those with a label.
+
+        Parameters
+        ----------
+        X : array of shape (n_scans, n_regions)
+        y : array of shape (n_scans,)
+        groups : array of shape (n_scans,), optional
+            The person behind each scan.
+        unlabelled : array of shape (n_other_scans, n_regions), optional
+            More scans for the covariance, the pruning and both standardisations.
+        """
+        scans, target = validate_data(
+            self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2
+        )
+        check_consistent_length(scans, groups)
+        if unlabelled is not None:
+            others = validate_data(self, unlabelled, dtype=np.float64, reset=False)
+            scans = np.vstack([scans, others])
+        scaler = StandardScaler().fit(scans)
+        self.mean_, self.scale_ = scaler.mean_, scaler.scale_
+        scores = (scans - self.mean_) / self.scale_
+        self.scattering_ = self._new_scattering()
+        features = self.scattering_.fit_transform(scores)
+        centre, spread = features.mean(axis=0), features.std(axis=0)
+        # A wavelet that misses the spectrum gives rounding error, which must not be scaled up.
+        spread[spread < 1e-9] = np.inf
+        labelled = (features[: len(target)] - centre) / spread
+        people = np.arange(len(target)) if groups is None else np.asarray(groups, dtype=str)
+        first = np.unique(people, return_index=True)[1]
+        if len(first) < 2:
+            raise InputError("Choosing the ridge penalty needs scans of two people or more.")
+        penalty = RidgeCV(_RIDGE_PENALTIES).fit(labelled[first], target[first]).alpha_
+        ridge = Ridge(penalty * len(target) / len(first)).fit(labelled, target)
+        self.feature_coef_ = ridge.coef_ / spread
+        self.intercept_ = float(ridge.intercept_ - centre @ self.feature_coef_)
+        return self
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Predict the target of scans of shape (n_scans, n_regions)."""
+        scores = self._standardise(X)
+        n_values = len(self.scattering_.paths_) * scores.size
+        chunks = np.array_split(scores, min(n_values // _PREDICTION_VALUES + 1, len(scores)))
+        outputs = [self.scattering_.transform(chunk) @ self.feature_coef_ for chunk in chunks]
+        return np.concatenate(outputs) + self.intercept_
+
+    def with_covariance(self, X: ArrayLike) -> Self:
+        """Return a copy with the same tree, weights and scaling, and the covariance of `X`."""
+        other = copy.deepcopy(self)
+        covariance = estimate_covariance(self._standardise(X))
+        other.scattering_.covariance_ = covariance
+        return other
+
+    def _standardise(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self, "feature_coef_")
+        return (validate_data(self, X, dtype=np.float64, reset=False) - self.mean_) / self.scale_
+
+    def _new_scattering(self) -> CovarianceScattering:
+        settings = {field.name: getattr(self, field.name) for field in fields(_Settings)}
+        return CovarianceScattering(**settings).set_output(transform="default")
+
+    def _get_state(self) -> dict[str, Any]:
+        return {
+            "mean": self.mean_,
+            "scale": self.scale_,
+            "covariance": self.scattering_.covariance_,
+            "paths": [list(path) for path in self.scattering_.paths_],
+            "coef": self.feature_coef_,
+            "intercept": self.intercept_,
+        }
+
+    def _set_state(self, state: dict[str, Any]) -> None:
+        self.mean_, self.scale_ = state["mean"], state["scale"]
+        self.feature_coef_, self.intercept_ = state["coef"], state["intercept"]
+        self.scattering_ = self._new_scattering()
+        self.scattering_.covariance_ = state["covariance"]
+        self.scattering_.paths_ = [tuple(path) for path in state["paths"]]
+        self.n_features_in_ = self.scattering_.n_features_in_ = len(self.mean_)

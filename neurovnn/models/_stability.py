@@ -1,0 +1,80 @@
+"""How much a fitted model's predictions owe to the particular sample behind its covariance."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.utils import check_array, check_consistent_length, column_or_1d
+
+from neurovnn._checks import check_count
+from neurovnn._progress import track
+from neurovnn.exceptions import InputError
+
+_FEWEST_SCANS, _N_SIZES = 5, 6
+
+
+def check_stability(
+    regressor: Any,
+    X: ArrayLike,
+    X_test: ArrayLike | None = None,
+    y_test: ArrayLike | None = None,
+    *,
+    sizes: Sequence[int] | None = None,
+    n_draws: int = 10,
+    random_state: int | None = 0,
+) -> pd.DataFrame:
+    """Re-estimate a fitted regressor's covariance from fewer scans, and see its predictions move.
+
+    This is the check of the VNN tutorial's case study 1. The weights never change.
+
+    Parameters
+    ----------
+    regressor : fitted regressor with `with_covariance`
+    X : array of shape (n_scans, n_regions)
+        The scans to draw from, without replacement; usually the training scans.
+    X_test : array of shape (n_test_scans, n_regions), optional
+        The scans to predict; by default `X`.
+    y_test : array of shape (n_test_scans,), optional
+        Their targets.
+    sizes : sequence of int, optional
+        How many scans to draw. By default six sizes, from 5 to all.
+    n_draws : int
+        Draws of each size.
+    random_state : int, optional
+
+    Returns
+    -------
+    DataFrame
+        One row per draw: `n_scans`, `draw`, `change` (the mean absolute difference from the
+        regressor's own predictions, in the target's units) and, given `y_test`, `mae`.
+    """
+    if not hasattr(regressor, "with_covariance"):
+        raise InputError(
+            f"{type(regressor).__name__} has no with_covariance, so its stability cannot be "
+            "checked. Give a fitted VNN, or another regressor that has it."
+        )
+    check_count("n_draws", n_draws)
+    pool = X if isinstance(X, pd.DataFrame) else check_array(X, ensure_min_samples=2)
+    if sizes is None:
+        spaced = np.geomspace(min(_FEWEST_SCANS, len(pool)), len(pool), _N_SIZES)
+        sizes = np.unique(spaced.round().astype(int)).tolist()
+    for size in sizes:
+        check_count("Each of sizes", size, minimum=2)
+        if size > len(pool):
+            raise InputError(f"sizes asks for {size} scans, but X has only {len(pool)}.")
+    tested = pool if X_test is None else X_test
+    check_consistent_length(tested, y_test)
+    truth = None if y_test is None else column_or_1d(check_array(y_test, ensure_2d=False))
+    own, rng = regressor.predict(tested), np.random.default_rng(random_state)
+    draws = [(size, draw) for size in sizes for draw in range(n_draws)]
+    rows = []
+    for size, draw in track(draws, "Checking stability", len(draws)):
+        scans = pool.take(rng.choice(len(pool), size, replace=False), axis=0)
+        predicted = regressor.with_covariance(scans).predict(tested)
+        error = {} if truth is None else {"mae": np.abs(predicted - truth).mean()}
+        rows.append(
+            {"n_scans": size, "draw": draw, "change": np.abs(predicted - own).mean()} | error
+        )
+    return pd.DataFrame(rows)

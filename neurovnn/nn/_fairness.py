@@ -1,0 +1,28 @@
+"""The fair VNN's training objective."""
+
+import torch
+from torch import Tensor
+
+
+class FairObjective:
+    """task_weight * the mean loss + (1 - task_weight) * the mean gap between two groups' losses.
+
+    A batch holds too few of each group to tell which is served worse. So groups are ranked on the
+    latest loss of every scan, and the batch gives only the gradient of each group's loss.
+    """
+
+    def __init__(self, codes: Tensor, task_weight: float, n_members: int) -> None:
+        self.codes, self.task_weight = codes, task_weight
+        membership = torch.nn.functional.one_hot(codes).float()
+        self.shares = membership.mean(0)
+        self.averaging = membership / membership.sum(0)
+        self.n_pairs = max(len(self.shares) * (len(self.shares) - 1) // 2, 1)
+        self.latest = membership.new_zeros(n_members, len(codes))
+
+    def __call__(self, losses: Tensor, rows: Tensor) -> Tensor:
+        group_losses = self.latest.scatter_(1, rows, losses.detach()) @ self.averaging
+        # The sum of |L_g - L_h| over pairs is the sum of L_g * (groups below less groups above).
+        ranks = (group_losses.unsqueeze(2) - group_losses.unsqueeze(1)).sign().sum(2)
+        in_gap = (ranks / (self.n_pairs * self.shares)).gather(1, self.codes[rows])
+        weights = self.task_weight + (1 - self.task_weight) * in_gap
+        return (weights * losses).sum() / losses.shape[1]
