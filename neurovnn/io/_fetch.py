@@ -5,12 +5,16 @@ import logging
 import shlex
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from neurovnn._checks import some
 from neurovnn._files import PathLike
 from neurovnn._progress import track
 from neurovnn.exceptions import InputError
-from neurovnn.io._manifest import CACHE_VARIABLE, File, Located, bundled_names, locate
+from neurovnn.io._manifest import CACHE_VARIABLE, Located, bundled_names, locate
+
+if TYPE_CHECKING:
+    from neurovnn.io._manifest_keys import File
 
 _TIMEOUT_SECONDS = 30
 
@@ -54,7 +58,7 @@ def fetch(name: PathLike) -> Path:
     return cohort.folder or cohort.cache
 
 
-def _download(file: File, path: Path) -> None:
+def _download(file: "File", path: Path) -> None:
     import pooch
 
     logger = pooch.get_logger()
@@ -74,7 +78,7 @@ def _download(file: File, path: Path) -> None:
         logger.setLevel(level)
 
 
-def _why_failed(error: Exception, file: File, path: Path) -> str:
+def _why_failed(error: Exception, file: "File", path: Path) -> str:
     from requests import exceptions
 
     if isinstance(error, exceptions.HTTPError):
@@ -107,7 +111,7 @@ def _how_to_obtain(cohort: Located) -> str:
     return " ".join(filter(None, [cohort.manifest.obtain.strip(), pointer]))
 
 
-def check_files(cohort: Located, files: list[File]) -> None:
+def check_files(cohort: Located, files: list["File"]) -> None:
     """Refuse files that are absent or have changed. Nothing is downloaded."""
     command = f"neurovnn fetch {shlex.quote(cohort.given)}"
     if absent := [file for file in files if not cohort.path_of(file).exists()]:

@@ -23,7 +23,7 @@ from neurovnn.io._ids import person_of
 from neurovnn.io._notices import Notices
 from neurovnn.io._participants import Scans, Sheet, UnrelatedTableError, join, read_sheets
 from neurovnn.io._screen import note_copies
-from neurovnn.io._sources import NO_MANIFEST, Source, pool, sources_of
+from neurovnn.io._sources import Source, pool, sources_of
 
 Paths = PathLike | Sequence[PathLike]
 _WORST_MARK = 6
@@ -110,7 +110,7 @@ def load_cohorts(
     tables += [(path, True) for path in _as_paths("sessions", sessions)]
     request = _Request(tables, check_columns(columns), min_quality, one_per_atlas)
     for source in sources:
-        if len(sources) == 1 or source.manifest is NO_MANIFEST:
+        if len(sources) == 1 or source.manifest is None:
             source.override(request.columns)
 
     # Cohorts that may be on different atlases need not each have the one that was asked for.

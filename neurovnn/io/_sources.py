@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,10 +15,12 @@ from neurovnn.io._cells import as_label
 from neurovnn.io._cohort import Cohort
 from neurovnn.io._covariates import check_columns, tidy_labels
 from neurovnn.io._fetch import check_files
-from neurovnn.io._manifest import File, Manifest, locate
+from neurovnn.io._manifest import locate
 from neurovnn.io._notices import Notices
 
-NO_MANIFEST = Manifest(files=[File(path=".")])
+if TYPE_CHECKING:
+    from neurovnn.io._manifest_keys import Manifest
+
 _AGES_AS_EXPECTED_WITHIN = 0.5
 
 
@@ -27,7 +30,7 @@ class Source:
 
     name: str
     files: list[Path]
-    manifest: Manifest = field(default_factory=lambda: NO_MANIFEST)
+    manifest: "Manifest | None" = None
     tables: list[tuple[Path, bool]] = field(default_factory=list)
     """The manifest's tables of covariates, and whether each is of sessions."""
     atlases: list[Atlas] = field(default_factory=list)
@@ -53,6 +56,8 @@ class Source:
 
     def complete(self, covariates: pd.DataFrame) -> None:
         """Add, in place, the labels that the manifest states and no table does."""
+        if self.manifest is None:
+            return
         for role in self.codes:
             if role not in covariates:
                 raise InputError(
@@ -82,6 +87,8 @@ class Source:
 
     def finish(self, cohort: Cohort, notices: Notices) -> None:
         """Compare the cohort with what the manifest expects, and prefix its ids."""
+        if self.manifest is None:
+            return
         people = pd.concat([cohort.participants, cohort._excluded_participants])
         ages, sexes = people["age"], list(people.get("sex", []))
         found = {
