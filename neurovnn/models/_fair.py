@@ -24,8 +24,9 @@ class FairVNNRegressor(VNNRelative):
 
     It follows summaries of arXiv 2409.08558 and is no exact reproduction. The objective is our
     own: ``task_weight * loss + (1 - task_weight) * gap``, where the gap is the absolute difference
-    between two groups' training losses, averaged over pairs of groups. A gap can also close by the
-    better-served group getting worse, so compare held-out errors by group with `VNNRegressor`'s.
+    between two groups' training losses, averaged over pairs of groups; below the mean loss it
+    counts quadratically, as in Huber's loss. A gap can also close by the better-served group
+    getting worse, so compare held-out errors by group with `VNNRegressor`'s.
     Groups are needed only to fit, and are not kept.
 
     Parameters
