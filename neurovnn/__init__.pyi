@@ -2,6 +2,8 @@ from ._version import __version__ as __version__
 from .atlas import Atlas as Atlas
 from .atlas import load_atlas as load_atlas
 from .brainage import BrainAgeModel as BrainAgeModel
+from .brainage import Evaluation as Evaluation
+from .brainage import evaluate as evaluate
 from .brainage import load_model as load_model
 from .exceptions import AgeRangeWarning as AgeRangeWarning
 from .exceptions import CAT12VersionWarning as CAT12VersionWarning
@@ -16,6 +18,7 @@ from .exceptions import SessionAgeWarning as SessionAgeWarning
 from .exceptions import TrainingScansWarning as TrainingScansWarning
 from .exceptions import TransferWarning as TransferWarning
 from .io import Cohort as Cohort
+from .io import fetch as fetch
 from .io import load_cohort as load_cohort
 from .io import simulate_cohort as simulate_cohort
 from .models import CovarianceScattering as CovarianceScattering

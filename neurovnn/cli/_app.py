@@ -12,6 +12,8 @@ from cyclopts import App, CycloptsError, Parameter
 from neurovnn._progress import show_progress
 from neurovnn._version import __version__
 from neurovnn.cli._adapt import calibrate, transfer
+from neurovnn.cli._evaluate import evaluate, tune
+from neurovnn.cli._fetch import fetch
 from neurovnn.cli._fit import fit
 from neurovnn.cli._info import info
 from neurovnn.cli._predict import predict
@@ -26,7 +28,7 @@ app = App(
     default_parameter=Parameter(negative_iterable=()),
     result_action="return_value",
 )
-for command in (table, fit, predict, calibrate, transfer, info):
+for command in (table, fit, predict, evaluate, tune, calibrate, transfer, info, fetch):
     app.command(command)
 
 

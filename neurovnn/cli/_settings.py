@@ -33,9 +33,8 @@ class ModelOptions:
     seed: int = 0
     """Seeds the folds and the regressor."""
 
-    def build(self) -> "BaseEstimator":
-        from neurovnn.models._registry import make_regressor
-
+    def chosen(self) -> tuple[str, dict[str, Any]]:
+        """The model's name, and the settings that were given for it."""
         settings = {} if self.settings is None else _read_settings(self.settings)
         name = settings.pop("model", None)
         if None not in (name, self.model) and name != self.model:
@@ -44,7 +43,12 @@ class ModelOptions:
             settings[key.replace("-", "_")] = _parse_value(key, text)
         flags = {"region_bias": self.region_bias, "device": self.device}
         settings |= {key: value for key, value in flags.items() if value is not None}
-        regressor = make_regressor(self.model or name or "vnn", settings)
+        return self.model or name or "vnn", settings
+
+    def build(self) -> "BaseEstimator":
+        from neurovnn.models._registry import make_regressor
+
+        regressor = make_regressor(*self.chosen())
         if regressor.get_params().get("random_state", 0) is None:
             regressor.set_params(random_state=self.seed)
         return regressor
