@@ -3,10 +3,13 @@ from .atlas import Atlas as Atlas
 from .atlas import load_atlas as load_atlas
 from .brainage import BrainAgeModel as BrainAgeModel
 from .brainage import Evaluation as Evaluation
+from .brainage import GroupComparison as GroupComparison
+from .brainage import compare_groups as compare_groups
 from .brainage import evaluate as evaluate
 from .brainage import load_model as load_model
 from .exceptions import AgeRangeWarning as AgeRangeWarning
 from .exceptions import CAT12VersionWarning as CAT12VersionWarning
+from .exceptions import ComparisonWarning as ComparisonWarning
 from .exceptions import CoverageWarning as CoverageWarning
 from .exceptions import DataWarning as DataWarning
 from .exceptions import FewControlsWarning as FewControlsWarning
@@ -32,3 +35,4 @@ from .models import SpatiotemporalVNN as SpatiotemporalVNN
 from .models import VNNRegressor as VNNRegressor
 from .models import check_stability as check_stability
 from .report import plot_surface as plot_surface
+from .report._report import write_report as write_report

@@ -47,3 +47,7 @@ class CoverageWarning(NeuroVNNWarning):
 
 class SessionAgeWarning(NeuroVNNWarning):
     """A person's sessions share one age, so no yearly change can be estimated from them."""
+
+
+class ComparisonWarning(NeuroVNNWarning):
+    """A group statistic is weak or was skipped: too few people, or confounded groups."""

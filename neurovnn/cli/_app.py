@@ -17,6 +17,7 @@ from neurovnn.cli._fetch import fetch
 from neurovnn.cli._fit import fit
 from neurovnn.cli._info import info
 from neurovnn.cli._predict import predict
+from neurovnn.cli._report import report
 from neurovnn.cli._table import table
 from neurovnn.exceptions import InputError
 
@@ -28,7 +29,7 @@ app = App(
     default_parameter=Parameter(negative_iterable=()),
     result_action="return_value",
 )
-for command in (table, fit, predict, evaluate, tune, calibrate, transfer, info, fetch):
+for command in (table, fit, predict, evaluate, tune, calibrate, transfer, report, info, fetch):
     app.command(command)
 
 

@@ -1,0 +1,103 @@
+"""What a report is made of. All text here is plain, and is escaped when the page is written."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from neurovnn.atlas import Atlas
+
+
+@dataclass(frozen=True)
+class Table:
+    """Saved whole as <name>.csv, without its index.
+
+    The page shows `shown`: by default the whole frame, and with no rows only a link to the file.
+    """
+
+    name: str
+    caption: str
+    frame: pd.DataFrame
+    shown: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Saved as <name>.png and <name>.svg."""
+
+    name: str
+    caption: str
+    figure: Figure
+
+
+@dataclass(frozen=True)
+class Rotatable:
+    """Maps in years, by name, on a cortex that turns. A page has at most one."""
+
+    caption: str
+    maps: Mapping[str, pd.Series]
+    atlas: Atlas
+
+
+@dataclass(frozen=True)
+class Items:
+    texts: Sequence[str]
+
+
+Block = str | Table | Chart | Rotatable | Items
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading and its blocks in order; a string is a paragraph."""
+
+    title: str
+    blocks: Sequence[Block]
+
+
+def number(value: float, digits: int = 2, *, sign: bool = False) -> str:
+    if np.isnan(value):
+        return "–"
+    return f"{value:{'+' * sign}z.{digits}f}".replace("-", "−")
+
+
+def p_value(p: float) -> str:
+    return "< 0.001" if p < 0.001 else number(p, 3)
+
+
+def interval(lower: float, upper: float, digits: int = 2) -> str:
+    return "–" if np.isnan(lower) else f"{number(lower, digits)} to {number(upper, digits)}"
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def cell_text(value: object) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, Real) and not isinstance(value, Integral):
+        return number(float(value))
+    return "–" if value is None or value is pd.NA else str(value)
+
+
+def headed(frame: pd.DataFrame, **headings: str) -> pd.DataFrame:
+    """The named columns as a reader sees them. `lower` stands for the interval to `upper`."""
+    shown = {}
+    for name, heading in headings.items():
+        if name.endswith("lower"):
+            ends = zip(frame[name], frame[name.replace("lower", "upper")], strict=True)
+            shown[heading] = [interval(*pair) for pair in ends]
+        elif "p" in name.split("_"):
+            shown[heading] = [p_value(p) for p in frame[name]]
+        else:
+            shown[heading] = frame[name].tolist()
+    return pd.DataFrame(shown)
+
+
+def by_scan(table: pd.DataFrame) -> pd.DataFrame:
+    """The index as a first column."""
+    return table.set_axis(table.index.to_flat_index().rename("scan")).reset_index()

@@ -1,0 +1,116 @@
+"""Turning sections into one HTML page, and the files beside it."""
+
+import base64
+import re
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import jinja2
+
+from neurovnn._files import atomic_file, check_writable, write_csv
+from neurovnn._progress import track
+from neurovnn.exceptions import InputError
+from neurovnn.report._blocks import Block, Chart, Items, Rotatable, Section, Table, cell_text
+from neurovnn.report._rotatable import rotatable_data
+
+_DPI = 200
+_MOST_ROWS = 500
+_CONTENTS = "contents.txt"
+_NUMBER = re.compile(r"–|(< )?[+−-]?[\d.]+( %| to −?[\d.]+)?")
+
+
+def files_folder(path: Path) -> Path:
+    return path.with_name(f"{path.stem}_files")
+
+
+def check_report_output(path: Path, overwrite: bool) -> Path:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The report's name must end in .html; got {path}.")
+    path = check_writable(path, overwrite)
+    check_writable(files_folder(path), overwrite, folder=True)
+    return path
+
+
+def write_page(
+    path: Path, title: str, sections: Sequence[Section], mark: str | None, overwrite: bool
+) -> None:
+    """Write everything or nothing. `mark` goes on each table and figure, to say "simulated"."""
+    contents = files_folder(path) / _CONTENTS
+    earlier = contents.read_text("utf-8", "replace").splitlines() if contents.is_file() else []
+    with atomic_file(path, overwrite) as page:
+        folder = files_folder(page)
+        folder.mkdir()
+        prepared = [
+            {"title": section.title, "blocks": [_prepare(b, folder, mark) for b in section.blocks]}
+            for section in track(sections, "Drawing the report", len(sections))
+        ]
+        turns = any(isinstance(b, Rotatable) for section in sections for b in section.blocks)
+        text = _template().render(
+            title=title, mark=mark, sections=prepared, plotly=_plotly_script() if turns else None
+        )
+        page.write_text(text, encoding="utf-8")
+        written = sorted(file.name for file in folder.iterdir())
+        (folder / _CONTENTS).write_text("\n".join(written) + "\n", encoding="utf-8")
+    # An earlier report's table would pass for this one's. The user's own files stay.
+    for file in files_folder(path).iterdir():
+        if file.name in earlier and file.name not in written and file.is_file():
+            file.unlink()
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("neurovnn.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    return environment.get_template("page.html")
+
+
+def _plotly_script() -> str:
+    from plotly.offline import get_plotlyjs
+
+    return str(get_plotlyjs())
+
+
+def _prepare(block: Block, folder: Path, mark: str | None) -> dict[str, Any]:
+    if isinstance(block, str):
+        return {"kind": "text", "text": block}
+    if isinstance(block, Items):
+        return {"kind": "items", "texts": block.texts}
+    if isinstance(block, Rotatable):
+        shown = {"names": list(block.maps), "data": rotatable_data(block), "links": {}}
+        return {"kind": "rotatable", "caption": block.caption} | shown
+    kinds = ("csv",) if isinstance(block, Table) else ("png", "svg")
+    files = {kind: folder / f"{block.name}.{kind}" for kind in kinds}
+    assert not any(file.exists() for file in files.values()), f"{block.name} is used twice"
+    links = {kind.upper(): quote(f"{folder.name}/{file.name}") for kind, file in files.items()}
+    common = {"name": block.name, "caption": block.caption, "links": links}
+    if isinstance(block, Table):
+        return common | _save_table(block, files["csv"], mark)
+    return common | _save_chart(block, files, mark)
+
+
+def _save_table(table: Table, path: Path, mark: str | None) -> dict[str, Any]:
+    write_csv(table.frame.assign(note=mark) if mark else table.frame, path, index=False)
+    shown = table.frame if table.shown is None else table.shown
+    rows = [list(map(cell_text, row)) for row in shown[:_MOST_ROWS].itertuples(index=False)]
+    numeric = [all(map(_NUMBER.fullmatch, column)) for column in zip(*rows, strict=True)]
+    rest = f" The first {_MOST_ROWS} of {len(shown)} rows." if len(shown) > _MOST_ROWS else ""
+    layout = {"headings": list(shown.columns), "rows": rows, "numeric": numeric}
+    return {"kind": "table", "caption": table.caption + rest} | layout
+
+
+def _save_chart(chart: Chart, files: dict[str, Path], mark: str | None) -> dict[str, Any]:
+    stamp = chart.figure.text(
+        0.997, 0.004, mark or "", size=6, color="0.4", ha="right", va="bottom"
+    )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The tables have such labels.
+        chart.figure.savefig(files["png"], dpi=_DPI)
+        chart.figure.savefig(files["svg"], dpi=_DPI, metadata={"Date": None})
+    stamp.remove()
+    return {"kind": "chart", "png": base64.b64encode(files["png"].read_bytes()).decode()}
