@@ -34,5 +34,9 @@ from .models import SparseVNNRegressor as SparseVNNRegressor
 from .models import SpatiotemporalVNN as SpatiotemporalVNN
 from .models import VNNRegressor as VNNRegressor
 from .models import check_stability as check_stability
+from .report import plot_eigenvectors as plot_eigenvectors
+from .report import plot_frequency_response as plot_frequency_response
+from .report import plot_precision as plot_precision
+from .report import plot_precision_edges as plot_precision_edges
 from .report import plot_surface as plot_surface
 from .report._report import write_report as write_report

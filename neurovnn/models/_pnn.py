@@ -110,6 +110,8 @@ class PNNRegressor(VNNRelative):
     graph_epochs: int = 1
     graph_learning_rate: float | None = None
 
+    graph = "precision"  # not a setting here
+
     @classmethod
     def published(cls, **settings: Any) -> Self:
         """The network that the PNN's authors ran on ABIDE, with any `settings` changed.
