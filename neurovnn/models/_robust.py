@@ -35,7 +35,7 @@ class RobustVNNRegressor(VNNRelative):
     Parameters
     ----------
     rank_penalty : float
-        Higher lowers the rank of L.
+        Higher lowers the rank of L. At 0.1 both corrections are usually zero.
     sparse_penalty : float, optional
         Higher leaves fewer entries in Q. The default is ``rank_penalty / sqrt(n_regions)``.
     graph_learning_rate : float
@@ -54,9 +54,9 @@ class RobustVNNRegressor(VNNRelative):
     """
 
     _: KW_ONLY
-    rank_penalty: float = 0.1
+    rank_penalty: float = 0.01
     sparse_penalty: float | None = None
-    graph_learning_rate: float = 0.01
+    graph_learning_rate: float = 0.3
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fill in, standardise, and train weights and corrections. See `VNNRegressor.fit`."""

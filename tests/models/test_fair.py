@@ -35,7 +35,7 @@ def test_debiased_covariance_falls_from_the_whole_to_the_within_group():
         np.testing.assert_allclose(found, expected, atol=1e-8)
         assert np.linalg.eigvalsh(previous - found)[0] > -1e-12
         previous = found
-    within = sum(np.cov(SHIFTED[CODES == g].T, ddof=0) * np.mean(CODES == g) for g in (0, 1))
+    within = sum(np.cov(SHIFTED[g == CODES].T, ddof=0) * np.mean(g == CODES) for g in (0, 1))
     np.testing.assert_allclose(previous, within, atol=1e-5)
 
 
