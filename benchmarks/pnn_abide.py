@@ -1,0 +1,77 @@
+"""The PNN poster's ABIDE table: every graph under the same network, beside simple baselines.
+
+    python benchmarks/pnn_abide.py [--network default|published] [--cohort abide68] [--seed 0]
+
+MAE in years over KFold(5, shuffle=True). Autism and controls are pooled, as on the poster.
+"""
+
+import argparse
+
+import numpy as np
+import pandas as pd
+from cohorts import arrays, show
+from sklearn.base import clone
+from sklearn.model_selection import KFold
+
+from neurovnn import PNNRegressor
+from neurovnn.brainage._baselines import make_baseline
+from neurovnn.covariance import estimate_covariance
+
+GRAPHS = {
+    "sample": {"method": "sample"},
+    "glasso": {"method": "glasso"},
+    "naive": {"method": "naive", "graph_learning_rate": None},
+    "joint, squared": {"coupling": "squared"},
+    "joint, unsquared": {"coupling": "unsquared"},
+}
+
+
+class OnCovariance(PNNRegressor):
+    """The poster's VNN row: the PNN's own network, on the covariance."""
+
+    def _estimate_graph(self, scores):
+        return estimate_covariance(scores)
+
+
+def cross_validate(model, scans, ages, seed):
+    """Each scan's held-out error, and each fold's MAE and zeros in the precision matrix."""
+    errors, folds = np.empty(len(ages)), []
+    for train, test in KFold(5, shuffle=True, random_state=seed).split(scans):
+        fitted = clone(model).fit(scans[train], ages[train])
+        errors[test] = np.abs(fitted.predict(scans[test]) - ages[test])
+        zeros = np.sum(fitted.precision_ == 0) if hasattr(fitted, "precision_") else np.nan
+        folds.append((errors[test].mean(), zeros))
+    return errors, np.array(folds)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--network", choices=["default", "published"], default="default")
+    parser.add_argument("--cohort", default="abide68")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    scans, ages = arrays(options.cohort)
+    make = PNNRegressor if options.network == "default" else PNNRegressor.published
+    network = make(random_state=0).get_params()
+    models = {name: make_baseline(name) for name in ("median_age", "ridge", "pca")}
+    models["covariance"] = OnCovariance(**network | {"method": "sample"})
+    models |= {name: PNNRegressor(**network | graph) for name, graph in GRAPHS.items()}
+    results = {name: cross_validate(m, scans, ages, options.seed) for name, m in models.items()}
+    joint = results[f"joint, {network['coupling']}"][0]
+    table = {
+        name: {
+            "MAE": errors.mean(),
+            "sd over folds": folds[:, 0].std(ddof=1),
+            "less joint": np.mean(errors - joint),
+            "its SE over scans": np.std(errors - joint, ddof=1) / np.sqrt(len(ages)),
+            "zeros": folds[:, 1].mean(),
+        }
+        for name, (errors, folds) in results.items()
+    }
+    n_regions = scans.shape[1]
+    title = f"{options.cohort}, {len(ages)} x {n_regions}, the {options.network} network"
+    show(f"{title}; a diagonal matrix has {n_regions**2 - n_regions} zeros", pd.DataFrame(table).T)
+
+
+if __name__ == "__main__":
+    main()
