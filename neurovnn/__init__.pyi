@@ -4,9 +4,11 @@ from .atlas import load_atlas as load_atlas
 from .brainage import BrainAgeModel as BrainAgeModel
 from .brainage import Evaluation as Evaluation
 from .brainage import GroupComparison as GroupComparison
+from .brainage import TransferStudy as TransferStudy
 from .brainage import compare_groups as compare_groups
 from .brainage import evaluate as evaluate
 from .brainage import load_model as load_model
+from .brainage import transfer_study as transfer_study
 from .exceptions import AgeRangeWarning as AgeRangeWarning
 from .exceptions import CAT12VersionWarning as CAT12VersionWarning
 from .exceptions import ComparisonWarning as ComparisonWarning
@@ -39,4 +41,6 @@ from .report import plot_frequency_response as plot_frequency_response
 from .report import plot_precision as plot_precision
 from .report import plot_precision_edges as plot_precision_edges
 from .report import plot_surface as plot_surface
+from .report import plot_transfer as plot_transfer
+from .report import plot_transfer_maps as plot_transfer_maps
 from .report._report import write_report as write_report

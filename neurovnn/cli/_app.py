@@ -12,12 +12,14 @@ from cyclopts import App, CycloptsError, Parameter
 from neurovnn._progress import show_progress
 from neurovnn._version import __version__
 from neurovnn.cli._adapt import calibrate, transfer
+from neurovnn.cli._demo import demo
 from neurovnn.cli._evaluate import evaluate, tune
 from neurovnn.cli._fetch import fetch
 from neurovnn.cli._fit import fit
 from neurovnn.cli._info import info
 from neurovnn.cli._predict import predict
 from neurovnn.cli._report import report
+from neurovnn.cli._study import case_study, transfer_study
 from neurovnn.cli._table import table
 from neurovnn.exceptions import InputError
 
@@ -29,8 +31,9 @@ app = App(
     default_parameter=Parameter(negative_iterable=()),
     result_action="return_value",
 )
-for command in (table, fit, predict, evaluate, tune, calibrate, transfer, report, info, fetch):
-    app.command(command)
+_EVERYDAY = (demo, table, fit, predict, calibrate, transfer, report, info)
+for order, command in enumerate((*_EVERYDAY, evaluate, tune, transfer_study, case_study, fetch)):
+    app.command(command, sort_key=order)
 
 
 def _print_warning(message: Warning | str, *_: object, **__: object) -> None:

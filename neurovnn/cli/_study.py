@@ -1,0 +1,129 @@
+"""`neurovnn transfer-study` and `neurovnn case-study`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from neurovnn._checks import check_count
+from neurovnn._files import check_writable, staged, write_csv
+from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force, parse_atlas
+from neurovnn.cli._settings import DEFAULT_MODEL_OPTIONS, Controls, ModelOptions
+from neurovnn.exceptions import InputError
+
+if TYPE_CHECKING:
+    from neurovnn.io import Cohort
+
+SCHAEFER = ("schaefer100", "schaefer200", "schaefer400")
+_TUTORIAL_COHORTS = ("camcan", "dlbs", "ixi-cat12", "enki")
+
+
+def transfer_study(
+    *data: Path,
+    out: Path | None = None,
+    on: list[str] | None = None,
+    source: list[str] | None = None,
+    method: Literal["paired", "reference", "geometry", "published"] = "paired",
+    test_share: float = 0.25,
+    controls: Controls = None,
+    force: Force = False,
+    options: DataOptions = DEFAULT_DATA_OPTIONS,
+    regressor: ModelOptions = DEFAULT_MODEL_OPTIONS,
+) -> None:
+    """Train on each atlas, move to the others, and compare on unseen controls.
+
+    Parameters
+    ----------
+    data
+        Files or folders with the same scans on several atlases.
+    out
+        An HTML page of the tables and plots. Their files go beside it, in NAME_files.
+    on
+        An atlas to study: a name, or LH.annot,RH.annot. Repeat it. By default the three Schaefers.
+    source
+        Train only on this one of them. Can be repeated.
+    method
+        How the models are moved.
+    test_share
+        The share of people who are kept for testing.
+    """
+    from neurovnn import brainage
+    from neurovnn.report._html import check_report_output, write_page
+    from neurovnn.report._transfer import transfer_section
+
+    out = None if out is None else check_report_output(out, force)
+    study = brainage.transfer_study(
+        _on_each_atlas(data, on or SCHAEFER, options),
+        regressor.build(),
+        method=method,
+        sources=source and [parse_atlas(each) for each in source],
+        controls=controls,
+        test_share=test_share,
+        random_state=regressor.seed,
+    )
+    if out is not None:
+        mark = "Simulated data" if study.settings["simulated"] else None
+        write_page(out, "Transfer study", [transfer_section(study)], mark, force)
+    print(study if out is None else f"{study}\n\nWrote {out}.")
+
+
+def case_study(
+    *data: Path,
+    out: Path | None = None,
+    members: int = 10,
+    epochs: int = 100,
+    device: str = "auto",
+    seed: int = 0,
+    controls: Controls = None,
+    force: Force = False,
+    options: DataOptions = DEFAULT_DATA_OPTIONS,
+) -> None:
+    """Run the VNN tutorial's case study 2: train at Schaefer 100, predict at 200 and 400.
+
+    Parameters
+    ----------
+    data
+        Scans at all three resolutions. By default the manifests camcan, dlbs, ixi-cat12 and enki.
+    out
+        A folder for the tables and the test scans' predictions.
+    members
+        Networks to train.
+    epochs
+        Passes over the training scans.
+    device
+        auto, cpu, cuda, cuda:N or mps.
+    seed
+        Seeds the 90/10 split and the networks.
+    """
+    check_count("--seed", seed, minimum=0)
+    out = None if out is None else check_writable(out, force, folder=True)
+    cohorts = _on_each_atlas(data or [Path(name) for name in _TUTORIAL_COHORTS], SCHAEFER, options)
+
+    from neurovnn.brainage._case_study import TEST_SHARE, run_case_study
+    from neurovnn.brainage._same_scans import shared_controls, split_people
+    from neurovnn.models import VNNRegressor
+
+    training, test = split_people(shared_controls(cohorts, controls), TEST_SHARE, seed)
+    network = VNNRegressor.published(
+        n_members=members, epochs=epochs, device=device, random_state=seed
+    )
+    result, simulated = run_case_study(network, training, test), test[0]._simulated
+    if out is not None:
+        with staged(out) as scratch:
+            for name, table in result._asdict().items():
+                table = table.assign(note="Simulated data") if simulated else table
+                write_csv(table, scratch / f"{name}.csv", index=name == "predictions")
+    print(
+        f"Trained on {len(training[0])} {'simulated ' if simulated else ''}scans at {SCHAEFER[0]}, "
+        f"and tested on {len(test[0])}. Errors and differences are in years."
+    )
+    for table in (result.accuracy, result.agreement):
+        print("\n" + table.to_string(index=False, na_rep="-", float_format="{:.3f}".format))
+
+
+def _on_each_atlas(
+    data: Sequence[Path], atlases: Sequence[str], options: DataOptions
+) -> "list[Cohort]":
+    if options.atlas is not None:
+        raise InputError("--atlas names one atlas, and a study takes several. Leave it out.")
+    return [replace(options, atlas=atlas).load(*data) for atlas in atlases]
