@@ -24,7 +24,7 @@ _HEADINGS = {
 
 
 def plot_transfer(study: TransferStudy) -> Figure:
-    """Plot each test scan's predicted age after a transfer against that before, a row per source."""
+    """Plot predicted ages after each transfer against those before, with a row per source."""
     scores = study.scores[study.scores["model"] != BASELINE]
     pairs = scores[scores["source"] != scores["target"]]
     table = study.predictions[study.predictions["model"] != BASELINE]
