@@ -10,6 +10,7 @@ from neurovnn.covariance._glasso import soft_threshold
 
 _SMALLEST_EIGENVALUE = 1e-6
 _MOST_STEPS = 2000
+_OVERSHOOT = 1.7  # over-relaxation, which about halves the steps
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,9 @@ class PrecisionProblem:
         sparse, dual = start, np.clip(slope - pull * (start - anchor), -limits, limits) / weight
         for _ in range(_MOST_STEPS):
             dense = self._smooth_step(pull * anchor + weight * (sparse - dual), pull + weight)
-            previous, sparse = sparse, soft_threshold(dense + dual, limits / weight)
-            dual += dense - sparse
+            dual += sparse + _OVERSHOOT * (dense - sparse)
+            previous, sparse = sparse, soft_threshold(dual, limits / weight)
+            dual -= sparse
             apart = np.linalg.norm(dense - sparse)
             moved = weight / (1 + pull) * np.linalg.norm(sparse - previous)
             if max(apart, moved) < tolerance * np.linalg.norm(sparse):
