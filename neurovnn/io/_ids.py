@@ -10,6 +10,7 @@ _TOOL_FOLDERS = {"", ".", "label", "report", "stats", "surf", "mri", "anat"}
 # CAT12's longitudinal pipeline puts "r" or "m" in front. In sub-A_001 the digits are part of an id.
 _SUBJECT = re.compile(r"(?:^|[_/.])[mr]{0,2}(sub-[a-z0-9+]+)(?=$|[/.]|_[a-z])", re.IGNORECASE)
 _SESSION = re.compile(r"(?:^|[_/])(ses-[a-z0-9+]+)(?=$|[_/.])", re.IGNORECASE)
+_BIDS_TAIL = re.compile(r"(?<=[^/])_((ses|run|acq|ce|rec|echo|part|space|desc)-|T1w$)")
 LONGITUDINAL = ".long."
 
 
@@ -57,10 +58,10 @@ def _with_bids_folders(parts: tuple[str, ...]) -> str:
 
 @lru_cache(maxsize=2**17)
 def person_of(scan: str) -> str:
-    """The whole `sub-<label>` token, FreeSurfer's longitudinal base, or else the full id."""
+    """The whole `sub-<label>` token, FreeSurfer's longitudinal base, or what precedes entities."""
     if tokens := _SUBJECT.findall(scan.partition(LONGITUDINAL)[0]):
         return "sub-" + tokens[-1][4:]
-    return scan.rpartition(LONGITUDINAL)[2].partition("_ses-")[0]
+    return _BIDS_TAIL.split(scan.rpartition(LONGITUDINAL)[2])[0]
 
 
 def session_of(scan: str) -> str | None:

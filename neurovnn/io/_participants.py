@@ -159,7 +159,11 @@ def _ids(
 ) -> tuple[int | None, list[str]]:
     """The column by which the scans are found, and its ids."""
     candidates = roles.get("scan", []) + roles.get("participant_id", [])
-    if not candidates and (person := person_of(path.name)) != path.name:
+    if (
+        not candidates
+        and (person := person_of(path.name)).startswith("sub-")
+        and person != path.name
+    ):
         return None, [person] * len(cells[0])  # BIDS has one sessions table per person.
     taken = {at for positions in roles.values() for at in positions}
     first = next(at for at, column in enumerate(cells) if any(map(str.strip, column)))

@@ -195,3 +195,11 @@ def test_several_participants_tables_and_the_simulated_flag(tmp_path):
     assert load(data, participants=paths[0])._simulated
     with pytest.raises(InputError, match="For DataFrames, use Cohort"):
         load(data, participants=pd.DataFrame())
+
+
+def test_bids_entities_behind_an_id_without_sub(tmp_path):
+    data = write(tmp_path / "t.csv", thickness(ids=["P1_run-1_T1w", "P1_run-2", "P10_T1w", "P1_b"]))
+    ages = write(tmp_path / "p_desc-all.csv", ",age\nP1,30\nP10,40\nP1_b,50")
+    found = load(data, participants=ages).participants
+    assert list(found["participant_id"]) == ["P1", "P1", "P10", "P1_b"]
+    assert list(found["age"]) == [30, 30, 40, 50]
