@@ -47,9 +47,9 @@ class PrecisionProblem:
         sparse, dual = start, np.clip(slope - pull * (start - anchor), -limits, limits) / weight
         for _ in range(_MOST_STEPS):
             dense = self._smooth_step(pull * anchor + weight * (sparse - dual), pull + weight)
-            dual += sparse + _OVERSHOOT * (dense - sparse)
-            previous, sparse = sparse, soft_threshold(dual, limits / weight)
-            dual -= sparse
+            dense = sparse + _OVERSHOOT * (dense - sparse)
+            previous, sparse = sparse, soft_threshold(dense + dual, limits / weight)
+            dual += dense - sparse
             apart = np.linalg.norm(dense - sparse)
             moved = weight / (1 + pull) * np.linalg.norm(sparse - previous)
             if max(apart, moved) < tolerance * np.linalg.norm(sparse):
