@@ -47,12 +47,12 @@ class PrecisionProblem:
         sparse, dual = start, np.clip(slope - pull * (start - anchor), -limits, limits) / weight
         for _ in range(_MOST_STEPS):
             dense = self._smooth_step(pull * anchor + weight * (sparse - dual), pull + weight)
-            dense = sparse + _OVERSHOOT * (dense - sparse)
-            previous, sparse = sparse, soft_threshold(dense + dual, limits / weight)
-            dual += dense - sparse
-            apart = np.linalg.norm(dense - sparse)
+            beyond = sparse + _OVERSHOOT * (dense - sparse)
+            previous, sparse = sparse, soft_threshold(beyond + dual, limits / weight)
+            dual += beyond - sparse
+            apart = np.linalg.norm(beyond - sparse)
             moved = weight / (1 + pull) * np.linalg.norm(sparse - previous)
-            if max(apart, moved) < tolerance * np.linalg.norm(sparse):
+            if max(np.linalg.norm(dense - sparse), moved) < tolerance * np.linalg.norm(sparse):
                 break
             if apart > 3 * moved or moved > 3 * apart:
                 change = 1.5 if apart > moved else 1 / 1.5
@@ -76,5 +76,7 @@ class PrecisionProblem:
         """Minimise tr((C - linear) P) - logdet(P + epsilon I) + curvature / 2 * |P|^2."""
         values, vectors = np.linalg.eigh(linear - self.covariance)
         values += curvature * self.epsilon
-        roots = (values + np.sqrt(values**2 + 4 * curvature)) / (2 * curvature)
+        # Two forms of the quadratic's root, each used where it does not cancel.
+        total = np.abs(values) + np.sqrt(values**2 + 4 * curvature)
+        roots = np.where(values > 0, total / (2 * curvature), 2 / total)
         return vectors * np.clip(roots - self.epsilon, 0, self.bound) @ vectors.T
