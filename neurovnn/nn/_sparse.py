@@ -9,7 +9,7 @@ from torch import Tensor
 from neurovnn.nn._graph import DenseGraph
 
 # Where sparse products overtake dense ones; benchmarks/sparse_vnn.py measures it.
-_FEWEST_REGIONS, _HIGHEST_DENSITY = 200, 0.05
+_FEWEST_REGIONS, _HIGHEST_DENSITY = 400, 0.05
 
 
 def sparse_is_faster(matrix: Tensor) -> bool:
