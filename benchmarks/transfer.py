@@ -1,0 +1,99 @@
+"""Moving models between atlases.
+
+python benchmarks/transfer.py [abide] [tutorial] [other_scanners] [two_atlases]
+"""
+
+from functools import reduce
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+from cohorts import (
+    after_calibration,
+    calibration_figures,
+    healthy,
+    large_sites,
+    load,
+    run_parts,
+    show,
+)
+from sklearn.model_selection import KFold
+
+import neurovnn as nv
+from neurovnn.brainage._baselines import TunedRidge
+from neurovnn.brainage._case_study import TEST_SHARE, run_case_study
+from neurovnn.brainage._same_scans import split_people
+from neurovnn.brainage._study import study_models
+
+
+def abide():
+    """Everyone with all three tables. Each quarter in turn is kept from training and transfer."""
+    cohorts = [load(f"abide{size}") for size in (68, 148, 308)]
+    scans = reduce(pd.Index.intersection, (each.thickness.index for each in cohorts))
+    people = cohorts[0].participants.loc[scans].drop(columns="group")
+    cohorts = [nv.Cohort(each.thickness.loc[scans], people, each.atlas) for each in cohorts]
+    sizes, scores, shifts = {each.atlas.name: len(each.atlas) for each in cohorts}, [], []
+    for _, rows in KFold(4, shuffle=True, random_state=0).split(scans):
+        unseen = scans.isin(scans[rows])
+        training, test = ([each.subset(side) for each in cohorts] for side in (~unseen, unseen))
+        models = [nv.BrainAgeModel().fit(each) for each in training]
+        for way in ("geometry", "reference", "paired", "published"):
+            scores.append(study_models(models, training, test, way).scores.assign(way=way))
+        ages = training[0].participants["age"]
+        for source, target in permutations(range(3), 2):
+            before = models[source].predict(test[source])["predicted_age"].mean()
+            oldest = training[target].subset(ages >= ages.quantile(0.75))
+            for way in ("reference", "published"):
+                after = models[source].transfer(oldest, method=way).predict(test[target])
+                shifts.append((way, source, target, after["predicted_age"].mean() - before))
+    scores = pd.concat(scores).replace(sizes)
+    means = scores.groupby(["model", "source", "target", "way"]).mean()
+    for metric in ("r", "mae", "mae_ratio", "gap_concordance", "map_r"):
+        show(f"ABIDE, {len(scans)} people: {metric}", means[metric].unstack("way").dropna(), 3)
+    shifts = pd.DataFrame(shifts, columns=["way", "source", "target", "shift"])
+    worst = shifts.groupby(["way", "source", "target"])["shift"].mean().abs().groupby("way").max()
+    show("Oldest quarter as reference: worst shift of the mean prediction (target: 1 year)", worst)
+
+
+def tutorial():
+    atlases = [f"schaefer{size}" for size in (100, 200, 400)]
+    cohorts = [nv.simulate_cohort(2147, atlas, 0, patient_share=0) for atlas in atlases]
+    network = nv.VNNRegressor.published(random_state=0)
+    result = run_case_study(network, *split_people(cohorts, TEST_SHARE, 0))
+    show("Simulated case study 2", result.accuracy, 3)
+    show("Simulated agreement (the tutorial: r above 0.97)", result.agreement, 4)
+
+
+def other_scanners():
+    cohort = healthy("fcon1000")
+    cohort = large_sites(cohort.subset(cohort.participants["age"] >= 20))
+    model = nv.BrainAgeModel().fit(healthy("ixi")).transfer("destrieux")
+    draws = after_calibration(model, cohort)
+    show("IXI, moved to Destrieux, on FCON1000 (targets: 1, 2.5, 7.5)", calibration_figures(draws))
+    icbm = draws[draws["site"] == "ICBM"].groupby("draw")
+    r = np.mean([rows["age"].corr(rows["predicted_age"]) for _, rows in icbm])
+    print(f"{draws['site'].nunique()} sites; r within ICBM {r:.2f} (target: 0.5)")
+
+
+def two_atlases():
+    cohorts, errors = {name: healthy(name) for name in ("ixi", "fcon1000")}, []
+    folds = {
+        name: np.random.default_rng(0).permutation(len(each)) % 5 for name, each in cohorts.items()
+    }
+    for fold in range(5):
+        ixi, fcon = (each.subset(folds[name] != fold) for name, each in cohorts.items())
+        trainings = {"IXI": [ixi], "FCON1000": [fcon]}
+        trainings |= {"IXI + FCON1000": [ixi, fcon], "FCON1000 + IXI": [fcon, ixi]}
+        for label, training in trainings.items():
+            for kind, regressor in {"VNN": None, "ridge": TunedRidge()}.items():
+                # Two folds: they decide only the correction, which an MAE does not use.
+                model = nv.BrainAgeModel(regressor, n_folds=2).fit(training)
+                for name, cohort in cohorts.items():
+                    gaps = model.predict(cohort.subset(folds[name] == fold))["gap"]
+                    errors += [(kind, label, name, abs(gap)) for gap in gaps]
+    errors = pd.DataFrame(errors, columns=["model", "trained on", "tested on", "error"])
+    show("MAE in years", errors.pivot_table("error", ["model", "trained on"], "tested on"))
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, abide, tutorial, other_scanners, two_atlases)
