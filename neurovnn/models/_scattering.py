@@ -138,10 +138,11 @@ def _norm_share(child: np.ndarray, parent: np.ndarray) -> float:
 
 
 class ScatteringRegressor(_Settings, RegressorMixin, BaseEstimator):
-    """Ridge regression on the standardised `CovarianceScattering` features of standardised scans.
+    """Ridge regression on the `CovarianceScattering` features of standardised scans.
 
     Its parameters are those of `CovarianceScattering`. The ridge penalty is chosen by leave-one-out
-    cross-validation, on one scan per person.
+    cross-validation, on one scan per person. The features keep their own scale: standardising them
+    would give the faint, noisy nodes as much say as the strong ones.
 
     Attributes
     ----------
@@ -149,7 +150,6 @@ class ScatteringRegressor(_Settings, RegressorMixin, BaseEstimator):
         The standardisation of the scans.
     scattering_ : CovarianceScattering
     feature_coef_ : ndarray of shape (n_scattering_features,)
-        The weights of the features as `scattering_` gives them.
     intercept_ : float
     """
 
@@ -169,7 +169,7 @@ class ScatteringRegressor(_Settings, RegressorMixin, BaseEstimator):
         groups : array of shape (n_scans,), optional
             The person behind each scan.
         unlabelled : array of shape (n_other_scans, n_regions), optional
-            More scans for the covariance, the pruning and both standardisations.
+            More scans for the covariance, the pruning and the standardisation.
         """
         scans, target = validate_data(
             self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2
@@ -182,19 +182,14 @@ class ScatteringRegressor(_Settings, RegressorMixin, BaseEstimator):
         self.mean_, self.scale_ = scaler.mean_, scaler.scale_
         scores = (scans - self.mean_) / self.scale_
         self.scattering_ = self._new_scattering()
-        features = self.scattering_.fit_transform(scores)
-        centre, spread = features.mean(axis=0), features.std(axis=0)
-        # A wavelet that misses the spectrum gives rounding error, which must not be scaled up.
-        spread[spread < 1e-9] = np.inf
-        labelled = (features[: len(target)] - centre) / spread
+        labelled = self.scattering_.fit(scores).transform(scores[: len(target)])
         people = np.arange(len(target)) if groups is None else np.asarray(groups, dtype=str)
         first = np.unique(people, return_index=True)[1]
         if len(first) < 2:
             raise InputError("Choosing the ridge penalty needs scans of two people or more.")
         penalty = RidgeCV(_RIDGE_PENALTIES).fit(labelled[first], target[first]).alpha_
         ridge = Ridge(penalty * len(target) / len(first)).fit(labelled, target)
-        self.feature_coef_ = ridge.coef_ / spread
-        self.intercept_ = float(ridge.intercept_ - centre @ self.feature_coef_)
+        self.feature_coef_, self.intercept_ = ridge.coef_, float(ridge.intercept_)
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:

@@ -29,7 +29,7 @@ def test_a_loaded_model_is_the_saved_one(trained, simulate, tmp_path):
 
 @pytest.mark.parametrize("name", FACTORIES)
 def test_every_named_regressor_fits_saves_and_transfers(name, simulate, tmp_path):
-    quick = {"epochs": 1, "n_members": 1, "rounds": 1, "widths": [4, 4], "taps": 2}
+    quick = {"epochs": 1, "n_members": 1, "n_rounds": 1, "widths": [4, 4], "taps": 2}
     known = FACTORIES[name]().get_params()
     regressor = make_regressor(name, {key: quick[key] for key in quick if key in known})
     model = nv.BrainAgeModel(regressor, n_folds=2).fit(simulate(60, 0, "desikan"))
