@@ -17,6 +17,7 @@ NO_FOLD = -1
 def assign_folds(people: pd.DataFrame, n_folds: int, random_state: int | None) -> np.ndarray:
     """A fold for each scan. A person's scans share one, and each fold spans the ages."""
     rng = np.random.default_rng(random_state)
+    people = people.reset_index(drop=True)  # The index may be named participant_id too.
     by_age = people.groupby("participant_id")["age"].mean().sort_values(kind="stable").index
     rounds = [rng.permutation(n_folds) for _ in range(0, len(by_age), n_folds)]
     folds = pd.Series(np.concatenate(rounds)[: len(by_age)], by_age)
@@ -67,7 +68,9 @@ def training_fold(
     if folds is None:
         return np.full(len(ids), NO_FOLD)
     if same_age:
-        both = folds.merge(people[["participant_id", "age"]], on="participant_id")
+        both = folds.merge(
+            people[["participant_id", "age"]].reset_index(drop=True), on="participant_id"
+        )
         agrees = (
             ((both["age_x"] - both["age_y"]).abs() < 1e-3).groupby(both["participant_id"]).any()
         )
@@ -78,6 +81,7 @@ def training_fold(
 
 def spread_over_folds(people: pd.DataFrame, folds: pd.DataFrame, n_folds: int) -> np.ndarray:
     """Give training people their fold, and deal the others out evenly by group and age."""
+    people = people.reset_index(drop=True)
     assigned = training_fold(people, folds)
     keys = [key for key in ("group", "age", "participant_id") if key in people]
     others = people.loc[assigned == NO_FOLD, keys].sort_values(keys)["participant_id"].unique()

@@ -85,7 +85,7 @@ def _by_site(people: pd.DataFrame) -> list[Split]:
                 f"takes {_FEWEST_TRAINING_PEOPLE}. Use k-fold."
             )
         splits.append(Split(0, fold, train, test))
-    n_sites = people.groupby("participant_id")["site"].nunique()
+    n_sites = people["site"].groupby(ids).nunique()
     if len(travelled := n_sites.index[n_sites > 1]):
         warn(
             f"Scanned at several sites, and so never trained on while one of those is left out: "

@@ -91,7 +91,7 @@ class Search:
     def header(self) -> dict[str, Any]:
         """Everything that a trial's result depends on."""
         people = self.sample.people
-        sensitive = people.filter([getattr(self.regressor, "sensitive", None)])
+        sensitive = people.filter(items=[getattr(self.regressor, "sensitive", "")])
         return {
             "version": __version__,
             "model": type(self.regressor).__name__,

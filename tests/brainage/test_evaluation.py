@@ -4,6 +4,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from scipy import stats
 from sklearn import metrics
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -196,3 +197,17 @@ def test_sites_that_cannot_be_left_out(cohort, n_away, message):
     people = cohort.participants.assign(site=np.where(np.arange(120) < n_away, "away", "home"))
     with pytest.raises(nv.InputError, match=message):
         quick(nv.Cohort(cohort.thickness, people), scheme="site")
+
+
+def test_fits_take_one_thread_and_give_the_others_back(cohort):
+    class Counting(Spy):
+        def predict(self, X):
+            return np.full(len(X), torch.get_num_threads())
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        assert set(quick(cohort, Counting()).predictions["predicted_age"]) == {1}
+        assert torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(before)
