@@ -57,12 +57,12 @@ def main():
     models["covariance"] = OnCovariance(**network | {"method": "sample"})
     models |= {name: PNNRegressor(**network | graph) for name, graph in GRAPHS.items()}
     results = {name: cross_validate(m, scans, ages, options.seed) for name, m in models.items()}
-    joint = results[f"joint, {network['coupling']}"][0]
+    joint = results["joint, squared"][0]
     table = {
         name: {
             "MAE": errors.mean(),
             "sd over folds": folds[:, 0].std(ddof=1),
-            "less joint": np.mean(errors - joint),
+            "less joint, squared": np.mean(errors - joint),
             "its SE over scans": np.std(errors - joint, ddof=1) / np.sqrt(len(ages)),
             "zeros": folds[:, 1].mean(),
         }

@@ -21,7 +21,10 @@ SIZES = (250, 1000, 4000, 16000)
 NETWORK = {"widths": (8,), "taps": 3, "region_bias": False, "n_members": 1, "epochs": 40}
 TRAINING = {"noise": 0.0, "weight_decay": 0.0, "loss": "mse", "target": "standard"}
 VARIANTS = {method: {"method": method} for method in ("sample", "glasso", "naive", "joint")}
-TASK_LED = {"joint, alpha 0.9, gamma 1": {"alpha": 0.9, "gamma": 1.0}}
+AT_1000 = {
+    "joint, squared": {"coupling": "squared"},
+    "joint, squared, alpha 0.9, gamma 1": {"coupling": "squared", "alpha": 0.9, "gamma": 1.0},
+}
 
 
 def symmetric(matrix):
@@ -44,7 +47,7 @@ def simulate(n_observations, seed):
     return precision, X, clean + rng.normal(0, 0.1**0.5, len(X)), clean
 
 
-def measure(size, seed, variants):
+def measure(size, seed):
     truth, X, y, clean = simulate(N_TEST + size, seed)
     test, train = slice(N_TEST), slice(N_TEST, None)
     predictions = {
@@ -54,7 +57,7 @@ def measure(size, seed, variants):
     }
     for name, predicted in predictions.items():
         yield {"T": size, "model": name, "MAE": np.abs(predicted - y[test]).mean()}
-    for name, settings in variants.items():
+    for name, settings in (VARIANTS | AT_1000 if size == 1000 else VARIANTS).items():
         steps = {"batch_size": max(size // 30, 8), "random_state": seed}
         model = PNNRegressor(**NETWORK, **TRAINING, **steps, **settings).fit(X[train], y[train])
         estimate = model.precision_ / np.outer(model.scale_, model.scale_)
@@ -72,12 +75,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=3)
     seeds = range(parser.parse_args().seeds)
-    rows = pd.DataFrame(
-        row for size in SIZES for seed in seeds for row in measure(size, seed, VARIANTS | TASK_LED)
-    )
+    rows = pd.DataFrame(row for size in SIZES for seed in seeds for row in measure(size, seed))
     poster = rows[rows["T"] == 1000].drop(columns="T").groupby("model", sort=False)
     show("Simulated, T = 1000: mean and sd over seeds", poster.agg(["mean", "std"]), 3)
-    recovery = rows.pivot_table("recovery error", "model", "T", sort=False)
+    recovery = rows.pivot_table("recovery error", "model", "T", sort=False).dropna()
     recovery["slope"] = np.polyfit(np.log(SIZES), np.log(recovery).T, 1)[0]
     show("Relative Frobenius error against T, and its log-log slope (theory: -0.5)", recovery, 3)
 

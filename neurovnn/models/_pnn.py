@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import pandas as pd
@@ -63,15 +63,17 @@ class PNNRegressor(VNNRelative):
     alpha : float
         The weight of the task, from 0 to below 1.
     gamma : float
-        The weight of the coupling between P and Q.
+        The weight of the coupling between P and Q. At the default, Q is free to follow the task
+        and P stays close to the graphical lasso's solution.
     penalty : float, optional
         The papers' lambda; higher is sparser. The default is sqrt(ln n_regions / n_scans).
     epsilon : float
     max_eigenvalue : float, optional
         The papers' M. The default, twice the top eigenvalue of "sample", seldom binds.
-    coupling : {"squared", "unsquared"}
-        "unsquared" trains Q on gamma * |P - Q|, as the authors' code does. P's step stays squared,
-        so the rounds no longer descend one objective.
+    coupling : {"unsquared", "squared"}
+        "squared" is the objective above. "unsquared", which measures slightly better, trains Q on
+        gamma * |P - Q| as the authors' code does. P's step stays squared, so the rounds then do not
+        descend one objective.
     n_rounds : int
         The rounds share out the weights' `epochs`.
     graph_epochs : int
@@ -105,7 +107,7 @@ class PNNRegressor(VNNRelative):
     penalty: float | None = None
     epsilon: float = 0.0
     max_eigenvalue: float | None = None
-    coupling: str = "squared"
+    coupling: str = "unsquared"
     n_rounds: int = 10
     graph_epochs: int = 1
     graph_learning_rate: float | None = None
@@ -144,6 +146,10 @@ class PNNRegressor(VNNRelative):
     def contributions(self, X: ArrayLike, per_member: bool = False) -> np.ndarray:
         """Return each region's output, as `VNNRegressor` does. Absent with ``readout="mlp"``."""
         return super().contributions(X, per_member)
+
+    @property
+    def covariance_(self) -> NoReturn:
+        raise AttributeError("A PNN filters with a precision matrix: see precision_ and graph_.")
 
     @property
     def history_(self) -> pd.DataFrame:
@@ -235,7 +241,7 @@ class PNNRegressor(VNNRelative):
             (1 - self.alpha) * problem.loss(precision),
             float(self._coupling(torch.from_numpy(free - precision))),
         ]
-        return [sum(terms), *terms, np.count_nonzero(np.triu(precision, 1))]
+        return [sum(terms), *terms, int(np.count_nonzero(np.triu(precision, 1)))]
 
     def _check_settings(self) -> None:
         super()._check_settings()

@@ -28,7 +28,7 @@ def test_fixed_methods_give_the_inverse_and_the_graphical_lasso():
     model = fit("glasso", penalty=0.15, epochs=1)
     np.testing.assert_allclose(model.precision_, expected, atol=1e-3)
     np.testing.assert_allclose(model.graph_, expected / np.linalg.norm(expected, 2), atol=1e-3)
-    assert model.history_.empty
+    assert model.history_.empty and not hasattr(model, "covariance_")
 
 
 @pytest.mark.parametrize("settings", [{"gamma": 0.0}, {"alpha": 0.0, "coupling": "squared"}])
