@@ -231,10 +231,11 @@ def _scored(
     cohort, table = scores.cohort, scores.table().assign(fold=scores.folds)
     wanted = dict.fromkeys(["group", "sex", "site", "session", *plan.covariates, *plan.scores])
     known = [name for name in wanted if name in cohort.participants and name != "age"]
+    given = cohort.participants[known].rename(columns={name: f"{name}_given" for name in table})
     left_out = [*cohort.excluded.itertuples(index=False, name=None), *reasons.items()]
     return GroupComparison(
         controls,
-        scans=table.join(cohort.participants[known], rsuffix="_given"),
+        scans=table.join(given),
         excluded=pd.DataFrame(left_out, columns=["scan", "reason"]),
         regional_gaps=scores.regional_gaps() if scores.state.has_regions else pd.DataFrame(),
         _simulated=cohort._simulated or scores.state.training["simulated"],

@@ -81,7 +81,7 @@ def corrected(p: np.ndarray | pd.Series, method: str) -> np.ndarray:
     """Adjust one family of p-values by "holm", "bonferroni" or "fdr". NaN is not a test."""
     adjusted = np.array(p, dtype=float)
     tested = ~np.isnan(adjusted)
-    if tested.any():
+    if tested.sum() > 1:
         name = "fdr_bh" if method == "fdr" else method
         adjusted[tested] = multipletests(adjusted[tested], method=name)[1]
     return adjusted

@@ -15,7 +15,7 @@ P_CORRECTIONS = ("bonferroni", "fdr")
 REGIONS = (
     "group region system gap_difference residual_difference lower upper cohen_d p p_corrected "
     "significant anova_f anova_p anova_p_corrected ancova_f ancova_p flagged members_flagging "
-    "n_members"
+    "n_members thickness_difference thickness_d thickness_p_corrected"
 )
 SYSTEMS = "group system n_regions difference lower upper cohen_d p p_corrected share"
 ALIGNMENT = "group eigenvector variance_share mean sd steady centred_mean centred_sd"
@@ -45,6 +45,13 @@ def region_table(
     table["gap_difference"] = np.concatenate(
         [design.contrast(gaps, group, controls).estimate for group in groups]
     )
+    # A network may read thinning in a region as youth, so its outputs alone can mislead.
+    state, cohort = design.scores.state, design.scores.cohort
+    thickness = design.by_person((state.bridge or state).scans.fill(cohort.thickness.to_numpy()))
+    effects = [design.contrast(thickness, group, controls) for group in groups]
+    plain = pd.concat([e.table("mm").assign(d=e.cohen_d) for e in effects], ignore_index=True)
+    table["thickness_difference"], table["thickness_d"] = plain["mm"], plain["d"]
+    table["thickness_p_corrected"] = corrected(plain["p"], method)
     table["members_flagging"] = sum(tests(member)["flagged"].astype(int) for member in residuals)
     table["region"] = np.tile(systems.index, len(groups))
     table["system"] = np.tile(systems, len(groups))

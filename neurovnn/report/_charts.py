@@ -108,7 +108,7 @@ def gaps_chart(people: pd.DataFrame, colours: Colours) -> Figure:
 def coverage_chart(coverage: pd.DataFrame) -> Figure:
     figure, (axes,) = _figure(min(0.8 + 0.19 * len(coverage), 20))
     names = [
-        f"{'all' if row.by == 'all' else _short(f'{row.by} {row.level}')} (n = {row.n_people})"
+        f"{'age ' * (row.by == 'age')}{_short(str(row.level))} (n = {row.n_people})"
         for row in coverage.itertuples()
     ]
     colours = np.where(coverage["coverage"] < 0.8, _OKABE_ITO[0], _GREY)
@@ -120,7 +120,7 @@ def coverage_chart(coverage: pd.DataFrame) -> Figure:
     return figure
 
 
-def systems_chart(systems: pd.DataFrame, colours: Colours) -> Figure:
+def systems_chart(systems: pd.DataFrame, kind: str, colours: Colours) -> Figure:
     names, groups = list(systems["system"].unique()), list(systems["group"].unique())
     figure, (axes,) = _figure(0.9 + len(names) * (0.1 + 0.12 * len(groups)))
     handles = []
@@ -132,6 +132,7 @@ def systems_chart(systems: pd.DataFrame, colours: Colours) -> Figure:
     axes.axvline(0, color="0.15", linewidth=0.6)
     axes.set_yticks(range(len(names)), names)
     axes.set(xlabel="Difference in regional gap (years)", ylim=(len(names) - 0.5, -0.5))
+    axes.set_ylabel(kind.title())
     _legend(figure, handles, groups)
     return figure
 

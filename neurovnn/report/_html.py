@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 import jinja2
+import matplotlib
 
 from neurovnn._files import atomic_file, check_writable, write_csv
 from neurovnn._progress import track
@@ -95,7 +96,7 @@ def _prepare(block: Block, folder: Path, mark: str | None) -> dict[str, Any]:
 
 
 def _save_table(table: Table, path: Path, mark: str | None) -> dict[str, Any]:
-    write_csv(table.frame.assign(note=mark) if mark else table.frame, path, index=False)
+    write_csv(table.frame.assign(simulated=mark) if mark else table.frame, path, index=False)
     shown = table.frame if table.shown is None else table.shown
     rows = [list(map(cell_text, row)) for row in shown[:_MOST_ROWS].itertuples(index=False)]
     numeric = [all(map(_NUMBER.fullmatch, column)) for column in zip(*rows, strict=True)]
@@ -108,7 +109,8 @@ def _save_chart(chart: Chart, files: dict[str, Path], mark: str | None) -> dict[
     stamp = chart.figure.text(
         0.997, 0.004, mark or "", size=6, color="0.4", ha="right", va="bottom"
     )
-    with warnings.catch_warnings():
+    # Labels were fixed as text when they were made; a log axis makes its own only now.
+    with warnings.catch_warnings(), matplotlib.rc_context({"text.parse_math": True}):
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The tables have such labels.
         chart.figure.savefig(files["png"], dpi=_DPI)
         chart.figure.savefig(files["svg"], dpi=_DPI, metadata={"Date": None})

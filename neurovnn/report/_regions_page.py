@@ -7,6 +7,7 @@ import pandas as pd
 from neurovnn.atlas import Atlas
 from neurovnn.atlas._systems import region_systems
 from neurovnn.brainage._groups import GroupComparison, Plan
+from neurovnn.brainage._linear import ALPHA
 from neurovnn.brainage._regions import system_means
 from neurovnn.brainage._scoring import Scores
 from neurovnn.report import _charts
@@ -15,8 +16,9 @@ from neurovnn.report._surface import plot_surface_rows
 
 MEANING = (
     "A regional gap is a region's output less what controls of that age show, in years. The mean "
-    "over regions is the corrected gap. It shows where the model finds its evidence, which need "
-    "not be where the cortex is thinnest."
+    "over regions is the corrected gap. It is not a map of thinning: a model that weighs regions "
+    "against each other can read thinning in one as youth, and show a change of overall thickness "
+    "in regions that did not change."
 )
 CORRECTION_NAMES = {"bonferroni": "Bonferroni", "fdr": "FDR"}
 _MOST_MAPS, _FEWEST_SHOWN = 4, 10
@@ -72,10 +74,11 @@ def regions_section(
         Chart(
             "systems",
             f"The same by {kind}, with 95 % confidence intervals.",
-            _charts.systems_chart(result.systems, colours),
+            _charts.systems_chart(result.systems, kind, colours),
         ),
         Table("systems", "The shares add up to a group's difference.", result.systems, systems),
         *_residual_blocks(result, groups, atlas, method),
+        *_thickness_blocks(result, groups, atlas, method),
         Chart(
             "alignment",
             "How far residuals point along the first eigenvectors of the training covariance.",
@@ -113,7 +116,7 @@ def _residual_blocks(
             (f"{group} less {result.controls}", part["cohen_d"].where(part["significant"]), atlas)
             for group, part in groups.items()
             if part["significant"].any()
-        ]
+        ][:_MOST_MAPS]
         figure = plot_surface_rows(rows, label="Regional residual (Cohen's d)", symmetric=True)
         caption = "Regions whose residual differs. Dark grey ones are not significant."
         blocks.append(Chart("regions", caption, figure))
@@ -127,6 +130,7 @@ def _residual_blocks(
         lower="95 % CI",
         cohen_d="d",
         p_corrected=f"{method} p",
+        thickness_d="d of thickness",
         members_flagging=f"Members of {regions['n_members'].iloc[0]}",
     )
     caption = (
@@ -135,3 +139,21 @@ def _residual_blocks(
         "region, with ANOVA and ANCOVA."
     )
     return [*blocks, Table("regions", caption, regions, shown)]
+
+
+def _thickness_blocks(
+    result: GroupComparison, groups: dict[str, pd.DataFrame], atlas: Atlas, method: str
+) -> list[Block]:
+    count = (result.regions["thickness_p_corrected"] < ALPHA).sum()
+    text = (
+        "For comparison, thickness itself, with no network and the same adjustment. Significant "
+        f"after {method} correction: {count} of {len(result.regions)} tests."
+    )
+    if atlas._labels is None:
+        return [text]
+    rows = [
+        (f"{group} less {result.controls}", part["thickness_difference"], atlas)
+        for group, part in groups.items()
+    ][:_MOST_MAPS]
+    figure = plot_surface_rows(rows, label="Thickness (mm)", cmap="RdBu", symmetric=True)
+    return [text, Chart("thickness", "Adjusted difference in thickness; red is thinner.", figure)]

@@ -23,7 +23,8 @@
         label < 0 ? "medial wall" : `${data.regions[label]}: ${values[label].toFixed(1)} years`,
       ),
       hoverinfo: "text",
-      lighting: { ambient: 0.72, diffuse: 0.35, specular: 0, fresnel: 0 },
+      lighting: { ambient: 0.7, diffuse: 0.35, specular: 0, fresnel: 0 },
+      lightposition: { x: 0, y: 0, z: -1e5 },
     };
   };
   const colourBar = {

@@ -1,0 +1,207 @@
+import shutil
+from io import BytesIO
+
+import numpy as np
+import pandas as pd
+import pytest
+from lxml import html
+from matplotlib.figure import Figure
+from matplotlib.image import imread
+from sklearn.linear_model import Ridge
+
+import neurovnn as nv
+from neurovnn.cli import main
+from neurovnn.report._blocks import Chart, Section, Table
+
+SCRIPT = "</script><script>window.injected=1</script>"
+IMAGE = '<img src=x onerror="window.injected=1">'
+
+
+def text_of(path):
+    page = html.parse(path).getroot()
+    for element in page.xpath("//script | //style"):
+        element.drop_tree()
+    return " ".join(page.text_content().split())
+
+
+def table_of(path, name):
+    return pd.read_csv(path.with_name(f"{path.stem}_files") / f"{name}.csv")
+
+
+@pytest.fixture(scope="module")
+def awkward():
+    cohort = nv.simulate_cohort(45, random_state=1, patient_share=0.4, n_sessions=2)
+    names = {cohort.thickness.index[0]: "=1+1", cohort.thickness.index[2]: IMAGE}
+    thickness, people = cohort.thickness.rename(names), cohort.participants.rename(names)
+    thickness.loc[IMAGE] = np.nan
+    people["group"] = people["group"].replace("patient", SCRIPT)
+    people["site"] = people["site"].replace({"site1": "=1+1", "site2": r"$\bad^$"})
+    return nv.Cohort(thickness, people.assign(mmse=np.random.default_rng(0).normal(size=90)))
+
+
+@pytest.fixture(scope="module")
+def page(trained, awkward, tmp_path_factory):
+    figure = Figure()
+    figure.subplots().loglog([1, 100], [1, 100])
+    blocks = ["<b>text</b>", Table("extra", "A table.", pd.DataFrame({"r": [0.987]}))]
+    extra = Section("Transfer", [*blocks, Chart("extra", "A chart.", figure)])
+    path = tmp_path_factory.mktemp("report") / "my report #1.html"
+    return nv.write_report(trained, awkward, path, scores="mmse", _sections=[extra])
+
+
+@pytest.fixture(scope="module")
+def ridge(simulate):
+    return nv.BrainAgeModel(Ridge(3)).fit(simulate(100, 0))
+
+
+def test_the_page_and_its_files_hold_the_statistics(page, trained, awkward):
+    result, text = nv.compare_groups(trained, awkward, scores="mmse"), text_of(page)
+    for name in ("contrasts", "regions", "systems", "change", "reliability", "associations"):
+        expected = getattr(result, name).select_dtypes("number")
+        np.testing.assert_allclose(table_of(page, name)[expected.columns], expected)
+    assert f"differs by {result.contrasts['difference'][0]:+.2f} years" in text
+    assert awkward.excluded["reason"][0] in text
+    for phrase in ("Research use only", "neither trained on nor", "widths=[8, 8]", "Sihag", "0.99"):
+        assert phrase in text
+    assert "accelerat" not in text.lower()
+
+
+def test_everything_is_marked_as_simulated(page):
+    assert "simulated" in html.parse(page).findtext(".//title")
+    folder = page.with_name(f"{page.stem}_files")
+    pictures, tables = list(folder.glob("*.svg")), list(folder.glob("*.csv"))
+    assert len(pictures) >= 7 and len(tables) >= 12
+    assert all(picture.with_suffix(".png").is_file() for picture in pictures)
+    assert all("Simulated data" in file.read_text("utf-8") for file in pictures + tables)
+
+
+def test_labels_stay_text(page):
+    assert all(label in text_of(page) for label in (SCRIPT, IMAGE, "<b>text</b>"))
+    scans = table_of(page, "scans")
+    assert scans["scan"][0] == "'=1+1" and "'=1+1" in set(scans["site"])
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs the chromium program")
+def test_in_a_browser_with_no_network(page, tmp_path):
+    playwright = pytest.importorskip("playwright.sync_api")
+    alone = tmp_path / "alone.html"  # away from its folder of files
+    shutil.copy(page, alone)
+    faults, requests = [], []
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--enable-unsafe-swiftshader"]
+        )
+        tab = browser.new_context(offline=True, viewport={"width": 420, "height": 500}).new_page()
+        tab.set_default_timeout(120_000)
+        tab.on("pageerror", faults.append)
+        tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        tab.on("request", lambda request: requests.append(request.url))
+        tab.goto(alone.as_uri())
+        cortex = tab.wait_for_selector("#cortex.drawn")
+        cortex.scroll_into_view_if_needed()
+        box = cortex.bounding_box()
+        tab.mouse.move(box["x"] + 40, box["y"] + 200)
+        tab.mouse.down()
+        tab.mouse.move(box["x"] + 240, box["y"] + 200)
+        tab.mouse.up()
+        tab.wait_for_function("document.getElementById('cortex').layout.scene.camera.eye.x > -1.4")
+        pixels = imread(BytesIO(tab.screenshot(clip=box | {"width": box["width"] / 2})))
+        assert (np.ptp(pixels[..., :3], axis=-1) > 0.05).mean() > 0.05  # a coloured cortex
+        tab.select_option("#cortex-side", "right")
+        assert tab.evaluate("document.getElementById('cortex').data[0].visible") is False
+        assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        assert tab.evaluate("window.injected") is None
+        assert tab.locator("#cortex-map").inner_text() == f"{SCRIPT} less control"
+        tab.goto(page.as_uri())
+        links = tab.evaluate("[...document.querySelectorAll('a.file')].map(link => link.href)")
+    files = page.with_name(f"{page.stem}_files").glob("*.[cps]??")
+    assert set(links) == {file.as_uri() for file in files}
+    assert not faults
+    assert all(url.startswith(("file:", "data:", "blob:")) for url in requests)
+
+
+def test_no_groups_and_no_regions(ridge, simulate, tmp_path):
+    cohort = simulate(30, 1)
+    cohort = nv.Cohort(cohort.thickness, cohort.participants[["age"]])
+    path = nv.write_report(ridge, cohort, tmp_path / "r.html")
+    text = text_of(path)
+    assert "No groups were compared" in text and "Ridge has no regional output" in text
+    assert "Model trained on simulated data" in text
+    assert table_of(path, "accuracy")["mae"][1] == pytest.approx(
+        table_of(path, "scans")["gap"].abs().mean()
+    )
+
+
+def test_no_ages(trained, simulate, tmp_path):
+    cohort = nv.Cohort(simulate(4, 1).thickness.rename(lambda scan: f"{scan}x"))
+    path = nv.write_report(trained, cohort, tmp_path / "r.html")
+    assert list(table_of(path, "excluded")["reason"]) == ["no age"] * 4
+    expected = trained.predict(cohort)["predicted_age"]
+    np.testing.assert_allclose(table_of(path, "scans")["predicted_age"], expected)
+    assert f"{expected.iloc[0]:.2f}" in text_of(path)
+
+
+def test_patients_alone_are_not_taken_for_controls(ridge, simulate, tmp_path):
+    path = nv.write_report(ridge, simulate(30, 1, patient_share=1), tmp_path / "r.html")
+    assert len(table_of(path, "accuracy")) == 1
+    assert "too few controls here" in text_of(path)
+
+
+def test_an_atlas_without_borders_gets_tables_but_no_maps(small_vnn, tmp_path):
+    cohort = nv.simulate_cohort(50, "desikan", 0)
+    cohort = nv.Cohort(cohort.thickness[nv.load_atlas("dkt").regions], cohort.participants)
+    model = nv.BrainAgeModel(small_vnn, n_folds=2).fit(cohort, "control")
+    path = nv.write_report(model, cohort, tmp_path / "r.html")
+    assert "No maps" in text_of(path) and len(table_of(path, "regions")) == 62
+
+
+def test_replacing_a_report_leaves_no_stale_table(ridge, tmp_path):
+    cohort, path = nv.simulate_cohort(40, random_state=1), tmp_path / "r.html"
+    nv.write_report(ridge, cohort, path)
+    contrasts, notes = tmp_path / "r_files/contrasts.csv", tmp_path / "r_files/notes.csv"
+    notes.write_text("mine")
+    with pytest.raises(nv.InputError, match="exists"):
+        nv.write_report(ridge, cohort, path)
+    assert contrasts.is_file()
+    cohort.participants["site"] = cohort.participants["group"]
+    with pytest.warns(nv.ComparisonWarning, match="shares no site"):
+        nv.write_report(ridge, cohort, path, overwrite=True)
+    assert "shares no site" in text_of(path)
+    assert notes.is_file() and not contrasts.exists()
+
+
+@pytest.fixture(scope="module")
+def command(trained, simulate, tmp_path_factory):
+    folder, cohort = tmp_path_factory.mktemp("inputs"), simulate(300, 0)
+    trained.save(folder / "model.safetensors", folds=True)
+    (folder / "model.folds.csv").rename(folder / "moved.csv")
+    cohort.participants.join(cohort.thickness)[:20].to_csv(folder / "data.csv", index=False)
+    files = [folder / "model.safetensors", folder / "data.csv", "--folds", folder / "moved.csv"]
+    return ["report", *map(str, files)]
+
+
+def test_one_persons_page_names_nobody_else(command, trained, tmp_path, capsys):
+    path = tmp_path / "one.html"
+    assert main([*command, "--participant", "sim0007", "--out", str(path)]) == 0
+    assert "simulated" in capsys.readouterr().out
+    expected = trained.out_of_fold_.loc["sub-sim0007"]
+    assert f"predicted age {expected['predicted_age']:.1f} years" in text_of(path)
+    gaps = table_of(path, "regional_gaps")[trained.atlas.regions]
+    assert gaps.mean(axis=1)[0] == pytest.approx(expected["corrected_gap"], abs=1e-3)
+    for file in (path, *tmp_path.glob("one_files/*.csv")):
+        assert "sub-sim" not in file.read_text("utf-8").replace("sub-sim0007", "")
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "message"),
+    [
+        ("r.html", ["--participant", "nobody"], "No participant has the id"),
+        ("r.html", ["--controls", "well"], "No scan is in the group"),
+        ("r.html", ["--score", "mmse"], "not a column"),
+        ("r.pdf", [], "must end in .html"),
+    ],
+)
+def test_bad_input_leaves_nothing(command, tmp_path, capsys, name, flags, message):
+    assert main([*command, *flags, "--out", str(tmp_path / name)]) == 2
+    assert message in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
