@@ -10,6 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from neurovnn import InputError, models
 from neurovnn.models._registry import FACTORIES, export_regressor, import_regressor, make_regressor
+from neurovnn.nn._device import resolve_device
 
 pytestmark = pytest.mark.filterwarnings("ignore:FairVNNRegressor's groups")
 
@@ -158,3 +159,16 @@ def test_stability_check_sets_a_filter_apart_from_pca():
         models.check_stability(model, scans, sizes=[301])
     with pytest.raises(InputError, match="CovarianceScattering has no with_covariance"):
         models.check_stability(models.CovarianceScattering(), scans)
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(resolve_device("auto").type == "cpu", reason="no GPU")
+@pytest.mark.parametrize("name,settings", [c[:2] for c in CASES if "epochs" in c[1]])
+def test_a_gpu_agrees_with_the_cpu(name, settings):
+    extra = {"sensitive": np.arange(91) % 2} if name == "fair" else {}
+    gentle = settings | {"noise": 0.0, "epochs": 3, "learning_rate": 0.003, "loss": "mse"}
+    on_cpu, on_gpu = (
+        make_regressor(name, gentle | {"device": device}).fit(X, Y, **extra).predict(X)
+        for device in ("cpu", "auto")
+    )
+    np.testing.assert_allclose(on_gpu, on_cpu, atol=0.02 * Y.std())
