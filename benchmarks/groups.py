@@ -24,7 +24,7 @@ from neurovnn.brainage._linear import corrected, partial_effect
 from neurovnn.brainage._scoring import Scores
 from neurovnn.io._simulate import PATIENT_EFFECT, planted_thinning
 
-# A sixth of the default's cost or so, which makes hundreds of refits affordable.
+# Far smaller than the default, which makes hundreds of refits affordable.
 REDUCED = {"widths": (8, 8), "n_members": 1, "epochs": 12}
 
 
@@ -140,7 +140,23 @@ def abide(options):
         regions["thickness differs"] = regions["thickness_p_corrected"] < 0.05
         show("Regions", regions[["significant", "flagged", "thickness differs"]].sum())
         columns = ["cohen_d", "p_corrected", "thickness_d", "thickness_p_corrected"]
-        show("Smallest p", regions.nsmallest(3, "p")[columns], 3)
+        show("Smallest p", regions.nsmallest(4, "p")[columns], 3)
+        show("The difference under other adjustments", sensitivity(model, cohort), 3)
+
+
+def sensitivity(model, cohort):
+    ages = cohort.participants["age"]
+    cohort = cohort._with(participants=cohort.participants.assign(age_squared=ages**2))
+    results = {
+        "age squared": nv.compare_groups(model, cohort, covariates="age_squared"),
+        "and head motion": nv.compare_groups(
+            model, cohort, covariates=["age_squared", "func_mean_fd"]
+        ),
+        "under 30 years": nv.compare_groups(model, cohort.subset(ages < 30)),
+    }
+    table = pd.concat({name: result.contrasts for name, result in results.items()}).droplevel(1)
+    table["regions"] = [result.regions["significant"].sum() for result in results.values()]
+    return table[["n_people", "difference", "lower", "upper", "p", "regions"]]
 
 
 if __name__ == "__main__":

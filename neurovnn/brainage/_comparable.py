@@ -8,6 +8,7 @@ import pandas as pd
 from neurovnn._checks import some, warn
 from neurovnn.brainage._controls import in_group, person_weights
 from neurovnn.brainage._design import UNKNOWN, Design, labels_of
+from neurovnn.brainage._linear import partial_effect
 from neurovnn.brainage._scoring import Scores
 from neurovnn.exceptions import ComparisonWarning, DataWarning, FewControlsWarning, InputError
 from neurovnn.io._notices import counted
@@ -116,7 +117,24 @@ def _weaknesses(design: Design, group: str, controls: str) -> list[str]:
             f"is largely confounded with the covariates ({some(design.terms, 10)}): they widen "
             f"its interval by a factor of {np.sqrt(inflation):.1f}."
         )
+    if curve := _with_curved_age(design, group, controls):
+        found.append(curve)
     return found
+
+
+def _with_curved_age(design: Design, group: str, controls: str) -> str | None:
+    """Predictions level off at the ends of the age range, which a straight line misses."""
+    gaps = design.by_person(design.scores.corrected_gaps)
+    square = ((design.ages - design.ages.mean()) / (design.ages.std() or 1)) ** 2
+    others = np.column_stack([design.matrix(but=(group, controls)), square])
+    curved = partial_effect(gaps, (design.groups == group) * 1.0, others, design.weights)
+    plain = design.contrast(gaps, group, controls)
+    if curved is None or abs(curved.estimate - plain.estimate)[0] < plain.error[0] / 2:
+        return None
+    return (
+        f"differs by {plain.estimate[0]:+.2f} years, but by {curved.estimate[0]:+.2f} if age "
+        "squared is adjusted for too. Match the ages, or fit with the quadratic correction."
+    )
 
 
 def warn_of_calibration_controls(scores: Scores, controls: str | None) -> None:

@@ -64,6 +64,10 @@ def number(value: float, digits: int = 2, *, sign: bool = False) -> str:
     return f"{value:{'+' * sign}z.{digits}f}".replace("-", "−")
 
 
+def significant_digits(value: float) -> str:
+    return f"{value:.3g}".replace("-", "−")
+
+
 def p_value(p: float) -> str:
     return "< 0.001" if p < 0.001 else number(p, 3)
 

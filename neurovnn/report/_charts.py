@@ -81,8 +81,8 @@ def gaps_chart(people: pd.DataFrame, colours: Colours) -> Figure:
     """From one row per person and site: all sites together, then each."""
     sites = labels_of(people, "site")
     everyone = people.groupby(["participant_id", "group"], as_index=False)["corrected_gap"].mean()
-    names = np.unique(sites) if len(set(sites)) > 1 else []
-    title = "All sites" if len(names) else "" if sites[0] == UNKNOWN else sites[0]
+    names = sorted(set(sites)) if len(set(sites)) > 1 else []
+    title = "All sites" if names else "" if sites[0] == UNKNOWN else sites[0]
     rows = [(title, everyone), *((name, people[sites == name]) for name in names)]
     row_height = (0.16 if len(rows) > 6 else 0.27) * len(colours) + 0.1
     figure, (axes,) = _figure(min(1.1 + row_height * len(rows), 20))

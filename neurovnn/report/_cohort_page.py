@@ -23,6 +23,7 @@ from neurovnn.report._blocks import (
     listed,
     number,
     p_value,
+    significant_digits,
 )
 from neurovnn.report._regions_page import regions_section
 
@@ -217,6 +218,12 @@ def _associations(result: GroupComparison) -> Section:
         partial_r="Partial r",
         p="p",
         p_corrected="Holm p",
+    )
+    # A score's units are arbitrary, so two decimals may show nothing of its slope.
+    slopes = result.associations[["slope", "lower", "upper"]].map(significant_digits)
+    shown["Years a point"], shown["95 % CI"] = (
+        slopes["slope"],
+        slopes["lower"] + " to " + slopes["upper"],
     )
     caption = f"The corrected gap against each score, within groups{_adjusted(result)}."
     return Section("Clinical scores", [Table("associations", caption, result.associations, shown)])

@@ -235,3 +235,15 @@ def test_calibration_controls_are_noticed_and_leave_the_difference_alone(ridge, 
     with pytest.warns(nv.ComparisonWarning, match="calibrated the model"):
         after = nv.compare_groups(ridge.calibrate(study, "control"), study)
     pd.testing.assert_frame_equal(before.contrasts, after.contrasts)
+
+
+def test_a_difference_that_comes_from_a_curved_age_trend_is_warned_of(ridge, simulate):
+    cohort, weights = strangers(200, 8, patient_share=0), ridge.regressor_.coef_
+    from_middle = (cohort.participants["age"] - 53).abs()
+    cohort = changed(cohort, group=np.where(from_middle > 17, "patient", "control"))
+    quadratic = nv.BrainAgeModel(Ridge(3), correction="quadratic").fit(simulate(200, 0))
+    before = nv.compare_groups(quadratic, cohort).contrasts
+    cohort.thickness += np.outer(from_middle**2 / 30, weights / (weights @ weights))
+    with pytest.warns(nv.ComparisonWarning, match="age squared"):
+        assert nv.compare_groups(ridge, cohort).contrasts["lower"][0] > 0
+    pd.testing.assert_frame_equal(nv.compare_groups(quadratic, cohort).contrasts, before)
