@@ -120,11 +120,13 @@ class PNNRegressor(VNNRelative):
 
         One member with two layers of 16 channels, three taps, batch normalisation and an MLP head
         learns raw years by Adam at 0.01 on the squared error, in ten rounds of 20 steps. A step
-        takes up to 2048 scans. The matrix is estimated as the class describes, with gamma 10.
+        takes up to 2048 scans. The matrix is estimated as the class describes, with gamma 10
+        and the squared coupling, which measures better with this network.
         """
         network = super().published(widths=(16, 16), taps=3, readout="mlp", n_members=1)
         network.set_params(epochs=200, graph_epochs=20, batch_size=2048, weight_decay=1e-4)
-        return network.set_params(gamma=10.0, graph_learning_rate=0.003).set_params(**settings)
+        network.set_params(gamma=10.0, coupling="squared", graph_learning_rate=0.003)
+        return network.set_params(**settings)
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Standardise, estimate the precision matrix and train. See `VNNRegressor.fit`."""
