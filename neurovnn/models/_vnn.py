@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.linear_model import RidgeCV
 
 from neurovnn._checks import check_choice, check_count, check_number
 from neurovnn.covariance import estimate_covariance, estimate_precision
@@ -21,6 +20,7 @@ _USUAL_EPOCHS = 40
 _FEWEST_STEPS, _MOST_STEPS = 400, 8000
 _NOISE_PER_RIDGE_NOISE = 0.3
 _MOST_RIDGE_SCANS = 2000
+_RIDGE_PENALTIES = np.logspace(0, 6, 37)
 
 
 class VNNRegressor(GraphRegressor):
@@ -252,6 +252,20 @@ def _ridge_noise(scores: np.ndarray, target: np.ndarray, groups: ArrayLike | Non
     if len(rows) < 3:
         return 0.0
     some_rows = rows[:: math.ceil(len(rows) / _MOST_RIDGE_SCANS)]
-    ridge = RidgeCV(np.logspace(0, 6, 37), gcv_mode="eigen")
-    alpha = ridge.fit(scores[some_rows], target[some_rows]).alpha_
+    alpha = _best_ridge_penalty(scores[some_rows], target[some_rows])
     return min(_NOISE_PER_RIDGE_NOISE * math.sqrt(alpha / len(rows)), 1.0)
+
+
+def _best_ridge_penalty(scores: np.ndarray, target: np.ndarray) -> float:
+    """RidgeCV's leave-one-out choice. All penalties at once is ten times faster than its loop."""
+    centred, target = scores - scores.mean(axis=0), target - target.mean()
+    if len(centred) > centred.shape[1]:
+        variances, axes = np.linalg.eigh(centred.T @ centred)
+        components = centred @ axes
+    else:
+        variances, directions = np.linalg.eigh(centred @ centred.T)
+        components = directions * np.sqrt(variances.clip(0))
+    weights = 1 / (variances[:, None] + _RIDGE_PENALTIES)
+    residuals = target[:, None] - components * (target @ components) @ weights
+    leverages = components**2 @ weights + 1 / len(target)
+    return float(_RIDGE_PENALTIES[((residuals / (1 - leverages)) ** 2).sum(axis=0).argmin()])

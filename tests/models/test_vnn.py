@@ -139,3 +139,16 @@ def test_gpu_agrees_with_cpu(device, rank):
     moved = import_regressor(export_regressor(on_gpu)).set_params(device="cpu")
     np.testing.assert_allclose(moved.predict(X), on_gpu.predict(X), atol=1e-8)
     assert quick(device=device, epochs=20).fit(X, Y).score(X, Y) > 0.95
+
+
+@pytest.mark.parametrize("shape", [(200, 30), (40, 90)])
+def test_the_noise_follows_scikit_learns_ridge_penalty(shape):
+    from sklearn.linear_model import RidgeCV
+
+    rng = np.random.default_rng(0)
+    scans = rng.normal(size=shape) + rng.normal(size=(shape[0], 1))
+    ages = scans[:, :5].sum(axis=1) + rng.normal(0, 3, shape[0])
+    scores = (scans - scans.mean(axis=0)) / scans.std(axis=0)
+    alpha = RidgeCV(np.logspace(0, 6, 37)).fit(scores, ages).alpha_
+    fitted = quick(epochs=1, target="standard").fit(scans, ages)
+    assert fitted.noise_ == pytest.approx(0.3 * np.sqrt(alpha / shape[0]))
