@@ -38,7 +38,7 @@ def test_a_wheel_made_from_the_sdist_runs_the_demo_and_the_reference_model(tmp_p
     own = pd.read_csv(tmp_path / "demo/predictions.csv")
     assert own["predicted_age"].corr(own["age"]) > 0.65
 
-    data = ["demo/simulated-study", "--participants", "demo/simulated-study/participants.tsv"]
+    data = ["demo/derivatives", "--participants", "demo/participants.tsv"]
     command = ["predict", "reference", *data, "--atlas", "schaefer200", "--out", "gaps.csv"]
     assert "untested on real CAT12" in python("-m", "neurovnn", *command, **outside).stderr
     reference = pd.read_csv(tmp_path / "gaps.csv")

@@ -1,69 +1,74 @@
 """`neurovnn demo`."""
 
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from neurovnn._files import check_writable, staged, write_csv
 from neurovnn.cli._data import Force
 from neurovnn.cli._output import describe_accuracy
 from neurovnn.cli._study import SCHAEFER
 
-_N_TRAINING, _N_STUDY = 300, 160
+_N_PEOPLE, _N_PATIENTS, _N_UNSEEN_CONTROLS = 480, 80, 100
 
 
-def demo(*, out: Path = Path("neurovnn-demo"), force: Force = False) -> None:
+def demo(
+    *,
+    out: Path = Path("neurovnn-demo"),
+    data_only: Annotated[bool, Parameter(negative="")] = False,
+    force: Force = False,
+) -> None:
     """Try everything on simulated people: CAT12 files, a fit, gaps, maps and a report.
 
     Parameters
     ----------
     out
         The folder for the data and the results.
+    data_only
+        Write the CAT12 files and their participants.tsv, and stop.
     """
     out = check_writable(out, force, folder=True)
-    with staged(out) as scratch:
-        _run(scratch)
-    print(f"All data are simulated. Open {out / 'report.html'}")
 
-
-def _run(folder: Path) -> None:
-    import numpy as np
-
-    from neurovnn.io import load_cohort, simulate_cohort
+    from neurovnn.io import simulate_cohort
     from neurovnn.io._cat12_writer import write_cat12_dataset
 
-    print(f"Simulating {_N_TRAINING} healthy people to train on, and {_N_STUDY} more to study.")
-    everyone = [simulate_cohort(3 * _N_TRAINING, atlas, 0) for atlas in SCHAEFER]
-    groups = everyone[0].participants["group"]
-    controls, patients = (np.flatnonzero(groups == name) for name in ("control", "patient"))
-    parts = {
-        "training": controls[:_N_TRAINING],
-        "study": [*controls[-_N_STUDY // 2 :], *patients[: _N_STUDY // 2]],
-    }
-    read = {}
-    for name, rows in parts.items():
-        chosen = np.isin(np.arange(len(groups)), rows)
-        data = folder / f"simulated-{name}"
-        write_cat12_dataset([cohort.subset(chosen) for cohort in everyone], data)
-        table = data / "participants.tsv"
-        read[name] = [load_cohort(data, participants=table, atlas=atlas) for atlas in SCHAEFER]
-    training, study = read.values()
-    print("Wrote them as CAT12 files, and read those back. Training.", flush=True)
+    print(f"Simulating {_N_PEOPLE} people, {_N_PATIENTS} of them patients, as CAT12 files.")
+    share = _N_PATIENTS / _N_PEOPLE
+    cohorts = [simulate_cohort(_N_PEOPLE, atlas, 0, patient_share=share) for atlas in SCHAEFER]
+    with staged(out) as scratch:
+        write_cat12_dataset(cohorts, scratch)
+        if not data_only:
+            _analyse(scratch)
+    print(f"All data are simulated. Open {out if data_only else out / 'report.html'}")
 
+
+def _analyse(folder: Path) -> None:
     from neurovnn.brainage import BrainAgeModel
     from neurovnn.brainage._study import study_models
+    from neurovnn.io import load_cohort
     from neurovnn.report._report import write_report
     from neurovnn.report._transfer import transfer_section
 
+    table = folder / "participants.tsv"
+    cohorts = [load_cohort(folder, participants=table, atlas=atlas) for atlas in SCHAEFER]
+    groups = cohorts[0].participants["group"]
+    healthy = groups == "control"
+    trained_on = healthy & (healthy.cumsum() > _N_UNSEEN_CONTROLS)
+    training = [cohort.subset(trained_on) for cohort in cohorts]
+    print(f"Read them back. Training on all controls but {_N_UNSEEN_CONTROLS}.", flush=True)
     model = BrainAgeModel().fit(training[0])
     model.save(folder / "model.safetensors", folds=True)
     print(describe_accuracy(model.info()["training"]), flush=True)
-    table = model.predict(study[0]).assign(note="Simulated data")
-    write_csv(table.rename_axis("scan"), folder / "predictions.csv")
-    gaps = table["corrected_gap"].groupby(study[0].participants["group"]).mean()
-    print("Mean corrected gap: {control:+.1f} years in simulated controls, ".format(**gaps), end="")
-    print(f"{gaps['patient']:+.1f} in patients.", flush=True)
 
-    unseen = [each.subset(each.participants["group"] == "control") for each in study]
+    others = cohorts[0].subset(~trained_on)
+    results = model.predict(others).assign(note="Simulated data")
+    write_csv(results.rename_axis("scan"), folder / "predictions.csv")
+    for group, gap in results["corrected_gap"].groupby(groups).mean().items():
+        print(f"Mean corrected gap of the unseen simulated {group}s: {gap:+.1f} years.")
+
+    unseen = [cohort.subset(healthy & ~trained_on) for cohort in cohorts]
     moved = study_models([model], training, unseen, "paired")
     for name, r in moved.table("r").iloc[0, 1:].items():
         print(f"Moved to {name}: r {r:.3f} with the simulated predictions on {SCHAEFER[0]}.")
-    write_report(model, study[0], folder / "report.html", _sections=[transfer_section(moved)])
+    write_report(model, others, folder / "report.html", _sections=[transfer_section(moved)])
