@@ -149,7 +149,7 @@ def warn_of_calibration_controls(scores: Scores, controls: str | None) -> None:
     if used:
         warn(
             f"The controls{f' at {some(used)}' if any(used) else ''} calibrated the model, so "
-            "their mean gap is zero by construction and their accuracy and coverage are "
+            "their gap centres on zero by construction and their accuracy and coverage are "
             "flattering. Differences between groups hold; do not test a group's gap against zero.",
             ComparisonWarning,
         )

@@ -143,7 +143,17 @@ def compare_groups(
         )
     label = find_control_label(people, controls)
     plan = Plan.checked(people, scores, covariates, p_correction)
-    return analyse(score_held_out(model, cohort, folds), label, plan, must_compare=True)
+    result = analyse(score_held_out(model, unnamed(cohort), folds), label, plan, must_compare=True)
+    for table in (result.scans, result.regional_gaps):
+        if len(table):
+            table.index = people.index
+    return result
+
+
+def unnamed(cohort: Cohort) -> Cohort:
+    """pandas refuses to group by participant_id or session if the index has that name too."""
+    index = cohort.thickness.index.to_flat_index().rename(None)
+    return cohort._with(cohort.thickness.set_axis(index), cohort.participants.set_axis(index))
 
 
 def check_model(model: object) -> None:

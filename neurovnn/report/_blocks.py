@@ -104,6 +104,4 @@ def headed(frame: pd.DataFrame, **headings: str) -> pd.DataFrame:
 
 def by_scan(table: pd.DataFrame) -> pd.DataFrame:
     """The index as a first column."""
-    return table.set_axis(table.index.to_flat_index().rename("scan")).reset_index(
-        allow_duplicates=True
-    )
+    return table.rename_axis("scan").reset_index(allow_duplicates=True)

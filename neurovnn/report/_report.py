@@ -19,7 +19,7 @@ from neurovnn.brainage._controls import (
     group_labels,
 )
 from neurovnn.brainage._folds import FoldsLike
-from neurovnn.brainage._groups import Plan, analyse, check_model
+from neurovnn.brainage._groups import Plan, analyse, check_model, unnamed
 from neurovnn.brainage._held_out import score_held_out
 from neurovnn.brainage._summary import summarise
 from neurovnn.exceptions import InputError, NeuroVNNWarning
@@ -69,6 +69,7 @@ def write_report(
     """
     check_model(model)
     check_cohort("cohort", cohort)
+    cohort = unnamed(cohort)
     path = check_report_output(Path(path), overwrite)
     plan = Plan.checked(cohort.participants, scores, covariates, p_correction)
     if participant is not None and (plan.scores or plan.covariates):

@@ -205,3 +205,15 @@ def test_bad_input_leaves_nothing(command, tmp_path, capsys, name, flags, messag
     assert main([*command, *flags, "--out", str(tmp_path / name)]) == 2
     assert message in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("keys", [["participant_id"], ["participant_id", "session"]])
+def test_an_index_named_as_a_column_changes_nothing(ridge, tmp_path, keys):
+    cohort = nv.simulate_cohort(30, random_state=1, n_sessions=len(keys))
+    people = cohort.participants.set_index(keys)
+    indexed = nv.Cohort(cohort.thickness.set_axis(people.index), people)
+    result = nv.compare_groups(ridge, indexed)
+    pd.testing.assert_index_equal(result.scans.index, people.index)
+    pd.testing.assert_frame_equal(result.contrasts, nv.compare_groups(ridge, cohort).contrasts)
+    path = nv.write_report(ridge, indexed, tmp_path / "r.html")
+    np.testing.assert_allclose(table_of(path, "contrasts")["p"], result.contrasts["p"])
