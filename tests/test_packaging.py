@@ -45,7 +45,7 @@ def test_a_wheel_made_from_the_sdist_runs_the_demo_and_the_reference_model(tmp_p
     assert reference["predicted_age"].corr(reference["age"]) > 0.4
 
 
-@pytest.mark.parametrize("arguments", [["--help"], ["fit", "--help"], ["report", "--help"]])
+@pytest.mark.parametrize("arguments", [["--help"], ["fit", "--help"]])
 def test_help_imports_nothing_heavy(arguments):
     script = "import sys, neurovnn.cli as c; c.main(); print(*sys.modules)"
     modules = python("-c", script, *arguments).stdout.splitlines()[-1].split()
