@@ -75,7 +75,7 @@ class Atlas:
             raise InputError(
                 f"The {self.name} atlas is known by its region names only, and this needs its "
                 "borders. Give its two .annot files on fsaverage or fsaverage5 as the atlas: "
-                "atlas=(lh_annot, rh_annot)."
+                "LH.annot,RH.annot, or (lh_annot, rh_annot) in Python."
             )
         return self._labels
 

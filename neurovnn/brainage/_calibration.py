@@ -11,7 +11,7 @@ from neurovnn.brainage._fitting import predict_ages, regional_departures
 from neurovnn.brainage._folds import NO_FOLD, training_fold
 from neurovnn.brainage._scoring import site_names
 from neurovnn.brainage._state import UNNAMED_SITE, Site, State
-from neurovnn.exceptions import FewControlsWarning, InputError
+from neurovnn.exceptions import DataWarning, FewControlsWarning, InputError
 from neurovnn.io import Cohort
 
 ENOUGH_LOCAL_CONTROLS = 20
@@ -21,16 +21,27 @@ def calibrate_state(state: State, controls: Cohort, folds: pd.DataFrame | None) 
     people, names = controls.participants, site_names(controls.participants)
     counts = people.groupby(names)["participant_id"].nunique()
     _check_counts(counts, people.index[names == UNNAMED_SITE], state)
-    scans = state.to_home(controls.thickness.to_numpy(dtype=float))
-    trained_in = training_fold(people, folds, same_age=True)
+    _check_naming(UNNAMED_SITE not in counts, state)
+    thickness = controls.thickness.to_numpy(dtype=float)
+    trained_in = training_fold(controls, folds, strict=True)
     sites = {}
     for name in counts.index:
         rows = names == name
-        sites[name] = _fit_site(state, scans[rows], people[rows], trained_in[rows])
-    # Without a name a calibration applies to every scan, so it cannot stand beside another.
+        sites[name] = _fit_site(state, thickness[rows], people[rows], trained_in[rows])
     replaced = {name.casefold() for name in sites} | {UNNAMED_SITE}
     kept = {name: site for name, site in state.sites.items() if name.casefold() not in replaced}
-    return replace(state, sites=sites if UNNAMED_SITE in sites else kept | sites)
+    return replace(state, sites=kept | sites)
+
+
+def _check_naming(has_names: bool, state: State) -> None:
+    """Without a name a calibration applies to every scan, so it cannot stand beside another."""
+    if not has_names and set(state.sites) - {UNNAMED_SITE}:
+        raise InputError(
+            f"The model is calibrated to {some(state.sites)}, and these controls have no site. "
+            "Name it with a site column or --site, or start from the uncalibrated model."
+        )
+    if has_names and UNNAMED_SITE in state.sites:
+        warn("The model's earlier calibration had no site name, and was dropped.", DataWarning)
 
 
 def _check_counts(counts: pd.Series, unnamed: pd.Index, state: State) -> None:
@@ -54,8 +65,9 @@ def _check_counts(counts: pd.Series, unnamed: pd.Index, state: State) -> None:
 
 
 def _fit_site(
-    state: State, scans: np.ndarray, people: pd.DataFrame, trained_in: np.ndarray
+    state: State, thickness: np.ndarray, people: pd.DataFrame, trained_in: np.ndarray
 ) -> Site:
+    scans, as_read = state.to_home(thickness), (state.bridge or state).scans
     ages, weights = people["age"].to_numpy(), person_weights(people)
     weights /= weights.sum()
     offsets = weights @ (scans - state.trend.at(ages))
@@ -75,4 +87,6 @@ def _fit_site(
         gap_shifts=(predicted - state.correction.expected(ages)) @ weights,
         pattern_shifts=np.stack(patterns),
         interval_shifts=(ages - predicted) @ weights - state.intervals.mean_error,
+        mean=weights @ as_read.fill(thickness),
+        usual_distance=as_read.median_distance(thickness) / np.sqrt(1 - weights @ weights),
     )

@@ -1,6 +1,7 @@
 """Case study 2 of the VNN tutorial: train at one resolution, and predict at the finer ones."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -36,9 +37,9 @@ def run_case_study(
         filled.append([gaussian.fill(each.thickness.to_numpy()) for each in (known, unseen)])
     source, fitted = training[0].atlas, fit_regressor(regressor, filled[0][0], people)
     members = {}
-    for cohort, (known, unseen) in zip(training, filled, strict=True):
-        moved = fitted._with_regions(known, lambda c=cohort: area_shares(source, c.atlas))
-        members[cohort.atlas.name] = moved.contributions(unseen, per_member=True).mean(axis=2)
+    for cohort, (reference, scans) in zip(training, filled, strict=True):
+        moved = fitted._with_regions(reference, partial(area_shares, source, cohort.atlas))
+        members[cohort.atlas.name] = moved.contributions(scans, per_member=True).mean(axis=2)
 
     rows = [_accuracy("each member", name, each, ages) for name, each in members.items()]
     ensembles = {name: each.mean(axis=0) for name, each in members.items()}

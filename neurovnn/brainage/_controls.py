@@ -50,7 +50,7 @@ def find_control_label(people: pd.DataFrame, controls: Label | None) -> str | No
         return evident or next(iter(labels), None)
     if not isinstance(controls, str | int | float | np.number):
         raise InputError(f"controls must be a group's label; got {type(controls).__name__}.")
-    wanted = controls.strip() if isinstance(controls, str) else f"{controls:g}"
+    wanted = str(controls).strip() if isinstance(controls, str | bool) else f"{controls:g}"
     if not labels:
         raise InputError(
             f"The controls were named as {wanted!r}, but no scan has a group. Name its column "
@@ -75,6 +75,8 @@ def select_controls(
     people = cohort.participants
     label = find_control_label(people, controls)
     keep = in_group(people, label)
+    if label is None:
+        _warn_of_unnamed_groups(people, purpose)
     if label is not None and controls is None:
         if label != evident_control_label(people):
             warn(
@@ -99,6 +101,19 @@ def select_controls(
         _tell_left_out(people.index[keep & ~aged], "no usable age", purpose)
         keep = keep & aged
     return cohort.subset(keep)
+
+
+def _warn_of_unnamed_groups(people: pd.DataFrame, purpose: str) -> None:
+    for name, column in people.select_dtypes(exclude="number").items():
+        labels = sorted(column.dropna().astype(str).unique())
+        mixed = len({bool(_CONTROL_WORDS.fullmatch(label)) for label in labels}) > 1
+        if mixed and name not in ("participant_id", "site"):
+            warn(
+                f"Everyone is used for {purpose}, but the column {name!r} looks like groups: "
+                f"{some(labels)}. To leave patients out, give --column group={name} (columns= in "
+                "Python).",
+                DataWarning,
+            )
 
 
 def _tell_left_out(scans: pd.Index, reason: str, purpose: str) -> None:

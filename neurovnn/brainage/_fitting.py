@@ -19,7 +19,7 @@ from neurovnn.brainage._intervals import Intervals, coverage_table
 from neurovnn.brainage._state import Network, State
 from neurovnn.brainage._trend import AgeTrend
 from neurovnn.covariance._gaussian import Gaussian
-from neurovnn.exceptions import FewControlsWarning, InputError
+from neurovnn.exceptions import DataWarning, FewControlsWarning, InputError
 from neurovnn.io import Cohort
 from neurovnn.transfer._bridge import Bridge
 from neurovnn.transfer._maps import resampling_bridge
@@ -52,11 +52,22 @@ def check_trainable(cohorts: Sequence[Cohort], n_folds: int) -> None:
                 f"Next to no control has a thickness for {some(rare)}, so it can be neither "
                 "learned nor filled in. Export those regions again, or use another atlas."
             )
+    ages = pd.concat([_mean_ages(cohort.participants) for cohort in cohorts], axis=1)
+    if len(shared := ages.index[ages.max(axis=1) - ages.min(axis=1) > 1]):
+        warn(
+            f"In several cohorts at different ages, and each taken for one person: {some(shared)}. "
+            "If they are different people, give them different ids.",
+            DataWarning,
+        )
     if n_people < ENOUGH_PEOPLE:
         warn(
             f"Only {n_people} controls to train on: the model and its intervals will be unsteady.",
             FewControlsWarning,
         )
+
+
+def _mean_ages(people: pd.DataFrame) -> pd.Series:
+    return people["age"].groupby(people["participant_id"].to_numpy()).mean()
 
 
 def fit_regressor(regressor: Any, scans: np.ndarray, people: pd.DataFrame) -> Any:
@@ -158,9 +169,9 @@ def _on_first_atlas(
     for kind, atlas in enumerate(atlases[1:], start=1):
         values = np.vstack([c.thickness.to_numpy() for c in cohorts if c.atlas == atlas])
         known = values[training[kinds == kind]]
-        if len(known) < 2:
+        if len(known) < 4:
             raise InputError(f"Too few controls on {atlas.name} to train on: {len(values)} scans.")
-        bridges.append(resampling_bridge(home, atlas, Gaussian.fit(known)))
+        bridges.append(resampling_bridge(home, atlas, known))
         scans[kinds == kind] = bridges[-1].read(values)
     gaussian = Gaussian.fit(scans[training])
     return gaussian.fill(scans), gaussian, bridges

@@ -1,17 +1,21 @@
 """Who was in which fold: kept beside the model file, never in it."""
 
+import hashlib
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from neurovnn._files import PathLike
 from neurovnn.exceptions import InputError
+from neurovnn.io import Cohort
 
-FoldsLike = PathLike | pd.DataFrame
+FoldsLike: TypeAlias = PathLike | pd.DataFrame
 
-COLUMNS = ["participant_id", "age", "fold", "model"]
+COLUMNS = ["participant_id", "age", "fold", "model", "fingerprint"]
 NO_FOLD = -1
+_FEWEST_TO_FOLLOW = 8
 
 
 def assign_folds(people: pd.DataFrame, n_folds: int, random_state: int | None) -> np.ndarray:
@@ -56,33 +60,47 @@ def read_folds(folds: FoldsLike, fit_id: str, n_folds: int) -> pd.DataFrame:
     return table.assign(participant_id=ids, age=numbers["age"], fold=numbers["fold"].astype(int))
 
 
+def fingerprints(cohort: Cohort) -> list[str]:
+    """A digest of each scan's thickness, which finds it again under any id."""
+    microns = np.nan_to_num(cohort.thickness.to_numpy() * 1000).round().astype("<i4")
+    return [f"scan-{hashlib.sha256(row.tobytes()).hexdigest()[:12]}" for row in microns]
+
+
 def training_fold(
-    people: pd.DataFrame, folds: pd.DataFrame | None, *, same_age: bool = False
+    cohort: Cohort, folds: pd.DataFrame | None, *, strict: bool = False
 ) -> np.ndarray:
     """The fold that each scan's person was held out in, or NO_FOLD.
 
-    Two studies may both have a sub-01. With `same_age`, shared ids count only if most of those
-    people also have a scan at an age that was trained on.
+    People are known by their scans' thickness, and by id unless those scans show that the ids have
+    changed. Two studies may both have a sub-01: with `strict`, ids alone count only if ages agree.
     """
+    if folds is None or folds.empty:
+        return np.full(len(cohort), NO_FOLD)
+    people = cohort.participants.reset_index(drop=True)
     ids = people["participant_id"]
-    if folds is None:
-        return np.full(len(ids), NO_FOLD)
-    if same_age:
-        both = folds.merge(
-            people[["participant_id", "age"]].reset_index(drop=True), on="participant_id"
-        )
-        agrees = (
-            ((both["age_x"] - both["age_y"]).abs() < 1e-3).groupby(both["participant_id"]).any()
-        )
-        folds = folds if agrees.sum() > len(agrees) / 2 else folds.iloc[:0]
-    known = folds.groupby("participant_id")["fold"].first()
-    return ids.map(known).fillna(NO_FOLD).to_numpy(dtype=int)
+    by_scan = folds.drop_duplicates("fingerprint", keep=False).set_index("fingerprint")
+    found = by_scan.reindex(fingerprints(cohort)).reset_index(drop=True)
+    assigned, known = found["fold"].groupby(ids).transform("first"), found["fold"].notna()
+    if known.any():
+        ids_hold = (found["participant_id"] == ids)[known].mean() > 0.5
+    else:
+        ids_hold = not strict or _ages_agree(people, folds)
+    if ids_hold:
+        assigned = assigned.fillna(ids.map(folds.groupby("participant_id")["fold"].first()))
+    return assigned.fillna(NO_FOLD).to_numpy(dtype=int)
 
 
-def spread_over_folds(people: pd.DataFrame, folds: pd.DataFrame, n_folds: int) -> np.ndarray:
-    """Give training people their fold, and deal the others out evenly by group and age."""
-    people = people.reset_index(drop=True)
-    assigned = training_fold(people, folds)
+def _ages_agree(people: pd.DataFrame, folds: pd.DataFrame) -> bool:
+    """Tell whether shared ids have the training ages, perhaps rounded, or some years on."""
+    both = [each.groupby("participant_id")["age"].min() for each in (people, folds)]
+    now, then = pd.concat(both, axis=1).dropna().to_numpy().T
+    if (np.abs(now - then) < 1).sum() > len(now) / 2:
+        return True
+    return bool(len(now) >= _FEWEST_TO_FOLLOW and np.std(now - then) < 0.5 * np.std(then))
+
+
+def spread_over_folds(people: pd.DataFrame, assigned: np.ndarray, n_folds: int) -> np.ndarray:
+    """Deal the people who have no fold out evenly, by group and age."""
     keys = [key for key in ("group", "age", "participant_id") if key in people]
     others = people.loc[assigned == NO_FOLD, keys].sort_values(keys)["participant_id"].unique()
     dealt = pd.Series(np.arange(len(others)) % n_folds, others)

@@ -14,6 +14,7 @@ from neurovnn.exceptions import (
     OutlierWarning,
     TrainingScansWarning,
 )
+from neurovnn.io import Cohort
 from neurovnn.io._notices import counted
 
 _REMEDY = "Gaps and intervals can be off by decades until you calibrate it on local controls."
@@ -45,8 +46,8 @@ def warn_of_age_range(state: State, people: pd.DataFrame) -> None:
         )
 
 
-def warn_of_training_scans(people: pd.DataFrame, folds: pd.DataFrame | None) -> None:
-    if count := int((training_fold(people, folds, same_age=True) != NO_FOLD).sum()):
+def warn_of_training_scans(cohort: Cohort, folds: pd.DataFrame | None) -> None:
+    if count := int((training_fold(cohort, folds, strict=True) != NO_FOLD).sum()):
         warn(
             f"The model was trained on the people behind {counted(count, 'scan')} of these, so "
             "their errors are too small. Use evaluate for accuracy, and compare_groups or report "

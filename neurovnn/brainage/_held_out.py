@@ -27,8 +27,8 @@ def score_held_out(model: BrainAgeModel, cohort: Cohort, folds: FoldsLike | None
             "with --folds (folds= in Python); save(path, folds=True) writes it.",
             TrainingScansWarning,
         )
-    elif (training_fold(people, table) != NO_FOLD).any():
-        assigned = spread_over_folds(people, table, state.n_folds)
+    elif ((trained_in := training_fold(cohort, table)) != NO_FOLD).any():
+        assigned = spread_over_folds(people, trained_in, state.n_folds)
     scores = Scores(state, cohort, assigned)
     warn_of_hazards(scores)
     return scores

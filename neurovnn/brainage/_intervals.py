@@ -28,7 +28,7 @@ class Intervals(NamedTuple):
     def fit(cls, ages: np.ndarray, predicted: np.ndarray, n_people: int) -> "Intervals":
         """From out-of-fold predictions. Each tail gets its own limit, as errors are skewed."""
         errors = ages - predicted
-        knots = np.linspace(*np.quantile(predicted, [0.01, 0.99]), _N_KNOTS)
+        knots = np.linspace(np.quantile(predicted, 0.01), np.quantile(predicted, 0.99), _N_KNOTS)
         scales = np.array([_local_mean(np.abs(errors), predicted, knot) for knot in knots])
         scales = np.maximum(scales, 1e-6)
         scores = errors / np.interp(predicted, knots, scales)
@@ -56,7 +56,7 @@ def _local_mean(values: np.ndarray, positions: np.ndarray, at: float) -> float:
 
 def coverage_table(scored: pd.DataFrame) -> pd.DataFrame:
     """Coverage of controls overall, by decade of age and by site, from `predict`'s columns."""
-    scored = scored[scored["age"].notna()]
+    scored = scored[scored["age"].notna()].reset_index(drop=True)
     scored = scored.assign(
         covered=scored["age"].between(scored["lower"], scored["upper"]),
         width=scored["upper"] - scored["lower"],

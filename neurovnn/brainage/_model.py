@@ -21,7 +21,7 @@ from neurovnn.brainage._calibration import calibrate_state
 from neurovnn.brainage._controls import Label, check_cohort, select_controls
 from neurovnn.brainage._correction import CORRECTIONS
 from neurovnn.brainage._fitting import check_trainable, fit_state
-from neurovnn.brainage._folds import COLUMNS, FoldsLike, folds_path, read_folds
+from neurovnn.brainage._folds import COLUMNS, FoldsLike, fingerprints, folds_path, read_folds
 from neurovnn.brainage._intervals import coverage_table, warn_of_poor_coverage
 from neurovnn.brainage._model_file import export_state, import_state
 from neurovnn.brainage._scoring import Scores
@@ -32,6 +32,7 @@ from neurovnn.io import Cohort
 from neurovnn.models import VNNRegressor
 
 REFERENCE = "reference"
+_SETTINGS = ("correction", "n_folds", "random_state")
 
 
 class BrainAgeModel(BaseEstimator):
@@ -60,12 +61,14 @@ class BrainAgeModel(BaseEstimator):
     regressor_ : regressor
         Fitted on all controls. Only the published transfer changes it, or the atlas it takes.
     out_of_fold_ : DataFrame
-        Each training scan's prediction by the network that did not see it. It is not saved.
+        Each training scan's prediction by the network that did not see it. A loaded model
+        has none.
     folds_ : DataFrame or None
         Who was in which fold. It is not in the model file; see `save`.
     """
 
     _state: State
+    _settings: dict[str, Any]
     _file: dict[str, Any] | None = None
     _folds: FoldsLike | None = None
 
@@ -109,7 +112,9 @@ class BrainAgeModel(BaseEstimator):
         self._state, self.out_of_fold_ = fit_state(
             chosen, regressor, self.correction, self.n_folds, self.random_state
         )
-        folds = self.out_of_fold_.assign(model=self._state.training["id"])
+        digests = [digest for each in chosen for digest in fingerprints(each)]
+        folds = self.out_of_fold_.assign(model=self._state.training["id"], fingerprint=digests)
+        self._settings = {name: getattr(self, name) for name in _SETTINGS}
         self._folds, self._file = folds[COLUMNS].reset_index(drop=True), None
         return self
 
@@ -147,7 +152,9 @@ class BrainAgeModel(BaseEstimator):
         warn_of_poor_coverage(table)
         return table
 
-    def calibrate(self, cohort: Cohort, controls: Label | None = None) -> Self:
+    def calibrate(
+        self, cohort: Cohort | None = None, controls: Label | Cohort | None = None
+    ) -> Self:
         """Return a new model, adapted to each site in `cohort` from its controls.
 
         A site's regional offsets from the training set's age trend are removed from its scans.
@@ -159,8 +166,11 @@ class BrainAgeModel(BaseEstimator):
         cohort : Cohort
             Without a `site` column it is one site, and its calibration applies to every scan.
         controls : str, optional
-            As in `fit`.
+            As in `fit`. ``calibrate(controls=cohort)`` is taken for ``calibrate(cohort)``.
         """
+        if cohort is None and isinstance(controls, Cohort):
+            cohort, controls = controls, None
+        cohort, controls = cast(Cohort, cohort), cast(Label | None, controls)
         check_cohort("cohort", cohort)
         local = select_controls(cohort, controls, "the calibration")
         state = self._state_for(local.atlas)
@@ -177,7 +187,7 @@ class BrainAgeModel(BaseEstimator):
 
     def transfer(
         self,
-        target: AtlasLike | Cohort,
+        atlas_or_cohort: AtlasLike | Cohort,
         paired: Cohort | None = None,
         method: str = "auto",
         *,
@@ -189,7 +199,7 @@ class BrainAgeModel(BaseEstimator):
 
         Parameters
         ----------
-        target : atlas or Cohort
+        atlas_or_cohort : atlas or Cohort
             The atlas, or reference scans on it.
         paired : Cohort, optional
             The reference scans on this model's atlas, under the same names.
@@ -200,20 +210,18 @@ class BrainAgeModel(BaseEstimator):
         controls : str, optional
             The reference's controls, as in `fit`.
         """
+        target = atlas_or_cohort
         target = target if isinstance(target, Cohort) else load_atlas(target)
         return self._with(_moving.move(self._fitted, target, paired, method, controls))
 
     def save(self, path: PathLike, *, overwrite: bool = False, folds: bool = False) -> None:
         """Write one safetensors file, which holds no participant's id or row.
 
-        With `folds`, write `folds_` too, beside it as ``<name>.folds.csv``, where `load_model`
-        finds it. Group statistics need that file; it holds ids, so do not share it.
+        With `folds`, write `folds_` too if there are any, beside it as ``<name>.folds.csv``, where
+        `load_model` finds it. Group statistics need that file; it holds ids, so do not share it.
         """
-        tree = {
-            "package_version": __version__,
-            "settings": self._settings(),
-            "state": export_state(self._fitted),
-        }
+        state = export_state(self._fitted)
+        tree = {"package_version": __version__, "settings": self._settings, "state": state}
         table = self.folds_ if folds else None
         table = table if table is not None and len(table) else None
         if table is not None:
@@ -226,7 +234,7 @@ class BrainAgeModel(BaseEstimator):
     def info(self) -> dict[str, Any]:
         """The atlas, settings, training summary, transfer and calibration, as plain values."""
         versions = self._file or {"package_version": __version__}
-        return versions | summarise(self._fitted, self._settings())
+        return versions | summarise(self._fitted, self._settings)
 
     @property
     def atlas(self) -> Atlas:
@@ -265,9 +273,6 @@ class BrainAgeModel(BaseEstimator):
             )
         return self.regressor
 
-    def _settings(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("correction", "n_folds", "random_state")}
-
     def _with(self, state: State) -> Self:
         other = copy.copy(self)
         other._state = state
@@ -291,7 +296,7 @@ class BrainAgeModel(BaseEstimator):
         scores = Scores(self._state_for(cohort.atlas), cohort)
         _hazards.warn_of_hazards(scores)
         try:
-            _hazards.warn_of_training_scans(cohort.participants, self.folds_)
+            _hazards.warn_of_training_scans(cohort, self.folds_)
         except InputError as error:  # Predictions do not depend on the folds file.
             warn(str(error), TrainingScansWarning)
         return scores
@@ -307,9 +312,7 @@ def load_model(path: PathLike) -> BrainAgeModel:
     """
     if path == REFERENCE:
         with as_file(files("neurovnn.brainage") / "reference.safetensors") as bundled:
-            model = load_model(bundled)
-        model._folds = pd.DataFrame(columns=COLUMNS)  # None of a lab's own people trained it.
-        return model
+            return load_model(bundled)
     path = Path(path).expanduser()
     tree = read_archive(path)
     try:
@@ -320,7 +323,10 @@ def load_model(path: PathLike) -> BrainAgeModel:
             f"{path} holds something that this neurovnn, {__version__}, does not know: {error}. "
             f"It was written by {tree.get('package_version')}; upgrade neurovnn."
         ) from error
-    model._state = state
+    model._state, model._settings = state, tree["settings"]
     model._file = {name: tree[name] for name in ("format_version", "package_version")}
-    model._folds = folds_path(path).absolute() if folds_path(path).is_file() else None
+    if state.training.get("bundled"):  # None of a lab's own people trained it.
+        model._folds = pd.DataFrame(columns=COLUMNS)
+    elif folds_path(path).is_file():
+        model._folds = folds_path(path).absolute()
     return model

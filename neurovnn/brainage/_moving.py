@@ -11,9 +11,10 @@ from neurovnn.brainage._controls import Label, check_cohort, select_controls
 from neurovnn.brainage._fitting import predict_ages
 from neurovnn.brainage._folds import NO_FOLD
 from neurovnn.brainage._hazards import warn_of_age_range
+from neurovnn.brainage._same_scans import check_same_scans
 from neurovnn.brainage._state import Network, State
 from neurovnn.brainage._trend import AgeTrend
-from neurovnn.covariance._gaussian import Gaussian
+from neurovnn.covariance._gaussian import Gaussian, held_out_distance
 from neurovnn.exceptions import DataWarning, FewControlsWarning, InputError, TransferWarning
 from neurovnn.io import Cohort
 from neurovnn.transfer._bridge import Bridge, carry_keeping_mean
@@ -29,6 +30,12 @@ def move(
 ) -> State:
     method = _settle_method(method, isinstance(target, Cohort), paired is not None)
     atlas = target.atlas if isinstance(target, Cohort) else target
+    if state.home._labels is None and atlas != state.home:
+        raise InputError(
+            f"The model was trained on {state.home.name} by region names alone, so it cannot move "
+            f"to {atlas.name}. Fit it again with the atlas's borders: --atlas LH.annot,RH.annot "
+            "(atlas=(lh_annot, rh_annot) in Python)."
+        )
     if method == "geometry":
         moved = by_geometry(state, atlas)
     else:
@@ -40,10 +47,14 @@ def move(
         n_people = _count_people(reference)
         if method == "published":
             moved = _as_published(state, reference)
-        elif paired is None:
-            moved = replace(state, bridge=_bridge_from_reference(state, reference))
         else:
-            moved = replace(state, bridge=_bridge_from_pairs(state, reference, paired))
+            bridge = (
+                _bridge_from_reference(state, reference)
+                if paired is None
+                else _bridge_from_pairs(state, reference, paired)
+            )
+            usual = bridge.scans.median_distance(reference.thickness.to_numpy())
+            moved = replace(state, bridge=bridge._replace(usual_distance=usual))
         record = {"method": method, "source": state.home.name, "n_people": n_people}
         home_transfer = record if method == "published" else state.home_transfer
         moved = replace(moved, transfer=record, home_transfer=home_transfer, sites={})
@@ -120,12 +131,7 @@ def _pair_up(state: State, reference: Cohort, paired: Cohort) -> tuple[Cohort, C
     scans = scans[found]
     matched = paired._with(paired.thickness.loc[scans], paired.participants.loc[scans])
     reference = reference.subset(found)
-    apart = (reference.participants["age"] - matched.participants["age"]).abs() > 1
-    if apart.any():
-        raise InputError(
-            f"The reference and the paired scans give different ages for {some(scans[apart])}. "
-            "They must be the same scans."
-        )
+    check_same_scans(reference, matched)
     return reference, matched
 
 
@@ -191,10 +197,7 @@ def _as_published(state: State, reference: Cohort) -> State:
     # The networks now take the reference's mean for the training mean; the trend must agree.
     scores = (state.trend.thickness - state.scans.mean) / np.sqrt(state.scans.covariance.diagonal())
     thickness = gaussian.mean + scores @ shares.T * np.sqrt(gaussian.covariance.diagonal())
-    # In-sample distances run small, most of all with few scans, so hold each half out in turn.
-    halves = scans[::2], scans[1::2]
-    held_out = [Gaussian.fit(known).distance(new) for known, new in (halves, halves[::-1])]
-    usual = float(np.median(np.concatenate(held_out)))
+    usual = held_out_distance(scans)
     return replace(
         state,
         home=reference.atlas,

@@ -13,6 +13,7 @@ from neurovnn.exceptions import InputError
 from neurovnn.io import Cohort
 
 _FEWEST_TEST_PEOPLE = 5
+_LEAST_AGREEMENT = 0.5
 
 
 def shared_controls(cohorts: Sequence[Cohort], controls: Label | None) -> list[Cohort]:
@@ -32,14 +33,35 @@ def shared_controls(cohorts: Sequence[Cohort], controls: Label | None) -> list[C
         raise InputError(f"A transfer study needs the same scans on every atlas; got {samples}.")
     _tell_left_out(scans[~shared], "no scan on one of the atlases", "the study")
     people = first.participants[shared]
-    for each in cohorts:
-        apart = (each.participants.loc[people.index, "age"] - people["age"]).abs() > 1
+    rows = people.index
+    matched = [
+        each._with(each.thickness.loc[rows], each.participants.loc[rows]) for each in cohorts
+    ]
+    for each in matched[1:]:
+        check_same_scans(matched[0], each)
+    return [each._with(participants=people.copy()) for each in matched]
+
+
+def check_same_scans(first: Cohort, second: Cohort) -> None:
+    """Refuse two cohorts, in the same order, whose rows are not pairs."""
+    ours, theirs = first.participants, second.participants
+    faults = {
+        "ages": (ours["age"] - theirs["age"]).abs() > 1,
+        "participant ids": ours["participant_id"] != theirs["participant_id"],
+    }
+    both = f"The scans on {first.atlas.name} and on {second.atlas.name}"
+    for what, apart in faults.items():
         if apart.any():
             raise InputError(
-                f"The cohorts on {names[0]} and {each.atlas.name} give different ages for "
-                f"{some(people.index[apart])}. They must be the same scans."
+                f"{both} have different {what} for {some(ours.index[apart])}. They must be the "
+                "same scans, under the same names."
             )
-    return [each._with(each.thickness.loc[people.index], people.copy()) for each in cohorts]
+    means = [each.thickness.mean(axis=1).to_numpy() for each in (first, second)]
+    if len(ours) > 2 and (r := np.corrcoef(means)[0, 1]) < _LEAST_AGREEMENT:
+        raise InputError(
+            f"{both} are not pairs: their mean thickness agrees at only r = {r:.2f}. Check that "
+            "each scan has the same name in both."
+        )
 
 
 def split_people(

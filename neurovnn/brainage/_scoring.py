@@ -72,18 +72,30 @@ class Scores:
 
     @cached_property
     def outliers(self) -> np.ndarray:
-        return self.state.scans.distance(self.scans) > self.state.outlier_distance
+        state, bridge = self.state, self.state.bridge
+        far = state.scans.distance(self.scans) > state.outlier_distance
+        if bridge is None:
+            return far
+        # A bridge smooths a scan's oddities away, so look at it before the bridge too.
+        scans = bridge.scans.fill(self.cohort.thickness.to_numpy(dtype=float))
+        ratios = bridge.scans.distance(scans) / bridge.usual_distance
+        for site, rows in self._by_site():
+            local = bridge.scans._replace(mean=site.mean)
+            ratios[rows] = local.distance(scans[rows]) / site.usual_distance
+        return far | (ratios > state.outlier_distance / state.usual_distance)
 
     def table(self) -> pd.DataFrame:
-        shift, widen = np.zeros(len(self.scans)), np.ones(len(self.scans))
+        shifts, widen = np.zeros((2, len(self.scans))), np.ones(len(self.scans))
         for site, rows in self._by_site():
-            shift[rows] = site.interval_shifts[self.folds[rows] + 1]
+            # One shift suits people of the controls' ages, the other those of the training set's.
+            networks = self.folds[rows] + 1
+            shifts[:, rows] = site.interval_shifts[networks], -site.gap_shifts[networks]
             widen[rows] = np.sqrt(1 + 1 / site.n_people)  # The site's centre is an estimate too.
-        lower, upper = self.state.intervals.around(self.predicted, shift, widen)
+        lower, upper = self.state.intervals.around(self.predicted, shifts, widen)
         return self.cohort.participants[["participant_id", "age"]].assign(
             predicted_age=self.predicted,
-            lower=lower,
-            upper=upper,
+            lower=lower.min(axis=0),
+            upper=upper.max(axis=0),
             gap=self.predicted - self.ages,
             corrected_gap=self.corrected_gaps,
             n_imputed=self.cohort.thickness.isna().sum(axis=1).to_numpy(),

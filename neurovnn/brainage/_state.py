@@ -27,13 +27,18 @@ class Network(NamedTuple):
 
 
 class Site(NamedTuple):
-    """One site's calibration, on the networks' own atlas. Shifts have a row per network."""
+    """One site's calibration, on the networks' own atlas. Shifts have a row per network.
+
+    `mean` and `usual_distance` describe the site's controls on the atlas that the model reads.
+    """
 
     n_people: int
     offsets: np.ndarray
     gap_shifts: np.ndarray
     pattern_shifts: np.ndarray
     interval_shifts: np.ndarray
+    mean: np.ndarray
+    usual_distance: float
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,6 @@ from neurovnn.brainage._controls import Label
 from neurovnn.brainage._model import BrainAgeModel
 from neurovnn.brainage._same_scans import shared_controls, split_people
 from neurovnn.brainage._scoring import Scores
-from neurovnn.covariance._gaussian import Gaussian
 from neurovnn.exceptions import FewControlsWarning, InputError
 from neurovnn.io import Cohort
 from neurovnn.transfer._maps import resampling_bridge
@@ -219,7 +218,7 @@ def _ridge_results(
         resampled = unseen
         if reference is not source:
             known = reference.thickness.to_numpy()
-            bridge = resampling_bridge(source.atlas, reference.atlas, Gaussian.fit(known))
+            bridge = resampling_bridge(source.atlas, reference.atlas, known)
             scans = bridge.read(unseen.thickness.to_numpy())
             if method != "geometry":
                 scans += ridge._fitted.scans.mean - bridge.read(known).mean(axis=0)

@@ -19,6 +19,14 @@ def summarise(state: State, settings: dict[str, Any]) -> dict[str, Any]:
         "regressor_settings": describe_settings(regressor) if known else {},
         "settings": settings,
         "training": copy.deepcopy(state.training),
-        "transfer": copy.deepcopy(state.transfer),
+        "transfer": _transfer(state),
         "calibration": {name: site.n_people for name, site in state.sites.items()},
     }
+
+
+def _transfer(state: State) -> dict[str, Any] | None:
+    """The last move, with as `after` a published one that came before it."""
+    earlier = state.home_transfer
+    if state.transfer is None or earlier in (None, state.transfer):
+        return copy.deepcopy(state.transfer)
+    return state.transfer | {"after": copy.deepcopy(earlier)}

@@ -78,6 +78,8 @@ def transfer(
     atlas = to or options.atlas
     if atlas is None and not data:
         raise InputError("Name the target atlas with --to, or give reference scans on it.")
+    if not data and (controls or options.participants or options.sessions):
+        raise InputError("--participants and --controls describe reference scans; give those too.")
 
     from neurovnn.brainage import load_model
 

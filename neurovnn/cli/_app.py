@@ -5,7 +5,7 @@ Command modules import the library inside their functions, so that `--help` is q
 
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -31,8 +31,9 @@ app = App(
     default_parameter=Parameter(negative_iterable=()),
     result_action="return_value",
 )
-_EVERYDAY = (demo, table, fit, predict, calibrate, transfer, report, info)
-for order, command in enumerate((*_EVERYDAY, evaluate, tune, transfer_study, case_study, fetch)):
+_commands: list[Callable[..., None]] = [demo, table, fit, predict, calibrate, transfer, report]
+_commands += [info, evaluate, tune, transfer_study, case_study, fetch]
+for order, command in enumerate(_commands):
     app.command(command, sort_key=order)
 
 

@@ -28,11 +28,13 @@ def info(
 def _lines(facts: dict[str, Any]) -> list[str]:
     training, moved = facts["training"], facts["transfer"]
     sites = [f"{name or 'one site'} ({n} controls)" for name, n in facts["calibration"].items()]
+    steps = filter(None, [moved.get("after"), moved]) if moved else []
+    moves = ["from {source} ({method})".format(**step) for step in steps]
     lines = [
         f"Format version: {facts['format_version']}",
         f"Package version: {facts['package_version']}",
         f"Atlas: {facts['atlas']}, {facts['n_regions']} regions",
-        "Transferred: " + ("from {source} ({method})".format(**moved) if moved else "no"),
+        f"Transferred: {', then '.join(moves) or 'no'}",
         f"Calibrated to: {', '.join(sites) or 'no site'}",
         f"Settings: {_pairs(facts['settings'])}",
         f"Regressor: {facts['regressor']}({_pairs(facts['regressor_settings'])})",

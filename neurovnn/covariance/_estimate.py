@@ -1,5 +1,7 @@
 """Estimates of the covariance and the precision matrix."""
 
+from typing import TypeAlias
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
@@ -10,7 +12,7 @@ from sklearn.utils import check_array
 from neurovnn.covariance._glasso import default_penalty, graphical_lasso
 from neurovnn.exceptions import InputError
 
-Method = str | BaseEstimator
+Method: TypeAlias = str | BaseEstimator
 
 METHODS = ("sample", "ledoit_wolf", "glasso")
 # A singular matrix has no inverse; lift the spectrum to this share of the mean variance.

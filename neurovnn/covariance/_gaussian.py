@@ -43,3 +43,15 @@ class Gaussian(NamedTuple):
         factor = linalg.cholesky(self.covariance, lower=True)
         whitened = linalg.solve_triangular(factor, (scans - self.mean).T, lower=True)
         return np.linalg.norm(whitened, axis=0) / np.sqrt(len(self.mean))
+
+    def median_distance(self, scans: np.ndarray) -> float:
+        """How far these scans usually lie from their own mean."""
+        scans = self.fill(scans)
+        return float(np.median(self._replace(mean=scans.mean(axis=0)).distance(scans)))
+
+
+def held_out_distance(scans: np.ndarray) -> float:
+    """A new scan's usual distance. In-sample ones run small, so each half is held out in turn."""
+    halves = scans[::2], scans[1::2]
+    distances = [Gaussian.fit(known).distance(new) for known, new in (halves, halves[::-1])]
+    return float(np.median(np.concatenate(distances)))

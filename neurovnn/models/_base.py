@@ -175,7 +175,7 @@ class GraphRegressor(RegressorMixin, BaseEstimator):
         `carry()` (n_new_regions, n_regions) averages the regions' own weights, if there are any.
         """
         other = copy.deepcopy(self)
-        vars(other).pop("feature_names_in_", None)
+        other.__dict__.pop("feature_names_in_", None)
         other.n_features_in_ = scans.shape[1]
         other.mean_, other.scale_ = mean_and_scale(scans)
         other.graph_ = other._estimate_graph(other._standardise(scans))

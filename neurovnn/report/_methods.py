@@ -82,7 +82,8 @@ def _model(facts: dict[str, Any], scores: Scores) -> str:
         f"(r = {training['r']:.2f}), against {training['median_age_mae']:.2f} for the median age."
     )
     if moved := facts["transfer"]:
-        text += f" It was transferred from {moved['source']} by the {moved['method']} method."
+        for step in filter(None, [moved.get("after"), moved]):
+            text += f" It was transferred from {step['source']} by the {step['method']} method."
     return " ".join(filter(None, [text, training.get("caveat")]))
 
 

@@ -34,6 +34,12 @@ class _NotebookFigure(Figure):
         self.savefig(image, format="png", dpi=130)
         return image.getvalue()
 
+    def _ipython_display_(self) -> None:
+        # Otherwise matplotlib's inline backend, once loaded, embeds it at print resolution.
+        from IPython.display import display
+
+        display({"image/png": self._repr_png_(), "text/plain": repr(self)}, raw=True)
+
 
 def plot_surface(
     values: pd.Series | ArrayLike,

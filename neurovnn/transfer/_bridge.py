@@ -12,9 +12,9 @@ from neurovnn.covariance._gaussian import Gaussian
 class Bridge(NamedTuple):
     """An affine map from scans on `atlas` to the network's own regions, and the way back.
 
-    `scans` describes scans on `atlas`, to fill in their missing regions. `weights` and `shares`
-    have the shape (n_regions of `atlas`, n_regions of the network). The rows of `detail` are fixed
-    draws of what the map cannot recover; see `AveragedOverDetail`.
+    `scans` describes scans on `atlas`, which lie at `usual_distance` from it. `weights` and
+    `shares` have the shape (n_regions of `atlas`, n_regions of the network). The rows of `detail`
+    are fixed draws of what the map cannot recover; see `AveragedOverDetail`.
     """
 
     atlas: Atlas
@@ -23,6 +23,7 @@ class Bridge(NamedTuple):
     offset: np.ndarray
     shares: np.ndarray
     detail: np.ndarray
+    usual_distance: float
 
     def read(self, thickness: np.ndarray) -> np.ndarray:
         return self.scans.fill(thickness) @ self.weights + self.offset

@@ -8,13 +8,15 @@ from sklearn.linear_model import RidgeCV
 
 from neurovnn.atlas import Atlas
 from neurovnn.atlas._geometry import averaging_matrix, template_thickness
-from neurovnn.covariance._gaussian import Gaussian
+from neurovnn.covariance._gaussian import Gaussian, held_out_distance
 from neurovnn.transfer._bridge import Bridge
 from neurovnn.transfer._field import area_shares, field_covariance
 
 _MEASUREMENT_SHARE = 0.005
 _DETAIL_PAIRS = 4
 _MOST_RESCALING = 3.0
+# Real scans fit the field only roughly, so with none to go by, allow for a quarter more.
+_UNMEASURED_DISTANCE = 1.25
 
 
 class Observation(NamedTuple):
@@ -65,7 +67,8 @@ class Observation(NamedTuple):
         draws = np.random.default_rng(0).choice([-1.0, 1.0], (_DETAIL_PAIRS, len(lost))) @ lost
         offset = self.source_scans.mean - self.mean @ weights
         shares = area_shares(self.source, self.target)
-        return Bridge(self.target, scans, weights, offset, shares, np.vstack([draws, -draws]))
+        detail = np.vstack([draws, -draws])
+        return Bridge(self.target, scans, weights, offset, shares, detail, _UNMEASURED_DISTANCE)
 
 
 def refine_with_pairs(bridge: Bridge, scans: np.ndarray, on_source: np.ndarray) -> Bridge:
@@ -79,12 +82,14 @@ def refine_with_pairs(bridge: Bridge, scans: np.ndarray, on_source: np.ndarray) 
     )
 
 
-def resampling_bridge(source: Atlas, target: Atlas, scans: Gaussian) -> Bridge:
-    """Plain averaging by area. It learns nothing, so training scans can come through it."""
+def resampling_bridge(source: Atlas, target: Atlas, known: np.ndarray) -> Bridge:
+    """Plain averaging by area. It learns no map, so the `known` scans can come through it."""
+    scans = Gaussian.fit(known)
     weights = area_shares(target, source).T
     offset = _template(source) - _template(target) @ weights
-    shares = area_shares(source, target)
-    return Bridge(target, scans, weights, offset, shares, np.zeros((1, len(source))))
+    shares, no_detail = area_shares(source, target), np.zeros((1, len(source)))
+    usual = held_out_distance(scans.fill(known))
+    return Bridge(target, scans, weights, offset, shares, no_detail, usual)
 
 
 def _template(atlas: Atlas) -> np.ndarray:
