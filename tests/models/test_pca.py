@@ -30,10 +30,15 @@ def test_it_is_scikit_learns_pipeline_and_search():
 
 
 def test_rescans_do_not_buy_components():
-    noise, twice = rng.normal(size=(30, 41)), np.tile(np.arange(30), 2)
-    scans, ages = noise[twice, 1:], noise[twice, 0]
-    assert PCARegressor().fit(scans, ages, groups=twice).n_components_ < 10
-    assert PCARegressor().fit(scans, ages).n_components_ > 20
+    twice = np.tile(np.arange(30), 2)
+    draws = np.random.default_rng(0).normal(size=(7, 30, 41))[:, twice]
+
+    def usual_count(groups):
+        return np.median(
+            [PCARegressor().fit(d[:, 1:], d[:, 0], groups).n_components_ for d in draws]
+        )
+
+    assert usual_count(twice) < 10 and usual_count(None) > 20
 
 
 def test_with_covariance_keeps_the_weights_and_the_signs():

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from direct import direct_contributions
 from sklearn.base import clone
 from sklearn.linear_model import Ridge
 
 import neurovnn as nv
-from direct import direct_contributions
 from neurovnn.atlas._geometry import overlap
 
 
