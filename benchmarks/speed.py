@@ -8,6 +8,7 @@ The network has widths 35, 35, 35 and taps 2, 2, 9; batches hold 32 simulated sc
 import argparse
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -80,22 +81,22 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--regions", type=int, nargs="+", default=[100, 200, 400])
-    parser.add_argument("--epochs", type=int, default=8)
+    parser.add_argument("--epochs", type=int, default=6)
     options = parser.parse_args()
     threadpool_limits(options.threads)
     torch.set_num_threads(options.threads)
     peak, rows = gemm_rate(), {}
+    fits = {"direct": fit_directly, "exact": fit_ours, "rank 16": partial(fit_ours, rank=16)}
     for n_regions in options.regions:
         scans, ages = simulated(16 * BATCH, n_regions)
-        steps, times = 16 * options.epochs, {}
-        for name, work, settings in [
-            ("direct", fit_directly, {}),
-            ("exact", fit_ours, {}),
-            ("rank 16", fit_ours, {"rank": 16}),
-        ]:
-            work(scans[: 2 * BATCH], ages[: 2 * BATCH], 1, **settings)
-            runs = [seconds(work, scans, ages, options.epochs, **settings) for _ in range(2)]
-            times[name] = min(runs) / steps
+        for fit in fits.values():
+            fit(scans[: 2 * BATCH], ages[: 2 * BATCH], 1)
+        # In turns, so that a slow spell of the machine does not fall on one of them alone.
+        runs = [
+            {name: seconds(fit, scans, ages, options.epochs) for name, fit in fits.items()}
+            for _ in range(3)
+        ]
+        times = dict(pd.DataFrame(runs).median() / (16 * options.epochs))
         rows[n_regions] = {f"{name}, ms a step": 1000 * each for name, each in times.items()} | {
             "exact, times faster": times["direct"] / times["exact"],
             "rank 16, times faster": times["direct"] / times["rank 16"],

@@ -143,7 +143,9 @@ def test_bad_settings_are_named(name, setting, value):
 
 
 def test_stability_check_sets_a_filter_apart_from_pca():
-    scans = rng.normal(size=(300, 12))  # no gaps between eigenvalues: the worst case for PCA
+    scans = np.random.default_rng(1).normal(
+        size=(300, 12)
+    )  # no gaps between eigenvalues: the worst case for PCA
     ages = 50 + 5 * scans[:, :3].sum(axis=1)
     changes = {}
     for model in (models.VNNRegressor(**QUICK), models.PCARegressor()):

@@ -39,7 +39,7 @@ def test_the_monic_kernel_is_smooth_at_its_joins():
 
 @every_family
 def test_permutation_and_scaling(wavelets):
-    order, model = rng.permutation(7), CovarianceScattering(wavelets)
+    order, model = np.random.default_rng(1).permutation(7), CovarianceScattering(wavelets)
     nodes = model.fit_transform(X).reshape(200, 21, 7)
     np.testing.assert_allclose(model.fit_transform(3 * X), 3 * nodes.reshape(200, -1), atol=1e-9)
     permuted = model.fit_transform(X[:, order]).reshape(nodes.shape)
@@ -50,7 +50,10 @@ def test_permutation_and_scaling(wavelets):
 
 @every_family
 def test_the_frame_bound_limits_how_far_features_move(wavelets):
-    model, other = CovarianceScattering(wavelets).fit(X), X + rng.normal(size=X.shape)
+    model, other = (
+        CovarianceScattering(wavelets).fit(X),
+        X + np.random.default_rng(1).normal(size=X.shape),
+    )
     bound = np.sum(_wavelets.FAMILIES[wavelets](GRID, 4) ** 2, axis=0).max()
     moved = np.sum((model.transform(X) - model.transform(other)) ** 2, axis=1)
     assert (moved <= (1 + bound + bound**2) * np.sum((X - other) ** 2, axis=1)).all()

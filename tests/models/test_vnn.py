@@ -76,7 +76,7 @@ def test_with_covariance_changes_the_graph_alone():
 
 
 def test_rescans_do_not_lower_the_noise():
-    noisy = Y + rng.normal(0, 30, 300)
+    noisy = Y + np.random.default_rng(1).normal(0, 30, 300)
     once = quick(epochs=1, target="standard").fit(X, noisy)
     thrice = np.tile(np.arange(300), 3)
     repeated = quick(epochs=1, target="standard").fit(X[thrice], noisy[thrice], groups=thrice)
@@ -84,7 +84,7 @@ def test_rescans_do_not_lower_the_noise():
 
 
 def test_low_rank_forms_no_square_matrix():
-    wide = rng.normal(size=(20, 4000))
+    wide = np.random.default_rng(1).normal(size=(20, 4000))
     quick(epochs=1).fit(X, Y)  # the first fit imports modules
     tracemalloc.start()
     quick(rank=4, epochs=1, widths=(2, 2)).fit(wide, Y[:20]).predict(wide)
@@ -95,7 +95,10 @@ def test_low_rank_forms_no_square_matrix():
 
 @pytest.mark.parametrize("kind", ["spread", "standard", "raw"])
 def test_target_scale_inverts_beyond_the_training_ages(kind):
-    scale, years = TargetScale.fit(8 + rng.exponential(9, 200), kind), np.linspace(-50, 200, 99)
+    scale, years = (
+        TargetScale.fit(8 + np.random.default_rng(1).exponential(9, 200), kind),
+        np.linspace(-50, 200, 99),
+    )
     np.testing.assert_allclose(scale.to_years(scale.to_scores(years)[:, None])[:, 0], years)
 
 

@@ -26,9 +26,10 @@ def test_outputs_and_gradients_match_the_direct_form(dtype, tolerance, rank, tap
     matrix = torch.tensor(graph.dense() if rank else graph)
     options = {"readout": "mean"} if published else {"n_biased_regions": 12}
     network = VNN(graph_module(graph), (5, 7, 4), taps, seeds=[1, 2], **options).to(dtype)
+    noise = np.random.default_rng(1)
     with torch.no_grad():
         for parameter in network.parameters():
-            parameter += torch.tensor(rng.normal(0.05, 0.1, parameter.shape))
+            parameter += torch.tensor(noise.normal(0.05, 0.1, parameter.shape))
     scans = torch.tensor(SCANS).view(2, 20, 12)
     network(scans.to(dtype)).square().sum().backward()
     for member in range(2):
@@ -52,7 +53,7 @@ def test_a_filter_scales_each_eigenvector_by_its_polynomial():
 
 
 def test_permuting_regions_permutes_contributions():
-    order = rng.permutation(12)
+    order = np.random.default_rng(1).permutation(12)
     plain, permuted = (
         VNN(graph_module(COVARIANCE[at][:, at]), (4, 4), (2, 5), seeds=[0])
         .double()
