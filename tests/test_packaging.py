@@ -50,3 +50,8 @@ def test_help_imports_nothing_heavy(arguments):
     script = "import sys, neurovnn.cli as c; c.main(); print(*sys.modules)"
     modules = python("-c", script, *arguments).stdout.splitlines()[-1].split()
     assert not {"torch", "numpy", "pandas", "sklearn", "matplotlib"} & set(modules)
+
+
+def test_a_surface_plot_does_not_wait_for_torch():
+    script = "import sys, neurovnn; neurovnn.plot_surface; print(*sys.modules)"
+    assert "torch" not in python("-c", script).stdout.split()

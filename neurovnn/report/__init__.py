@@ -1,16 +1,8 @@
-"""Surface plots, charts and reports."""
+"""Surface plots, charts and reports.
 
-from neurovnn.report._precision import plot_precision, plot_precision_edges
-from neurovnn.report._spectra import plot_eigenvectors, plot_frequency_response
-from neurovnn.report._surface import plot_surface
-from neurovnn.report._transfer import plot_transfer, plot_transfer_maps
+Names are imported on first use, so that a surface plot does not wait for torch.
+"""
 
-__all__ = [
-    "plot_eigenvectors",
-    "plot_frequency_response",
-    "plot_precision",
-    "plot_precision_edges",
-    "plot_surface",
-    "plot_transfer",
-    "plot_transfer_maps",
-]
+import lazy_loader as _lazy_loader
+
+__getattr__, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)
