@@ -43,4 +43,4 @@ from .report import plot_precision_edges as plot_precision_edges
 from .report import plot_surface as plot_surface
 from .report import plot_transfer as plot_transfer
 from .report import plot_transfer_maps as plot_transfer_maps
-from .report._report import write_report as write_report
+from .report import write_report as write_report
