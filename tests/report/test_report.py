@@ -101,14 +101,12 @@ def test_in_a_browser_with_no_network(page, tmp_path):
         cortex.scroll_into_view_if_needed()
         box = cortex.bounding_box()
         tab.mouse.move(box["x"] + 40, box["y"] + 200)
-        eye = "document.getElementById('cortex').layout.scene.camera.eye"
-        start = tab.evaluate(eye)
         tab.mouse.down()
+        # Start gently: after one jump from rest, the camera ends at an arbitrary angle.
+        tab.mouse.move(box["x"] + 41, box["y"] + 200)
         tab.mouse.move(box["x"] + 240, box["y"] + 200)
         tab.mouse.up()
-        # How far it turns depends on the frame rate, and can be nearly a whole turn.
-        moved = f"start => Math.hypot({eye}.x - start.x, {eye}.y - start.y) > 1e-3"
-        tab.wait_for_function(moved, arg=start)
+        tab.wait_for_function("document.getElementById('cortex').layout.scene.camera.eye.x > -1.4")
         pixels = imread(BytesIO(tab.screenshot(clip=box | {"width": box["width"] / 2})))
         assert (np.ptp(pixels[..., :3], axis=-1) > 0.05).mean() > 0.05  # a coloured cortex
         tab.select_option("#cortex-side", "right")
