@@ -117,7 +117,12 @@ def _residual_blocks(
             for group, part in groups.items()
             if part["significant"].any()
         ][:_MOST_MAPS]
-        figure = plot_surface_rows(rows, label="Regional residual (Cohen's d)", symmetric=True)
+        figure = plot_surface_rows(
+            rows,
+            label="Regional residual (Cohen's d)",
+            symmetric=True,
+            grey_means="Not significant",
+        )
         caption = "Regions whose residual differs. Dark grey ones are not significant."
         blocks.append(Chart("regions", caption, figure))
     ranked = regions.sort_values("p")[: max(count, _FEWEST_SHOWN)]

@@ -103,6 +103,7 @@ def plot_surface_rows(
     vmin: float | None = None,
     vmax: float | None = None,
     symmetric: bool | None = None,
+    grey_means: str = "No value",
 ) -> Figure:
     """Draw (caption, values, atlas) maps under one another, with one colour bar."""
     atlases = [load_atlas(atlas) for _, _, atlas in rows]
@@ -130,7 +131,7 @@ def plot_surface_rows(
         top -= _ROW
     for x, view in zip(columns, four_views(atlases[0]), strict=True):
         _write(figure, x, top - 0.01, f"{view.hemi.title()} {view.name}", size=7, ha="center")
-    _draw_legend(figure, scale, pooled, label)
+    _draw_legend(figure, scale, pooled, label, grey_means)
     return figure
 
 
@@ -256,7 +257,7 @@ def _draw_view(
 
 
 def _draw_legend(
-    figure: Figure, scale: ScalarMappable, values: np.ndarray, label: str | None
+    figure: Figure, scale: ScalarMappable, values: np.ndarray, label: str | None, grey_means: str
 ) -> None:
     low, high = scale.get_clim()
     below, above = (values < low).any(), (values > high).any()
@@ -273,7 +274,7 @@ def _draw_legend(
     axes.xaxis.get_offset_text().set_fontsize(7)
     if np.isnan(values).any():
         figure.legend(
-            handles=[Patch(facecolor=str(_MISSING_GREY), label="No value")],
+            handles=[Patch(facecolor=str(_MISSING_GREY), label=grey_means)],
             loc="center left",
             bbox_to_anchor=_box(figure, _WIDTH / 2 + 1.5, y, 0, 0)[:2],
             frameon=False,

@@ -75,6 +75,12 @@ def test_everything_is_marked_as_simulated(page):
     assert all("Simulated data" in file.read_text("utf-8") for file in pictures + tables)
 
 
+def test_the_map_of_significant_regions_says_what_grey_means(trained, simulate, tmp_path):
+    nv.write_report(trained, simulate(200, 2, patient_share=0.5), tmp_path / "r.html")
+    picture = (tmp_path / "r_files" / "regions.svg").read_text("utf-8")
+    assert "Not significant" in picture and "No value" not in picture
+
+
 def test_labels_stay_text(page):
     assert all(label in text_of(page) for label in (SCRIPT, IMAGE, "<b>text</b>"))
     scans = table_of(page, "scans")
