@@ -40,7 +40,10 @@ def error():
     rng = np.random.default_rng(0)
     # Gaussian draws in both cases, so that the true matrix is known.
     for name, truth in {"blocks": BLOCKS, "IXI's matrix": np.corrcoef(arrays("ixi")[0].T)}.items():
-        samples = (rng.multivariate_normal(0 * truth[0], truth, size) for size in SIZES * 20)
+        samples = (
+            rng.multivariate_normal(0 * truth[0], truth, size, method="cholesky")
+            for size in SIZES * 20
+        )
         rows = [
             (method, len(scans), np.linalg.norm(found - truth, 2) / np.linalg.norm(truth, 2))
             for scans in samples
@@ -53,7 +56,7 @@ def error():
 
 def steadiness():
     rng = np.random.default_rng(0)
-    X = rng.multivariate_normal(np.zeros(100), BLOCKS, 556)
+    X = rng.multivariate_normal(np.zeros(100), BLOCKS, 556, method="cholesky")
     y = X @ rng.random(100) + rng.normal(0, 3, len(X))
     for name, (scans, target) in {"simulated blocks": (X, y), "IXI": arrays("ixi")}.items():
         train, test = np.split(rng.permutation(len(target)), [450])
