@@ -3,6 +3,7 @@
 Command modules import the library inside their functions, so that `--help` is quick.
 """
 
+import io
 import sys
 import warnings
 from collections.abc import Callable, Sequence
@@ -43,6 +44,9 @@ def _print_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Like the files that we write: a locale's encoding cannot hold every id or label.
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:
         with warnings.catch_warnings(), show_progress():
             warnings.showwarning = _print_warning

@@ -86,3 +86,13 @@ def test_load_each_gives_one_cohort_per_atlas_in_order(tmp_path):
         DataOptions().load_each(coarse, same_people)
     chosen = DataOptions(atlas="desikan").load_each(coarse, same_people, fine)
     assert [cohort.atlas.name for cohort in chosen] == ["desikan", "schaefer100"]
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_table_prints_utf8_whatever_the_locale(tmp_path, monkeypatch, encoding):
+    ids = ["Zoë", "Вера", "c", "d"]
+    data = tmp_path / "t.csv"
+    thickness().set_axis(ids).rename_axis("participant_id").to_csv(data, encoding="utf-8")
+    monkeypatch.setenv("PYTHONIOENCODING", encoding)
+    printed = subprocess.check_output([sys.executable, "-m", "neurovnn", "table", data])
+    assert set(pd.read_csv(io.BytesIO(printed), encoding="utf-8")["scan"]) == set(ids)
