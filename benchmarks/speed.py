@@ -85,25 +85,28 @@ def main():
     options = parser.parse_args()
     threadpool_limits(options.threads)
     torch.set_num_threads(options.threads)
-    peak, rows = gemm_rate(), {}
+    rows = {}
     fits = {"direct": fit_directly, "exact": fit_ours, "rank 16": partial(fit_ours, rank=16)}
     for n_regions in options.regions:
         scans, ages = simulated(16 * BATCH, n_regions)
         for fit in fits.values():
             fit(scans[: 2 * BATCH], ages[: 2 * BATCH], 1)
         # In turns, so that a slow spell of the machine does not fall on one of them alone.
-        runs = [
+        runs = pd.DataFrame(
             {name: seconds(fit, scans, ages, options.epochs) for name, fit in fits.items()}
-            for _ in range(3)
-        ]
-        times = dict(pd.DataFrame(runs).median() / (16 * options.epochs))
+            | {"GEMM": gemm_rate()}
+            for _ in range(5)
+        )
+        peak = runs.pop("GEMM").max()
+        times = dict(runs.min() / (16 * options.epochs))  # Other load only ever adds time.
         rows[n_regions] = {f"{name}, ms a step": 1000 * each for name, each in times.items()} | {
             "exact, times faster": times["direct"] / times["exact"],
             "rank 16, times faster": times["direct"] / times["rank 16"],
             "exact, % of GEMM rate": 100 * step_flops(n_regions) / times["exact"] / peak,
+            "float32 GEMM, GFLOP/s": peak / 1e9,
+            "slowest turn over fastest": (runs.max() / runs.min()).max(),
         }
-    title = f"{options.threads} threads; float32 GEMM at {peak / 1e9:.0f} GFLOP/s"
-    show(title, pd.DataFrame(rows).rename_axis(columns="regions"), 1)
+    show(f"Threads: {options.threads}", pd.DataFrame(rows).rename_axis(columns="regions"), 1)
 
 
 if __name__ == "__main__":
