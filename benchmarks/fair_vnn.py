@@ -16,7 +16,7 @@ from sklearn.base import clone
 from sklearn.model_selection import StratifiedKFold
 
 from neurovnn import FairVNNRegressor
-from neurovnn.brainage._baselines import make_baseline
+from neurovnn.evaluation import make_baseline
 
 VARIANTS = {
     "plain": {"covariance": "sample", "task_weight": 1.0},

@@ -8,7 +8,7 @@ from cohorts import after_calibration, calibration_figures, healthy, large_sites
 from sklearn.model_selection import GroupKFold, KFold
 
 import neurovnn as nv
-from neurovnn.brainage._intervals import coverage_table
+from neurovnn.brainage import coverage_table
 
 
 def coverage():

@@ -18,11 +18,9 @@ from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 
 import neurovnn as nv
-from neurovnn.brainage._folds import NO_FOLD
-from neurovnn.brainage._held_out import score_held_out
-from neurovnn.brainage._linear import corrected, partial_effect
-from neurovnn.brainage._scoring import Scores
-from neurovnn.io._simulate import PATIENT_EFFECT, planted_thinning
+from neurovnn.brainage import NO_FOLD, Scores, score_held_out
+from neurovnn.cohort import PATIENT_EFFECT, planted_thinning
+from neurovnn.stats import corrected, partial_effect
 
 # Far smaller than the default, which makes hundreds of refits affordable.
 REDUCED = {"widths": (8, 8), "n_members": 1, "epochs": 12}
@@ -60,7 +58,7 @@ def planted(options):
 
 def labelled(cohort, is_sham, keep=None):
     groups = np.where(is_sham, "sham", "control")
-    cohort = cohort._with(participants=cohort.participants.assign(group=groups))
+    cohort = cohort.with_parts(participants=cohort.participants.assign(group=groups))
     return cohort if keep is None else cohort.subset(keep)
 
 
@@ -81,7 +79,7 @@ def with_main_network(model, cohort):
     """The mistake that fold scoring avoids: only the controls are scored by fold networks."""
     is_sham = (cohort.participants["group"] == "sham").to_numpy()
     folds = np.where(is_sham, NO_FOLD, score_held_out(model, cohort).folds)
-    contributions = Scores(model._fitted, cohort, folds).contributions().to_numpy()
+    contributions = Scores(model.fitted, cohort, folds).contributions().to_numpy()
     residuals = contributions - contributions.mean(axis=1, keepdims=True)
     others = np.column_stack([np.ones(len(cohort)), cohort.participants["age"]])
     p = partial_effect(residuals, is_sham * 1.0, others).f_p
@@ -146,7 +144,7 @@ def abide(options):
 
 def sensitivity(model, cohort):
     ages = cohort.participants["age"]
-    cohort = cohort._with(participants=cohort.participants.assign(age_squared=ages**2))
+    cohort = cohort.with_parts(participants=cohort.participants.assign(age_squared=ages**2))
     results = {
         "age squared": nv.compare_groups(model, cohort, covariates="age_squared"),
         "and head motion": nv.compare_groups(

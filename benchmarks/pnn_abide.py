@@ -14,8 +14,8 @@ from sklearn.base import clone
 from sklearn.model_selection import KFold
 
 from neurovnn import PNNRegressor
-from neurovnn.brainage._baselines import make_baseline
 from neurovnn.covariance import estimate_covariance
+from neurovnn.evaluation import make_baseline
 
 GRAPHS = {
     "sample": {"method": "sample"},

@@ -17,7 +17,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 from neurovnn import RobustVNNRegressor, VNNRegressor
-from neurovnn.brainage._baselines import make_baseline
+from neurovnn.evaluation import make_baseline
 
 CASES = [
     ("clean", 0),

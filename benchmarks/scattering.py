@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from neurovnn import ScatteringRegressor
-from neurovnn.brainage._baselines import make_baseline
+from neurovnn.evaluation import make_baseline
 
 N_TRAINING, LABELS = 400, (20, 50, 100, 200)
 VARIANTS = {

@@ -15,10 +15,14 @@ from cohorts import arrays, show
 from scipy.linalg import block_diag
 
 from neurovnn import SparseVNNRegressor, check_stability
-from neurovnn.covariance import _sparse
-from neurovnn.covariance._glasso import default_penalty
-from neurovnn.nn import DenseGraph
-from neurovnn.nn._sparse import SparseGraph
+from neurovnn.covariance import (
+    absolute_probabilities,
+    default_penalty,
+    drop_at_random,
+    ranked_probabilities,
+    threshold_covariance,
+)
+from neurovnn.nn import DenseGraph, SparseGraph
 
 SIZES = (20, 50, 100, 400)
 BLOCKS = block_diag(*[np.full((5, 5), 0.6) + 0.4 * np.eye(5)] * 20)
@@ -30,10 +34,10 @@ VARIANTS = {"dense": {"threshold": 0.0}} | {
 def estimates(scans, rng):
     dense, level = np.corrcoef(scans.T), default_penalty(*scans.shape)
     yield "dense", dense
-    yield "hard", _sparse.threshold_covariance(dense, level, soft=False)
-    yield "soft", _sparse.threshold_covariance(dense, level, soft=True)
-    yield "acv", _sparse.drop_at_random(dense, _sparse.absolute_probabilities(dense), rng)
-    yield "rcv", _sparse.drop_at_random(dense, _sparse.ranked_probabilities(dense, 0.5, rng), rng)
+    yield "hard", threshold_covariance(dense, level, soft=False)
+    yield "soft", threshold_covariance(dense, level, soft=True)
+    yield "acv", drop_at_random(dense, absolute_probabilities(dense), rng)
+    yield "rcv", drop_at_random(dense, ranked_probabilities(dense, 0.5, rng), rng)
 
 
 def error():

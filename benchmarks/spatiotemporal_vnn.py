@@ -18,7 +18,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
 from neurovnn import SpatiotemporalVNN
-from neurovnn.covariance._online import OnlineCovariance
+from neurovnn.covariance import OnlineCovariance
 
 N_REGIONS, N_TIMES, N_FIT, WINDOW = 30, 2000, 600, 5
 FORGETTING, N_COMPONENTS = 0.01, 6

@@ -22,5 +22,5 @@ if __name__ == "__main__":
     cohort = nv.load_cohort(sys.argv[1] if len(sys.argv) > 1 else "ixi")
     regressor = nv.VNNRegressor(n_members=10, device="cpu", random_state=0)
     model = nv.BrainAgeModel(regressor).fit(cohort)
-    model._fitted.training.update(caveat=CAVEAT, credit=CREDIT, bundled=True)
+    model.fitted.training.update(caveat=CAVEAT, credit=CREDIT, bundled=True)
     model.save(Path(brainage.__file__).with_name("reference.safetensors"), overwrite=True)

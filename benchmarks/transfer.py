@@ -20,10 +20,7 @@ from cohorts import (
 from sklearn.model_selection import KFold
 
 import neurovnn as nv
-from neurovnn.brainage._baselines import TunedRidge
-from neurovnn.brainage._case_study import TEST_SHARE, run_case_study
-from neurovnn.brainage._same_scans import split_people
-from neurovnn.brainage._study import study_models
+from neurovnn.evaluation import TEST_SHARE, TunedRidge, run_case_study, split_people, study_models
 
 
 def abide():

@@ -45,7 +45,7 @@ def load(*paths, **options):
 
 
 def notices(cohort):
-    return "\n".join(cohort._notices)
+    return "\n".join(cohort.notices)
 
 
 def reasons(cohort):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neurovnn._checks import some
+from neurovnn._messages import some
 from neurovnn.exceptions import InputError
 
 BUNDLED: tuple[str, ...] = (
@@ -56,9 +56,9 @@ class Atlas:
     def __init__(self, name: str, regions: Iterable[str], labels: ArrayLike | None) -> None:
         self._name = name
         self._regions = _checked_regions(name, list(regions))
-        self._labels = None if labels is None else _checked_labels(name, self._regions, labels)
-        self._fine_labels: np.ndarray | None = None
-        self._content = (self._regions, None if self._labels is None else self._labels.tobytes())
+        self.labels = None if labels is None else _checked_labels(name, self._regions, labels)
+        self.fine_labels: np.ndarray | None = None
+        self._content = (self._regions, None if self.labels is None else self.labels.tobytes())
 
     @property
     def name(self) -> str:
@@ -70,14 +70,14 @@ class Atlas:
         """Canonical region names, left hemisphere then right."""
         return list(self._regions)
 
-    def _vertex_labels(self) -> np.ndarray:
-        if self._labels is None:
+    def vertex_labels(self) -> np.ndarray:
+        if self.labels is None:
             raise InputError(
                 f"The {self.name} atlas is known by its region names only, and this needs its "
                 "borders. Give its two .annot files on fsaverage or fsaverage5 as the atlas: "
                 "LH.annot,RH.annot, or (lh_annot, rh_annot) in Python."
             )
-        return self._labels
+        return self.labels
 
     def __len__(self) -> int:
         return len(self._regions)
@@ -90,7 +90,7 @@ class Atlas:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Through the constructor, so that a copy's labels are read-only too.
-        return Atlas, (self.name, self._regions, self._labels), {"_fine_labels": self._fine_labels}
+        return Atlas, (self.name, self._regions, self.labels), {"fine_labels": self.fine_labels}
 
     def __repr__(self) -> str:
         return f"<Atlas {self.name}: {len(self)} regions>"

@@ -62,7 +62,7 @@ def template_thickness() -> np.ndarray:
 
 @lru_cache(maxsize=32)
 def _membership(atlas: Atlas) -> sparse.csr_array:
-    labels = atlas._vertex_labels()
+    labels = atlas.vertex_labels()
     cortex = np.flatnonzero(labels >= 0)
     return sparse.csr_array(
         (np.ones(len(cortex)), (labels[cortex], cortex)), shape=(len(atlas), N_VERTICES)

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from neurovnn._checks import some, warn
-from neurovnn._files import PathLike
+from neurovnn._messages import PathLike, some, warn
 from neurovnn.atlas._atlas import BUNDLED, HEMISPHERE_VERTICES, Atlas, bundled_atlas, is_cortex
 from neurovnn.exceptions import DataWarning, InputError
 
@@ -88,7 +87,7 @@ def _from_pair(paths: list[Path]) -> Atlas:
         _SIDE_IN_FILE_NAME[0].sub(r"\1", paths[0].name).removesuffix(".annot"), regions, coarse
     )
     if len(halves[0]) == _FSAVERAGE_VERTICES:
-        atlas._fine_labels = np.concatenate(halves)
+        atlas.fine_labels = np.concatenate(halves)
     # Some atlases list both hemispheres' names in each file; those entries are not lost parcels.
     if lost := [name for name in dict.fromkeys(empty) if name not in used]:
         warn(f"Atlas {atlas.name}: no vertex is labelled {some(lost)}; left out.", DataWarning)
@@ -141,7 +140,7 @@ def _check_hemisphere(path: Path, labels: np.ndarray, side: int) -> None:
     if labels.max() < 0:
         raise InputError(f"{path} labels no cortex. Give a cortical parcellation.")
     # The two medial walls fall on different vertex numbers, which betrays a misnamed file.
-    walls = bundled_atlas("schaefer100")._vertex_labels().reshape(2, -1) < 0
+    walls = bundled_atlas("schaefer100").vertex_labels().reshape(2, -1) < 0
     covered = [np.mean(labels[:HEMISPHERE_VERTICES][wall] >= 0) for wall in walls]
     named = [bool(pattern.search(path.name)) for pattern in _SIDE_IN_FILE_NAME]
     fits_other_wall = covered[side] > 0.5 and covered[1 - side] < 0.2

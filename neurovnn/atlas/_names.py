@@ -10,7 +10,7 @@ from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
-from neurovnn._checks import some
+from neurovnn._messages import some
 from neurovnn.atlas._atlas import BUNDLED, Atlas, bundled_atlas, schaefer_spellings
 from neurovnn.atlas._spelling import Reading, readings, region_key
 from neurovnn.exceptions import InputError

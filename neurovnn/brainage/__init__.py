@@ -1,17 +1,5 @@
-"""From a cohort to brain-age gaps, their statistics, and the model file."""
+"""`BrainAgeModel`: fitting, scoring, calibrating and moving it, and its file."""
 
-from neurovnn.brainage._evaluation import Evaluation, evaluate
-from neurovnn.brainage._groups import GroupComparison, compare_groups
-from neurovnn.brainage._model import BrainAgeModel, load_model
-from neurovnn.brainage._study import TransferStudy, transfer_study
+import lazy_loader as _lazy_loader
 
-__all__ = [
-    "BrainAgeModel",
-    "Evaluation",
-    "GroupComparison",
-    "TransferStudy",
-    "compare_groups",
-    "evaluate",
-    "load_model",
-    "transfer_study",
-]
+__getattr__, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)

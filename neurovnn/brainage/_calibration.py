@@ -5,14 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from neurovnn._checks import some, warn
-from neurovnn.brainage._controls import person_weights
+from neurovnn._messages import some, warn
 from neurovnn.brainage._fitting import predict_ages, regional_departures
 from neurovnn.brainage._folds import NO_FOLD, training_fold
 from neurovnn.brainage._scoring import site_names
 from neurovnn.brainage._state import UNNAMED_SITE, Site, State
+from neurovnn.cohort import Cohort, person_weights
 from neurovnn.exceptions import DataWarning, FewControlsWarning, InputError
-from neurovnn.io import Cohort
 
 ENOUGH_LOCAL_CONTROLS = 20
 

@@ -10,19 +10,16 @@ from scipy.stats import median_abs_deviation
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from neurovnn._checks import some, warn
-from neurovnn._progress import track
+from neurovnn._messages import some, track, warn
 from neurovnn._version import __version__
-from neurovnn.brainage._correction import Correction
-from neurovnn.brainage._folds import assign_folds
-from neurovnn.brainage._intervals import Intervals, coverage_table
+from neurovnn.brainage._coverage import coverage_table
 from neurovnn.brainage._state import Network, State
-from neurovnn.brainage._trend import AgeTrend
-from neurovnn.covariance._gaussian import Gaussian
+from neurovnn.cohort import Cohort
+from neurovnn.covariance import Gaussian
 from neurovnn.exceptions import DataWarning, FewControlsWarning, InputError
-from neurovnn.io import Cohort
-from neurovnn.transfer._bridge import Bridge
-from neurovnn.transfer._maps import resampling_bridge
+from neurovnn.models import assign_folds
+from neurovnn.normative import AgeTrend, Correction, Intervals
+from neurovnn.transfer import Bridge, resampling_bridge
 
 FEWEST_PEOPLE, ENOUGH_PEOPLE = 20, 50
 _FEWEST_MEASURED = 10
@@ -108,7 +105,8 @@ def fit_state(
 ) -> tuple[State, pd.DataFrame]:
     """Fit on controls; return the state and each scan's out-of-fold prediction."""
     people = pd.concat([cohort.participants for cohort in cohorts])
-    ages, folds = people["age"].to_numpy(), assign_folds(people, n_folds, random_state)
+    ages = people["age"].to_numpy()
+    folds = assign_folds(people["participant_id"], n_folds, random_state, ages)
     predicted, distances = np.empty(len(ages)), np.empty(len(ages))
     basis = Correction(np.zeros(3 if correction_kind == "quadratic" else 2), 1.0).basis(ages)
 
@@ -189,7 +187,7 @@ def _describe_training(cohorts: Sequence[Cohort], scored: pd.DataFrame) -> dict[
         "id": "fit-" + hashlib.sha256(predicted.tobytes() + folds.tobytes()).hexdigest()[:12],
         "package_version": __version__,
         "atlases": list(dict.fromkeys(cohort.atlas.name for cohort in cohorts)),
-        "simulated": any(cohort._simulated for cohort in cohorts),
+        "simulated": any(cohort.simulated for cohort in cohorts),
         "n_scans": len(ages),
         "n_people": int(scored["participant_id"].nunique()),
         "sites": sorted(map(str, scored["site"].dropna().unique())) if "site" in scored else [],

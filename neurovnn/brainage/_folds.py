@@ -1,31 +1,20 @@
 """Who was in which fold: kept beside the model file, never in it."""
 
-import hashlib
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from neurovnn._files import PathLike
+from neurovnn._messages import PathLike
+from neurovnn.cohort import Cohort, fingerprints
 from neurovnn.exceptions import InputError
-from neurovnn.io import Cohort
 
 FoldsLike: TypeAlias = PathLike | pd.DataFrame
 
 COLUMNS = ["participant_id", "age", "fold", "model", "fingerprint"]
 NO_FOLD = -1
 _FEWEST_TO_FOLLOW = 8
-
-
-def assign_folds(people: pd.DataFrame, n_folds: int, random_state: int | None) -> np.ndarray:
-    """A fold for each scan. A person's scans share one, and each fold spans the ages."""
-    rng = np.random.default_rng(random_state)
-    people = people.reset_index(drop=True)  # The index may be named participant_id too.
-    by_age = people.groupby("participant_id")["age"].mean().sort_values(kind="stable").index
-    rounds = [rng.permutation(n_folds) for _ in range(0, len(by_age), n_folds)]
-    folds = pd.Series(np.concatenate(rounds)[: len(by_age)], by_age)
-    return people["participant_id"].map(folds).to_numpy()
 
 
 def folds_path(model_path: PathLike) -> Path:
@@ -58,12 +47,6 @@ def read_folds(folds: FoldsLike, fit_id: str, n_folds: int) -> pd.DataFrame:
     # Undo the quote that keeps an id such as =1+1 from being run by a spreadsheet.
     ids = table["participant_id"].astype(str).str.replace(r"^'(?=[=+@-])", "", regex=True)
     return table.assign(participant_id=ids, age=numbers["age"], fold=numbers["fold"].astype(int))
-
-
-def fingerprints(cohort: Cohort) -> list[str]:
-    """A digest of each scan's thickness, which finds it again under any id."""
-    microns = np.nan_to_num(cohort.thickness.to_numpy() * 1000).round().astype("<i4")
-    return [f"scan-{hashlib.sha256(row.tobytes()).hexdigest()[:12]}" for row in microns]
 
 
 def training_fold(

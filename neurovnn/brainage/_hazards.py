@@ -3,29 +3,29 @@
 import numpy as np
 import pandas as pd
 
-from neurovnn._checks import some, warn
-from neurovnn.brainage._controls import evident_control_label, group_labels, in_group
+from neurovnn._messages import counted, some, warn
 from neurovnn.brainage._folds import NO_FOLD, training_fold
 from neurovnn.brainage._scoring import Scores, site_names
 from neurovnn.brainage._state import UNNAMED_SITE, State
+from neurovnn.cohort import Cohort, evident_control_label, group_labels, in_group
 from neurovnn.exceptions import (
     AgeRangeWarning,
     NotCalibratedWarning,
     OutlierWarning,
     TrainingScansWarning,
 )
-from neurovnn.io import Cohort
-from neurovnn.io._notices import counted
 
-_REMEDY = "Gaps and intervals can be off by decades until you calibrate it on local controls."
+CALIBRATION_REMEDY = (
+    "Gaps and intervals can be off by decades until you calibrate it on local controls."
+)
 # A cohort's mean may stray this far, in units of one scan's spread, beyond its sampling error.
 _PATTERN_SHIFT, _GAP_SHIFT = 0.35, 0.25
 
 
 def warn_of_hazards(scores: Scores) -> None:
     people = scores.cohort.participants
-    if reason := _why_not_calibrated(scores):
-        warn(f"{reason} {_REMEDY}", NotCalibratedWarning)
+    if reason := why_not_calibrated(scores):
+        warn(f"{reason} {CALIBRATION_REMEDY}", NotCalibratedWarning)
     warn_of_age_range(scores.state, people)
     if len(far := people.index[scores.outliers]):
         warn(
@@ -56,7 +56,7 @@ def warn_of_training_scans(cohort: Cohort, folds: pd.DataFrame | None) -> None:
         )
 
 
-def _why_not_calibrated(scores: Scores) -> str | None:
+def why_not_calibrated(scores: Scores) -> str | None:
     state = scores.state
     sites = set(site_names(scores.cohort.participants)[~scores.calibrated])
     if sites and state.sites:

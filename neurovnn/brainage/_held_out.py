@@ -1,13 +1,12 @@
 """Scoring a cohort so that its groups can be compared."""
 
-from neurovnn._checks import warn
-from neurovnn.brainage._controls import check_cohort
+from neurovnn._messages import warn
 from neurovnn.brainage._folds import NO_FOLD, FoldsLike, spread_over_folds, training_fold
 from neurovnn.brainage._hazards import warn_of_hazards
 from neurovnn.brainage._model import BrainAgeModel
 from neurovnn.brainage._scoring import Scores
+from neurovnn.cohort import Cohort, check_cohort
 from neurovnn.exceptions import TrainingScansWarning
-from neurovnn.io import Cohort
 
 
 def score_held_out(model: BrainAgeModel, cohort: Cohort, folds: FoldsLike | None = None) -> Scores:

@@ -10,26 +10,31 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 
-from neurovnn._checks import check_choice, check_count, warn
-from neurovnn._files import PathLike, atomic_file, check_writable, write_csv
+from neurovnn._messages import (
+    PathLike,
+    atomic_file,
+    check_choice,
+    check_count,
+    check_writable,
+    warn,
+    write_csv,
+)
 from neurovnn._version import __version__
-from neurovnn.atlas import Atlas, load_atlas
-from neurovnn.atlas._load import AtlasLike
+from neurovnn.atlas import Atlas, AtlasLike, load_atlas
 from neurovnn.brainage import _hazards, _moving
 from neurovnn.brainage._archive import read_archive, write_archive
 from neurovnn.brainage._calibration import calibrate_state
-from neurovnn.brainage._controls import Label, check_cohort, select_controls
-from neurovnn.brainage._correction import CORRECTIONS
+from neurovnn.brainage._coverage import coverage_table, warn_of_poor_coverage
 from neurovnn.brainage._fitting import check_trainable, fit_state
-from neurovnn.brainage._folds import COLUMNS, FoldsLike, fingerprints, folds_path, read_folds
-from neurovnn.brainage._intervals import coverage_table, warn_of_poor_coverage
+from neurovnn.brainage._folds import COLUMNS, FoldsLike, folds_path, read_folds
 from neurovnn.brainage._model_file import export_state, import_state
 from neurovnn.brainage._scoring import Scores
 from neurovnn.brainage._state import State
 from neurovnn.brainage._summary import summarise
+from neurovnn.cohort import Cohort, Label, check_cohort, fingerprints, select_controls
 from neurovnn.exceptions import InputError, TrainingScansWarning, TransferWarning
-from neurovnn.io import Cohort
 from neurovnn.models import VNNRegressor
+from neurovnn.normative import CORRECTIONS
 
 REFERENCE = "reference"
 _SETTINGS = ("correction", "n_folds", "random_state")
@@ -212,7 +217,7 @@ class BrainAgeModel(BaseEstimator):
         """
         target = atlas_or_cohort
         target = target if isinstance(target, Cohort) else load_atlas(target)
-        return self._with(_moving.move(self._fitted, target, paired, method, controls))
+        return self._with(_moving.move(self.fitted, target, paired, method, controls))
 
     def save(self, path: PathLike, *, overwrite: bool = False, folds: bool = False) -> None:
         """Write one safetensors file, which holds no participant's id or row.
@@ -220,7 +225,7 @@ class BrainAgeModel(BaseEstimator):
         With `folds`, write `folds_` too if there are any, beside it as ``<name>.folds.csv``, where
         `load_model` finds it. Group statistics need that file; it holds ids, so do not share it.
         """
-        state = export_state(self._fitted)
+        state = export_state(self.fitted)
         tree = {"package_version": __version__, "settings": self._settings, "state": state}
         table = self.folds_ if folds else None
         table = table if table is not None and len(table) else None
@@ -234,15 +239,15 @@ class BrainAgeModel(BaseEstimator):
     def info(self) -> dict[str, Any]:
         """The atlas, settings, training summary, transfer and calibration, as plain values."""
         versions = self._file or {"package_version": __version__}
-        return versions | summarise(self._fitted, self._settings)
+        return versions | summarise(self.fitted, self._settings)
 
     @property
     def atlas(self) -> Atlas:
-        return self._fitted.atlas
+        return self.fitted.atlas
 
     @property
     def regressor_(self) -> Any:
-        return self._fitted.networks[0].regressor
+        return self.fitted.networks[0].regressor
 
     @property
     def folds_(self) -> pd.DataFrame | None:
@@ -252,13 +257,13 @@ class BrainAgeModel(BaseEstimator):
         return hasattr(self, "_state")
 
     @property
-    def _fitted(self) -> State:
+    def fitted(self) -> State:
         if not hasattr(self, "_state"):
             raise NotFittedError("This BrainAgeModel is not fitted yet. Call fit, or load_model.")
         return self._state
 
     def _read_folds(self, folds: FoldsLike) -> pd.DataFrame:
-        return read_folds(folds, self._fitted.training["id"], self._fitted.n_folds)
+        return read_folds(folds, self.fitted.training["id"], self.fitted.n_folds)
 
     def _checked_regressor(self) -> Any:
         check_choice("correction", self.correction, CORRECTIONS)
@@ -279,7 +284,7 @@ class BrainAgeModel(BaseEstimator):
         return other
 
     def _state_for(self, atlas: Atlas) -> State:
-        state = self._fitted
+        state = self.fitted
         if atlas == state.atlas:
             return state
         moved = _moving.move(state, atlas, None, "geometry", None)

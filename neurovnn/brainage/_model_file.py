@@ -4,15 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from neurovnn.atlas import Atlas
-from neurovnn.atlas._atlas import BUNDLED, bundled_atlas
-from neurovnn.brainage._correction import Correction
-from neurovnn.brainage._intervals import Intervals
+from neurovnn.atlas import BUNDLED, Atlas, bundled_atlas
 from neurovnn.brainage._state import Network, Site, State
-from neurovnn.brainage._trend import AgeTrend
-from neurovnn.covariance._gaussian import Gaussian
-from neurovnn.models._registry import export_regressor, import_regressor
-from neurovnn.transfer._bridge import Bridge
+from neurovnn.covariance import Gaussian
+from neurovnn.models import export_regressor, import_regressor
+from neurovnn.normative import AgeTrend, Correction, Intervals
+from neurovnn.transfer import Bridge
 
 
 def export_state(state: State) -> dict[str, Any]:
@@ -53,7 +50,7 @@ def _import_bridge(saved: dict[str, Any]) -> Bridge:
 def _export_atlas(atlas: Atlas) -> dict[str, Any]:
     if atlas.name in BUNDLED and atlas == bundled_atlas(atlas.name):
         return {"name": atlas.name}
-    labels = {"labels": atlas._labels, "fine_labels": atlas._fine_labels}
+    labels = {"labels": atlas.labels, "fine_labels": atlas.fine_labels}
     packed = {key: None if each is None else each.astype(np.int16) for key, each in labels.items()}
     return {"name": atlas.name, "regions": atlas.regions} | packed
 
@@ -63,5 +60,5 @@ def _import_atlas(saved: dict[str, Any]) -> Atlas:
         return bundled_atlas(saved["name"])
     atlas = Atlas(saved["name"], saved["regions"], saved["labels"])
     if saved["fine_labels"] is not None:
-        atlas._fine_labels = saved["fine_labels"].astype(np.int64)
+        atlas.fine_labels = saved["fine_labels"].astype(np.int64)
     return atlas

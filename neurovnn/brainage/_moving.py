@@ -5,21 +5,23 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from neurovnn._checks import check_choice, some, warn
+from neurovnn._messages import check_choice, some, warn
 from neurovnn.atlas import Atlas
-from neurovnn.brainage._controls import Label, check_cohort, select_controls
 from neurovnn.brainage._fitting import predict_ages
 from neurovnn.brainage._folds import NO_FOLD
 from neurovnn.brainage._hazards import warn_of_age_range
-from neurovnn.brainage._same_scans import check_same_scans
 from neurovnn.brainage._state import Network, State
-from neurovnn.brainage._trend import AgeTrend
-from neurovnn.covariance._gaussian import Gaussian, held_out_distance
+from neurovnn.cohort import Cohort, Label, check_cohort, check_same_scans, select_controls
+from neurovnn.covariance import Gaussian, held_out_distance
 from neurovnn.exceptions import DataWarning, FewControlsWarning, InputError, TransferWarning
-from neurovnn.io import Cohort
-from neurovnn.transfer._bridge import Bridge, carry_keeping_mean
-from neurovnn.transfer._field import area_shares
-from neurovnn.transfer._maps import Observation, refine_with_pairs
+from neurovnn.normative import AgeTrend
+from neurovnn.transfer import (
+    Bridge,
+    Observation,
+    area_shares,
+    carry_keeping_mean,
+    refine_with_pairs,
+)
 
 METHODS = ("auto", "geometry", "reference", "paired", "published")
 _FEWEST_PEOPLE, _ENOUGH_PEOPLE = 5, 30
@@ -30,7 +32,7 @@ def move(
 ) -> State:
     method = _settle_method(method, isinstance(target, Cohort), paired is not None)
     atlas = target.atlas if isinstance(target, Cohort) else target
-    if state.home._labels is None and atlas != state.home:
+    if state.home.labels is None and atlas != state.home:
         raise InputError(
             f"The model was trained on {state.home.name} by region names alone, so it cannot move "
             f"to {atlas.name}. Fit it again with the atlas's borders: --atlas LH.annot,RH.annot "
@@ -129,7 +131,7 @@ def _pair_up(state: State, reference: Cohort, paired: Cohort) -> tuple[Cohort, C
     if not found.all():
         warn(f"Left out of the transfer, with no pair: {some(scans[~found])}.", DataWarning)
     scans = scans[found]
-    matched = paired._with(paired.thickness.loc[scans], paired.participants.loc[scans])
+    matched = paired.with_parts(paired.thickness.loc[scans], paired.participants.loc[scans])
     reference = reference.subset(found)
     check_same_scans(reference, matched)
     return reference, matched
@@ -179,7 +181,7 @@ def _bridge_from_pairs(state: State, reference: Cohort, paired: Cohort) -> Bridg
 
 def _as_published(state: State, reference: Cohort) -> State:
     regressor = state.networks[0].regressor
-    if not hasattr(regressor, "_with_regions"):
+    if not hasattr(regressor, "with_regions"):
         raise InputError(
             f"{type(regressor).__name__} has no graph filters to keep, so the published transfer "
             "does not apply. Every other method does."
@@ -189,7 +191,7 @@ def _as_published(state: State, reference: Cohort) -> State:
     shares = area_shares(state.home, reference.atlas)
     networks = [
         Network(
-            each.regressor._with_regions(scans, lambda: shares),
+            each.regressor.with_regions(scans, lambda: shares),
             carry_keeping_mean(each.pattern, shares),
         )
         for each in state.networks

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from neurovnn._checks import some
+from neurovnn._messages import some
 from neurovnn.brainage._fitting import predict_ages, regional_departures
 from neurovnn.brainage._folds import NO_FOLD
 from neurovnn.brainage._state import UNNAMED_SITE, Network, Site, State
+from neurovnn.cohort import Cohort
 from neurovnn.exceptions import InputError
-from neurovnn.io import Cohort
 
 
 def site_names(people: pd.DataFrame) -> np.ndarray:
@@ -53,7 +53,7 @@ class Scores:
         self._sites = _match_sites(state, cohort.participants)
         self.calibrated = self._sites >= 0
         self.scans = np.array(state.to_home(cohort.thickness.to_numpy(dtype=float)), order="C")
-        for site, rows in self._by_site():
+        for site, rows in self.by_site():
             self.scans[rows] -= site.offsets
 
     @cached_property
@@ -66,7 +66,7 @@ class Scores:
     @cached_property
     def corrected_gaps(self) -> np.ndarray:
         gaps = self.predicted - self.state.correction.expected(self.ages)
-        for site, rows in self._by_site():
+        for site, rows in self.by_site():
             gaps[rows] -= site.gap_shifts[self.folds[rows] + 1]
         return gaps / self.state.correction.divisor
 
@@ -79,14 +79,14 @@ class Scores:
         # A bridge smooths a scan's oddities away, so look at it before the bridge too.
         scans = bridge.scans.fill(self.cohort.thickness.to_numpy(dtype=float))
         ratios = bridge.scans.distance(scans) / bridge.usual_distance
-        for site, rows in self._by_site():
+        for site, rows in self.by_site():
             local = bridge.scans._replace(mean=site.mean)
             ratios[rows] = local.distance(scans[rows]) / site.usual_distance
         return far | (ratios > state.outlier_distance / state.usual_distance)
 
     def table(self) -> pd.DataFrame:
         shifts, widen = np.zeros((2, len(self.scans))), np.ones(len(self.scans))
-        for site, rows in self._by_site():
+        for site, rows in self.by_site():
             # One shift suits people of the controls' ages, the other those of the training set's.
             networks = self.folds[rows] + 1
             shifts[:, rows] = site.interval_shifts[networks], -site.gap_shifts[networks]
@@ -111,7 +111,7 @@ class Scores:
         departures, correction = self._departures.copy(), self.state.correction
         for network, rows in self._by_network():
             departures[rows] -= correction.basis(self.ages[rows]) @ network.pattern
-        for site, rows in self._by_site():
+        for site, rows in self.by_site():
             departures[rows] -= site.pattern_shifts[self.folds[rows] + 1]
         return self._regional(departures / correction.divisor + self.corrected_gaps[:, None])
 
@@ -148,6 +148,6 @@ class Scores:
         for fold in np.unique(self.folds):
             yield self.state.scorer(fold), self.folds == fold
 
-    def _by_site(self) -> Iterator[tuple[Site, np.ndarray]]:
+    def by_site(self) -> Iterator[tuple[Site, np.ndarray]]:
         for position, site in enumerate(self.state.sites.values()):
             yield site, self._sites == position

@@ -6,11 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from neurovnn.atlas import Atlas
-from neurovnn.brainage._correction import Correction
-from neurovnn.brainage._intervals import Intervals
-from neurovnn.brainage._trend import AgeTrend
-from neurovnn.covariance._gaussian import Gaussian
-from neurovnn.transfer._bridge import AveragedOverDetail, Bridge
+from neurovnn.covariance import Gaussian
+from neurovnn.normative import AgeTrend, Correction, Intervals
+from neurovnn.transfer import AveragedOverDetail, Bridge
 
 UNNAMED_SITE = ""
 

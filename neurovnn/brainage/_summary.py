@@ -6,7 +6,7 @@ from typing import Any
 from sklearn.base import BaseEstimator
 
 from neurovnn.brainage._state import State
-from neurovnn.models._registry import describe_settings
+from neurovnn.models import describe_settings
 
 
 def summarise(state: State, settings: dict[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from neurovnn._progress import show_progress
+from neurovnn._messages import show_progress
 from neurovnn._version import __version__
 from neurovnn.cli._adapt import calibrate, transfer
 from neurovnn.cli._demo import demo

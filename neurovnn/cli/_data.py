@@ -10,7 +10,7 @@ from neurovnn.exceptions import InputError
 
 if TYPE_CHECKING:
     from neurovnn.atlas import Atlas
-    from neurovnn.io import Cohort
+    from neurovnn.cohort import Cohort
 
 Force = Annotated[bool, Parameter(negative="", help="Replace existing output.")]
 
@@ -40,7 +40,7 @@ class DataOptions:
     def _load(
         self, paths: tuple[Path, ...], prefer: "Atlas | None", *, one_per_atlas: bool
     ) -> "list[Cohort]":
-        from neurovnn.io._load import load_cohorts
+        from neurovnn.io import load_cohorts
 
         return load_cohorts(
             *paths,

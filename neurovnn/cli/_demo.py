@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from neurovnn._files import check_writable, staged, write_csv
+from neurovnn._messages import check_writable, staged, write_csv
 from neurovnn.cli._data import Force
 from neurovnn.cli._output import describe_accuracy
 from neurovnn.cli._study import SCHAEFER
@@ -30,8 +30,8 @@ def demo(
     """
     out = check_writable(out, force, folder=True)
 
-    from neurovnn.io import simulate_cohort
-    from neurovnn.io._cat12_writer import write_cat12_dataset
+    from neurovnn.cohort import simulate_cohort
+    from neurovnn.io import write_cat12_dataset
 
     print(f"Simulating {_N_PEOPLE} people, {_N_PATIENTS} of them patients, as CAT12 files.")
     share = _N_PATIENTS / _N_PEOPLE
@@ -45,10 +45,9 @@ def demo(
 
 def _analyse(folder: Path) -> None:
     from neurovnn.brainage import BrainAgeModel
-    from neurovnn.brainage._study import study_models
+    from neurovnn.evaluation import study_models
     from neurovnn.io import load_cohort
-    from neurovnn.report._report import write_report
-    from neurovnn.report._transfer import transfer_section
+    from neurovnn.report import transfer_section, write_report
 
     table = folder / "participants.tsv"
     cohorts = [load_cohort(folder, participants=table, atlas=atlas) for atlas in SCHAEFER]

@@ -7,8 +7,7 @@ from typing import Any, Literal
 
 from cyclopts import Parameter
 
-from neurovnn._checks import check_count, import_extra
-from neurovnn._files import atomic_file, check_writable
+from neurovnn._messages import atomic_file, check_count, check_writable, import_extra
 from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force, parse_pairs
 from neurovnn.cli._settings import DEFAULT_MODEL_OPTIONS, Controls, ModelOptions
 
@@ -64,13 +63,13 @@ def evaluate(
         check_writable(out, force, folder=True)
     cohort = options.load(*data)
 
-    from neurovnn import brainage
-    from neurovnn.brainage._tuning import warn_if_tuned_on
+    from neurovnn import evaluation
+    from neurovnn.evaluation import warn_if_tuned_on
 
     estimator = regressor.build()
     if regressor.settings is not None:
         warn_if_tuned_on(regressor.settings, cohort)
-    result = brainage.evaluate(
+    result = evaluation.evaluate(
         cohort,
         estimator,
         controls=controls,
@@ -121,9 +120,7 @@ def tune(
     import_extra("optuna", "neurovnn tune", "tune")
     cohort = options.load(*data)
 
-    from neurovnn.brainage._splits import split_controls
-    from neurovnn.brainage._tuning import Record, Search, record_path
-    from neurovnn.brainage._workers import open_workers
+    from neurovnn.evaluation import Record, Search, open_workers, record_path, split_controls
 
     design = (validation.scheme, validation.folds, validation.repeats, regressor.seed)
     cohort, splits = split_controls(cohort, controls, "the search", *design)
@@ -142,7 +139,7 @@ def tune(
     given.pop("device", None)  # It belongs to the machine.
     with atomic_file(out, force) as scratch:
         scratch.write_text(json.dumps({"model": name} | given | best["settings"], indent=2) + "\n")
-    kind = "simulated scans" if cohort._simulated else "scans"
+    kind = "simulated scans" if cohort.simulated else "scans"
     failed = f" ({trials - len(finished)} failed)" if len(finished) < trials else ""
     print(
         f"{trials} trials{failed} on {len(cohort)} {kind}. Out-of-fold MAE in years:\n"

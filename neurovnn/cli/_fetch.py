@@ -13,7 +13,7 @@ def fetch(name: str | None = None, /) -> None:
         A bundled cohort, or a manifest's .toml file. NAME=FOLDER downloads to that folder.
     """
     from neurovnn import io
-    from neurovnn.io._manifest import bundled_manifest, bundled_names
+    from neurovnn.io import bundled_manifest, bundled_names
 
     if name is not None:
         print(io.fetch(name))

@@ -31,8 +31,7 @@ def fit(
     check_model_output(out, force)
     cohorts = options.load_each(*data)
 
-    from neurovnn.brainage import BrainAgeModel
-    from neurovnn.brainage._folds import folds_path
+    from neurovnn.brainage import BrainAgeModel, folds_path
 
     model = BrainAgeModel(regressor.build(), correction=correction, random_state=regressor.seed)
     model.fit(cohorts, controls).save(out, overwrite=force, folds=True)

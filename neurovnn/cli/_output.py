@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from neurovnn._files import check_writable
+from neurovnn._messages import check_writable
 
 
 def check_model_output(path: Path, force: bool) -> None:
-    from neurovnn.brainage._folds import folds_path
+    from neurovnn.brainage import folds_path
 
     check_writable(path, force)
     check_writable(folds_path(path), force)

@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from neurovnn._checks import check_number, some
-from neurovnn._files import atomic_file, check_writable, csv_text, write_csv
+from neurovnn._messages import atomic_file, check_number, check_writable, csv_text, some, write_csv
 from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force
 from neurovnn.cli._settings import ModelPath
 from neurovnn.exceptions import InputError
@@ -12,7 +11,7 @@ from neurovnn.exceptions import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from neurovnn.io import Cohort
+    from neurovnn.cohort import Cohort
 
 _OLDEST = 120
 
@@ -53,7 +52,7 @@ def predict(
         return
     with atomic_file(out, force) as scratch:
         write_csv(table, scratch)
-    kind = "simulated scans" if cohort._simulated else "scans"
+    kind = "simulated scans" if cohort.simulated else "scans"
     print(f"Wrote {out}: {len(cohort)} {kind} scored, {len(cohort.excluded)} excluded.")
 
 
@@ -71,14 +70,14 @@ def with_stated(cohort: "Cohort", *, age: float | None = None, site: str | None 
         if others := [each for each in known if str(each).casefold() != str(value).casefold()]:
             raise InputError(f"--{name} is {value}, but the data say {some(others)}. Remove one.")
         people[name] = value
-    return cohort._with(cohort.thickness, people)
+    return cohort.with_parts(cohort.thickness, people)
 
 
 def with_excluded(table: "pd.DataFrame", cohort: "Cohort") -> "pd.DataFrame":
     import pandas as pd
 
     if len(cohort.excluded):
-        left_out = cohort._excluded_participants[["participant_id", "age"]]
+        left_out = cohort.excluded_participants[["participant_id", "age"]]
         kinds = {"n_imputed": "Int64", "calibrated": "boolean", "outlier": "boolean"}
         reasons = cohort.excluded["reason"].to_numpy()
         table = pd.concat([table.astype(kinds), left_out.assign(status=reasons)])

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from neurovnn._files import check_writable
+from neurovnn._messages import check_writable
 from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force
 from neurovnn.cli._predict import with_stated
 from neurovnn.cli._settings import Controls, ModelPath
@@ -54,8 +54,7 @@ def report(
     check_writable(out, force)
 
     from neurovnn.brainage import load_model
-    from neurovnn.report._html import check_report_output, files_folder
-    from neurovnn.report._report import write_report
+    from neurovnn.report import check_report_output, files_folder, write_report
 
     check_report_output(out, force)
     loaded = load_model(model)
@@ -73,5 +72,5 @@ def report(
         title=title,
         overwrite=force,
     )
-    kind = " on simulated data" if cohort._simulated else ""
+    kind = " on simulated data" if cohort.simulated else ""
     print(f"Wrote {out}{kind}, with its tables and figures in {files_folder(out)}.")

@@ -46,7 +46,7 @@ class ModelOptions:
         return self.model or name or "vnn", settings
 
     def build(self) -> "BaseEstimator":
-        from neurovnn.models._registry import make_regressor
+        from neurovnn.models import make_regressor
 
         regressor = make_regressor(*self.chosen())
         if regressor.get_params().get("random_state", 0) is None:

@@ -5,14 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from neurovnn._checks import check_count
-from neurovnn._files import check_writable, staged, write_csv
+from neurovnn._messages import check_count, check_writable, staged, write_csv
 from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force, parse_atlas
 from neurovnn.cli._settings import DEFAULT_MODEL_OPTIONS, Controls, ModelOptions
 from neurovnn.exceptions import InputError
 
 if TYPE_CHECKING:
-    from neurovnn.io import Cohort
+    from neurovnn.cohort import Cohort
 
 SCHAEFER = ("schaefer100", "schaefer200", "schaefer400")
 _TUTORIAL_COHORTS = ("camcan", "dlbs", "ixi-cat12", "enki")
@@ -47,12 +46,11 @@ def transfer_study(
     test_share
         The share of people who are kept for testing.
     """
-    from neurovnn import brainage
-    from neurovnn.report._html import check_report_output, write_page
-    from neurovnn.report._transfer import transfer_section
+    from neurovnn import evaluation
+    from neurovnn.report import check_report_output, transfer_section, write_page
 
     out = None if out is None else check_report_output(out, force)
-    study = brainage.transfer_study(
+    study = evaluation.transfer_study(
         _on_each_atlas(data, on or SCHAEFER, options),
         regressor.build(),
         method=method,
@@ -99,15 +97,14 @@ def case_study(
     out = None if out is None else check_writable(out, force, folder=True)
     cohorts = _on_each_atlas(data or [Path(name) for name in _TUTORIAL_COHORTS], SCHAEFER, options)
 
-    from neurovnn.brainage._case_study import TEST_SHARE, run_case_study
-    from neurovnn.brainage._same_scans import shared_controls, split_people
+    from neurovnn.evaluation import TEST_SHARE, run_case_study, shared_controls, split_people
     from neurovnn.models import VNNRegressor
 
     training, test = split_people(shared_controls(cohorts, controls), TEST_SHARE, seed)
     network = VNNRegressor.published(
         n_members=members, epochs=epochs, device=device, random_state=seed
     )
-    result, simulated = run_case_study(network, training, test), test[0]._simulated
+    result, simulated = run_case_study(network, training, test), test[0].simulated
     if out is not None:
         with staged(out) as scratch:
             for name, table in result._asdict().items():

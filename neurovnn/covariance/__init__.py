@@ -1,5 +1,49 @@
 """From scans to the matrix that a network filters with."""
 
-from neurovnn.covariance._estimate import estimate_covariance, estimate_precision
+from neurovnn.covariance._estimate import (
+    estimate_covariance,
+    estimate_precision,
+    invert_covariance,
+    sample_covariance,
+    scale_spectrum,
+)
+from neurovnn.covariance._fair import balanced_covariance, debiased_covariance
+from neurovnn.covariance._gaussian import Gaussian, held_out_distance
+from neurovnn.covariance._glasso import default_penalty, soft_threshold
+from neurovnn.covariance._joint import PrecisionProblem
+from neurovnn.covariance._low_rank import LowRank, low_rank_covariance, truncate
+from neurovnn.covariance._online import OnlineCovariance
+from neurovnn.covariance._robust import Corrections
+from neurovnn.covariance._sparse import (
+    absolute_probabilities,
+    drop_at_random,
+    ranked_probabilities,
+    threshold_covariance,
+)
+from neurovnn.covariance._wavelets import FAMILIES, FEWEST_SCALES
 
-__all__ = ["estimate_covariance", "estimate_precision"]
+__all__ = [
+    "FAMILIES",
+    "FEWEST_SCALES",
+    "Corrections",
+    "Gaussian",
+    "LowRank",
+    "OnlineCovariance",
+    "PrecisionProblem",
+    "absolute_probabilities",
+    "balanced_covariance",
+    "debiased_covariance",
+    "default_penalty",
+    "drop_at_random",
+    "estimate_covariance",
+    "estimate_precision",
+    "held_out_distance",
+    "invert_covariance",
+    "low_rank_covariance",
+    "ranked_probabilities",
+    "sample_covariance",
+    "scale_spectrum",
+    "soft_threshold",
+    "threshold_covariance",
+    "truncate",
+]

@@ -1,8 +1,17 @@
 """From files to a `Cohort`."""
 
-from neurovnn.io._cohort import Cohort
+from neurovnn.cohort import Cohort, simulate_cohort
 from neurovnn.io._fetch import fetch
-from neurovnn.io._load import load_cohort
-from neurovnn.io._simulate import simulate_cohort
+from neurovnn.io._load import load_cohort, load_cohorts
+from neurovnn.io.formats import bundled_manifest, bundled_names, write_cat12_dataset
 
-__all__ = ["Cohort", "fetch", "load_cohort", "simulate_cohort"]
+__all__ = [
+    "Cohort",
+    "bundled_manifest",
+    "bundled_names",
+    "fetch",
+    "load_cohort",
+    "load_cohorts",
+    "simulate_cohort",
+    "write_cat12_dataset",
+]

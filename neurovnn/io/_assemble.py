@@ -7,16 +7,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from neurovnn._checks import some
-from neurovnn._progress import track
+from neurovnn._messages import Notices, counted, some, track
 from neurovnn.atlas import Atlas
+from neurovnn.cohort import (
+    LONGITUDINAL,
+    check_both_hemispheres,
+    combine,
+    missing_hemisphere,
+    person_of,
+    scan_names,
+    session_key,
+    session_of,
+)
 from neurovnn.exceptions import InputError
-from neurovnn.io._cat12 import read_report, report_beside
 from neurovnn.io._found import Block, Found
-from neurovnn.io._ids import LONGITUDINAL, person_of, scan_names, session_key, session_of
-from neurovnn.io._notices import Notices, counted
-from neurovnn.io._participants import Scans
-from neurovnn.io._screen import check_both_hemispheres, combine, missing_hemisphere
+from neurovnn.io.formats import read_report, report_beside
+from neurovnn.io.tables import Scans
 
 
 @dataclass

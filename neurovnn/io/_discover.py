@@ -1,26 +1,31 @@
 """From the paths that were given to the files to read, and the reader for each."""
 
-import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from neurovnn._progress import track
+from neurovnn._messages import track
+from neurovnn.cohort import other_measure
 from neurovnn.exceptions import InputError
-from neurovnn.io import _bytes
-from neurovnn.io._cat12 import read_catrois
 from neurovnn.io._found import Failure, Found
-from neurovnn.io._freesurfer import STATS_FILE, read_stats, stats_atlas, stats_scan
-from neurovnn.io._manifest import bundled_names
-from neurovnn.io._screen import other_measure
-from neurovnn.io._thickness_table import read_thickness_table
-from neurovnn.io._vertices import describe, is_vertex_file, read_vertices
+from neurovnn.io._walk import walk
+from neurovnn.io.formats import (
+    STATS_FILE,
+    bundled_names,
+    describe,
+    is_vertex_file,
+    read_catrois,
+    read_stats,
+    read_vertices,
+    stats_atlas,
+    stats_scan,
+)
+from neurovnn.io.tables import read_thickness_table
 
 _CAT12 = re.compile(r"(catROIs|catROI|cat)_(.+)\.(xml|mat)")
 _TABLE = re.compile(r".+\.(csv|tsv|txt|xlsx)(\.gz)?", re.IGNORECASE)
 _NOT_REGIONAL_STATS = re.compile(r"pial|BA|curv|w-g|exvivo|lgi")
-_FREESURFER_TEMPLATE = re.compile(r"fsaverage(\d|_sym)?|[lr]h\.EC_average")
 
 
 def read_paths(paths: Sequence[Path], found: Found) -> None:
@@ -54,7 +59,7 @@ def _read_file(path: Path, found: Found, in_folder: bool) -> None:
                 f"{path} holds values at vertices. Choose the atlas to average them into, with "
                 "--atlas (atlas= in Python)."
             )
-        found.own._vertex_labels()
+        found.own.vertex_labels()
         _read_scan(read_vertices, path, describe(path).scan, found)
     else:
         read_thickness_table(path, found, in_folder=in_folder)
@@ -73,33 +78,6 @@ def _read_scan(read: Callable[[Path, Found], None], path: Path, scan: str, found
         read(path, found)
     except InputError as error:
         found.failures.append(Failure(scan, str(error), stats_atlas(path)))
-
-
-def walk(folder: Path) -> Iterator[Path]:
-    """Every file below a folder, in order of name, without hidden ones."""
-
-    def refuse(error: OSError) -> None:
-        raise InputError(f"{error.filename} cannot be searched: {error.strerror}.")
-
-    seen: set[Path] = set()
-    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
-        here = Path(parent)
-        if len(here.parts) - len(folder.parts) > _bytes.MAX_FOLDER_DEPTH:
-            raise InputError(
-                f"{folder} is nested past the limit of {_bytes.MAX_FOLDER_DEPTH} folders. "
-                "Give a folder nearer to the files."
-            )
-        if here.is_symlink() or here == folder:  # A link may lead to what is searched anyway.
-            if not seen.isdisjoint((real := here.resolve(), *real.parents)):
-                folders.clear()
-                continue
-            seen.add(real)
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not name.startswith((".", "__MACOSX")) and not _FREESURFER_TEMPLATE.fullmatch(name)
-        )
-        yield from (here / name for name in sorted(names) if not name.startswith((".", "~$")))
 
 
 def _choose_in(folder: Path, found: Found) -> list[Path]:
@@ -146,7 +124,7 @@ def _hold_atlas(files: Iterable[Path], found: Found) -> bool:
     trial = Found(found.own, found.columns)
     for file in files:
         _read_file(file, trial, in_folder=True)
-    needs_own = found.own is not None and found.own._labels is not None
+    needs_own = found.own is not None and found.own.labels is not None
     return any(block.atlas == found.own or not needs_own for block in trial.blocks)
 
 

@@ -7,14 +7,12 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from neurovnn._checks import some
-from neurovnn._files import PathLike
-from neurovnn._progress import track
+from neurovnn._messages import PathLike, some, track
 from neurovnn.exceptions import InputError
-from neurovnn.io._manifest import CACHE_VARIABLE, Located, bundled_names, locate
+from neurovnn.io.formats import CACHE_VARIABLE, Located, bundled_names, locate
 
 if TYPE_CHECKING:
-    from neurovnn.io._manifest_keys import File
+    from neurovnn.io.formats import File
 
 _TIMEOUT_SECONDS = 30
 

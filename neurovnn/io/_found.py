@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from neurovnn.atlas import Atlas
-from neurovnn.atlas._names import Matching
-from neurovnn.io._notices import Notices
-from neurovnn.io._screen import in_atlas_order
+from neurovnn._messages import Notices
+from neurovnn.atlas import Atlas, Matching
+from neurovnn.cohort import in_atlas_order
 
 
 @dataclass

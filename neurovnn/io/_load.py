@@ -8,22 +8,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from neurovnn._checks import check_number, some
-from neurovnn._files import PathLike
-from neurovnn.atlas import Atlas, load_atlas
-from neurovnn.atlas._load import AtlasLike
+from neurovnn._messages import Notices, PathLike, check_number, some
+from neurovnn.atlas import Atlas, AtlasLike, load_atlas
+from neurovnn.cohort import Cohort, check_columns, note_copies, person_of
 from neurovnn.exceptions import InputError
 from neurovnn.io._assemble import Assembly, assemble, name_scans
-from neurovnn.io._cat12 import check_versions
-from neurovnn.io._cohort import Cohort
-from neurovnn.io._covariates import check_columns
 from neurovnn.io._discover import read_paths
 from neurovnn.io._found import Block, Found
-from neurovnn.io._ids import person_of
-from neurovnn.io._notices import Notices
-from neurovnn.io._participants import Scans, Sheet, UnrelatedTableError, join, read_sheets
-from neurovnn.io._screen import note_copies
 from neurovnn.io._sources import Source, pool, sources_of
+from neurovnn.io.formats import check_versions
+from neurovnn.io.tables import Scans, Sheet, UnrelatedTableError, join, read_sheets
 
 Paths = PathLike | Sequence[PathLike]
 _WORST_MARK = 6
@@ -132,10 +126,10 @@ def load_cohorts(
         of_whole = Notices()
         check_versions(request.versions[cohort.atlas], of_whole)
         note_copies(cohort.thickness, list(cohort.participants["participant_id"]), of_whole)
-        for text in cohort._notices:
+        for text in cohort.notices:
             told.add(text)
         told.extend(of_whole)
-        cohort._notices += of_whole.texts
+        cohort.notices += of_whole.texts
     told.give()
     return cohorts
 
@@ -223,7 +217,7 @@ def _read(
         cohort = Cohort.__new__(Cohort)
         cohort._fill(part.values, covariates, each, part.faults, source.name, own)
         source.finish(cohort, own)
-        cohort._notices = own.texts
+        cohort.notices = own.texts
         cohorts.append(cohort)
     return cohorts
 

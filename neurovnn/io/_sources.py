@@ -8,18 +8,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from neurovnn._checks import some
+from neurovnn._messages import Notices, some
 from neurovnn.atlas import Atlas
+from neurovnn.cohort import Cohort, as_label, check_columns, tidy_labels
 from neurovnn.exceptions import InputError
-from neurovnn.io._cells import as_label
-from neurovnn.io._cohort import Cohort
-from neurovnn.io._covariates import check_columns, tidy_labels
 from neurovnn.io._fetch import check_files
-from neurovnn.io._manifest import locate
-from neurovnn.io._notices import Notices
+from neurovnn.io.formats import locate
 
 if TYPE_CHECKING:
-    from neurovnn.io._manifest_keys import Manifest
+    from neurovnn.io.formats import Manifest
 
 _AGES_AS_EXPECTED_WITHIN = 0.5
 
@@ -89,7 +86,7 @@ class Source:
         """Compare the cohort with what the manifest expects, and prefix its ids."""
         if self.manifest is None:
             return
-        people = pd.concat([cohort.participants, cohort._excluded_participants])
+        people = pd.concat([cohort.participants, cohort.excluded_participants])
         ages, sexes = people["age"], list(people.get("sex", []))
         found = {
             "scans": len(people),
@@ -123,11 +120,11 @@ def _prefix_ids(cohort: Cohort, prefix: str) -> None:
 
     cohort.thickness = cohort.thickness.rename(index=prefixed)
     cohort.excluded["scan"] = cohort.excluded["scan"].map(prefixed)
-    cohort.participants, cohort._excluded_participants = (
+    cohort.participants, cohort.excluded_participants = (
         people.rename(index=prefixed).assign(
             participant_id=people["participant_id"].map(prefixed).array
         )
-        for people in (cohort.participants, cohort._excluded_participants)
+        for people in (cohort.participants, cohort.excluded_participants)
     )
 
 

@@ -1,6 +1,14 @@
 from ._fair import FairVNNRegressor as FairVNNRegressor
+from ._folds import assign_folds as assign_folds
+from ._folds import fold_splits as fold_splits
+from ._folds import hold_out as hold_out
+from ._folds import person_codes as person_codes
 from ._pca import PCARegressor as PCARegressor
 from ._pnn import PNNRegressor as PNNRegressor
+from ._registry import describe_settings as describe_settings
+from ._registry import export_regressor as export_regressor
+from ._registry import import_regressor as import_regressor
+from ._registry import make_regressor as make_regressor
 from ._robust import RobustVNNRegressor as RobustVNNRegressor
 from ._scattering import CovarianceScattering as CovarianceScattering
 from ._scattering import ScatteringRegressor as ScatteringRegressor

@@ -10,13 +10,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from neurovnn._checks import check_count
-from neurovnn._progress import track
-from neurovnn.covariance._low_rank import LowRank
+from neurovnn._messages import check_count, track
+from neurovnn.covariance import LowRank
 from neurovnn.exceptions import InputError
-from neurovnn.nn import VNN, DenseGraph, Graph, LowRankGraph
-from neurovnn.nn._device import resolve_device
-from neurovnn.nn._network import REGIONAL_WEIGHTS
+from neurovnn.nn import REGIONAL_WEIGHTS, VNN, DenseGraph, Graph, LowRankGraph, resolve_device
 
 Matrix = np.ndarray | LowRank
 
@@ -169,7 +166,7 @@ class GraphRegressor(RegressorMixin, BaseEstimator):
         other.graph_ = other._estimate_graph(self._standardise(scans))
         return other
 
-    def _with_regions(self, scans: np.ndarray, carry: Callable[[], np.ndarray]) -> Self:
+    def with_regions(self, scans: np.ndarray, carry: Callable[[], np.ndarray]) -> Self:
         """The published transfer: keep the taps; take z-scores and graph from other regions.
 
         `carry()` (n_new_regions, n_regions) averages the regions' own weights, if there are any.

@@ -8,14 +8,16 @@ import pandas as pd
 import torch
 from numpy.typing import ArrayLike
 
-from neurovnn._checks import check_choice, check_number, some, warn
-from neurovnn.covariance import estimate_covariance
-from neurovnn.covariance._estimate import scale_spectrum
-from neurovnn.covariance._fair import balanced_covariance, debiased_covariance
+from neurovnn._messages import check_choice, check_number, some, warn
+from neurovnn.covariance import (
+    balanced_covariance,
+    debiased_covariance,
+    estimate_covariance,
+    scale_spectrum,
+)
 from neurovnn.exceptions import DataWarning, InputError
 from neurovnn.models._relative import VNNRelative
-from neurovnn.nn._fairness import FairObjective
-from neurovnn.nn._training import Trainer
+from neurovnn.nn import FairObjective, Trainer
 
 
 @dataclass(eq=False, repr=False)
@@ -97,7 +99,7 @@ class FairVNNRegressor(VNNRelative):
         task_weight = self.task_weight if codes.any() else 1.0
         for network, seeds in self._member_groups(min(self.batch_size, len(scores))):
             fair = FairObjective(group_of_scan, task_weight, len(seeds))
-            weights = network._parameter_groups()
+            weights = network.parameter_groups()
             Trainer(network, *data, recipe, seeds, objective=fair, parameters=weights).run()
         return self
 

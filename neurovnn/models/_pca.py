@@ -10,7 +10,7 @@ from sklearn.model_selection import GroupKFold
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from neurovnn._checks import check_count
+from neurovnn._messages import check_count
 from neurovnn.exceptions import InputError
 
 _SMALLEST_SINGULAR_SHARE = 1e-8

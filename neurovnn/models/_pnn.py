@@ -12,18 +12,19 @@ from numpy.typing import ArrayLike
 from sklearn.utils.metaestimators import available_if
 from torch import Tensor
 
-from neurovnn._checks import check_choice, check_count, check_number
-from neurovnn._progress import track
-from neurovnn.covariance._estimate import invert_covariance, sample_covariance, scale_spectrum
-from neurovnn.covariance._glasso import default_penalty, soft_threshold
-from neurovnn.covariance._joint import PrecisionProblem
+from neurovnn._messages import check_choice, check_count, check_number, track
+from neurovnn.covariance import (
+    PrecisionProblem,
+    default_penalty,
+    invert_covariance,
+    sample_covariance,
+    scale_spectrum,
+    soft_threshold,
+)
 from neurovnn.exceptions import InputError
 from neurovnn.models._base import graph_module
 from neurovnn.models._relative import VNNRelative, as_array, epoch_shares
-from neurovnn.nn import VNN
-from neurovnn.nn._head import HeadedVNN
-from neurovnn.nn._learned import LearnedGraph
-from neurovnn.nn._training import Recipe, Trainer
+from neurovnn.nn import VNN, HeadedVNN, LearnedGraph, Recipe, Trainer
 
 # The methods that learn their matrix, each with its learning rate times the number of regions:
 # Adam moves every entry by about the rate, which can move an eigenvalue by n_regions times as much.
@@ -139,7 +140,7 @@ class PNNRegressor(VNNRelative):
             return self
         self.graph_ = self._estimate_graph(scores)
         for network, seeds in self._member_groups(min(self.batch_size, len(inputs))):
-            weights = network._parameter_groups()
+            weights = network.parameter_groups()
             Trainer(network, inputs, targets, recipe, seeds, parameters=weights).run()
             _settle(network, inputs)
         return self

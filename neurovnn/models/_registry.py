@@ -6,7 +6,7 @@ from typing import Any
 import sklearn.covariance
 from sklearn.base import BaseEstimator
 
-from neurovnn._checks import check_choice
+from neurovnn._messages import check_choice
 from neurovnn.exceptions import InputError
 from neurovnn.models._fair import FairVNNRegressor
 from neurovnn.models._pca import PCARegressor

@@ -10,9 +10,7 @@ import torch
 from neurovnn.exceptions import InputError
 from neurovnn.models._base import draw_seeds
 from neurovnn.models._vnn import VNNRegressor
-from neurovnn.nn import VNN
-from neurovnn.nn._device import resolve_device
-from neurovnn.nn._learned import LearnedGraph
+from neurovnn.nn import VNN, LearnedGraph, resolve_device
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -55,7 +53,7 @@ class VNNRelative(VNNRegressor):
         entries = set(network.graph.parameters())
         return [
             group | {"params": [each for each in group["params"] if each not in entries]}
-            for group in network._parameter_groups()
+            for group in network.parameter_groups()
         ]
 
     def _keep_weights(self, network: VNN) -> None:

@@ -10,14 +10,11 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from neurovnn._checks import check_number, some
-from neurovnn._progress import track
-from neurovnn.covariance import estimate_covariance
-from neurovnn.covariance._robust import Corrections
+from neurovnn._messages import check_number, some, track
+from neurovnn.covariance import Corrections, estimate_covariance
 from neurovnn.exceptions import InputError
 from neurovnn.models._relative import VNNRelative, as_array
-from neurovnn.nn._learned import LearnedGraph
-from neurovnn.nn._training import Trainer
+from neurovnn.nn import LearnedGraph, Trainer
 
 
 @dataclass(eq=False, repr=False)

@@ -17,9 +17,8 @@ from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from neurovnn._checks import check_choice, check_count, check_number
-from neurovnn.covariance import estimate_covariance
-from neurovnn.covariance._wavelets import FAMILIES, FEWEST_SCALES
+from neurovnn._messages import check_choice, check_count, check_number
+from neurovnn.covariance import FAMILIES, FEWEST_SCALES, estimate_covariance
 from neurovnn.exceptions import InputError
 
 Path = tuple[int, ...]

@@ -8,14 +8,19 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from neurovnn._checks import check_choice, check_number
-from neurovnn.covariance import _sparse
-from neurovnn.covariance._estimate import sample_covariance, scale_spectrum
-from neurovnn.covariance._glasso import default_penalty
+from neurovnn._messages import check_choice, check_number
+from neurovnn.covariance import (
+    absolute_probabilities,
+    default_penalty,
+    drop_at_random,
+    ranked_probabilities,
+    sample_covariance,
+    scale_spectrum,
+    threshold_covariance,
+)
 from neurovnn.models._base import draw_seeds
 from neurovnn.models._relative import VNNRelative
-from neurovnn.nn import VNN
-from neurovnn.nn._sparse import SparseGraph, sparse_is_faster
+from neurovnn.nn import VNN, SparseGraph, sparse_is_faster
 
 
 @dataclass(eq=False, repr=False)
@@ -66,12 +71,12 @@ class SparseVNNRegressor(VNNRelative):
         dense, rng = sample_covariance(scores), np.random.default_rng([2, self._mask_seed])
         if self.method in ("hard", "soft"):
             level = self.threshold * default_penalty(*scores.shape)
-            return scale_spectrum(_sparse.threshold_covariance(dense, level, self.method == "soft"))
+            return scale_spectrum(threshold_covariance(dense, level, self.method == "soft"))
         if self.method == "acv":
-            chances = _sparse.absolute_probabilities(dense)
+            chances = absolute_probabilities(dense)
         else:
-            chances = _sparse.ranked_probabilities(dense, self.keep, rng)
-        return scale_spectrum(_sparse.drop_at_random(dense, chances, rng))
+            chances = ranked_probabilities(dense, self.keep, rng)
+        return scale_spectrum(drop_at_random(dense, chances, rng))
 
     def _build_network(self, seeds: Sequence[int]) -> VNN:
         network, matrix = super()._build_network(seeds), torch.tensor(self.covariance_)

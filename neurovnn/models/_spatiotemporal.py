@@ -10,14 +10,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from neurovnn._checks import check_count, check_number
-from neurovnn.covariance._online import OnlineCovariance
+from neurovnn._messages import check_count, check_number
+from neurovnn.covariance import OnlineCovariance
 from neurovnn.exceptions import InputError
 from neurovnn.models._base import draw_seeds, mean_and_scale
 from neurovnn.models._relative import as_array
-from neurovnn.nn._device import resolve_device
-from neurovnn.nn._spatiotemporal import SpatiotemporalNetwork
-from neurovnn.nn._training import Recipe, Trainer
+from neurovnn.nn import Recipe, SpatiotemporalNetwork, Trainer, resolve_device
 
 _MOST_TRAINING_VALUES = 2**29  # 2 GB: `fit` holds the covariance of every moment
 

@@ -8,8 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
-from neurovnn._checks import check_count
-from neurovnn._progress import track
+from neurovnn._messages import check_count, track
 from neurovnn.exceptions import InputError
 
 _FEWEST_SCANS, _N_SIZES = 5, 6

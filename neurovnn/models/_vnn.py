@@ -8,13 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from neurovnn._checks import check_choice, check_count, check_number
-from neurovnn.covariance import estimate_covariance, estimate_precision
-from neurovnn.covariance._low_rank import LowRank, low_rank_covariance, truncate
+from neurovnn._messages import check_choice, check_count, check_number
+from neurovnn.covariance import (
+    LowRank,
+    estimate_covariance,
+    estimate_precision,
+    low_rank_covariance,
+    truncate,
+)
 from neurovnn.models._base import GraphRegressor, Matrix, graph_module
 from neurovnn.models._target import TARGETS, TargetScale
-from neurovnn.nn import VNN
-from neurovnn.nn._training import Recipe, Trainer
+from neurovnn.nn import VNN, Recipe, Trainer
 
 _USUAL_EPOCHS = 40
 _FEWEST_STEPS, _MOST_STEPS = 400, 8000
@@ -162,7 +166,7 @@ class VNNRegressor(GraphRegressor):
         inputs, targets = self._on_device(scores), self._on_device(wanted)
         del scores
         for network, seeds in self._member_groups(min(self.batch_size, len(inputs))):
-            groups_of_weights = network._parameter_groups()
+            groups_of_weights = network.parameter_groups()
             Trainer(network, inputs, targets, recipe, seeds, parameters=groups_of_weights).run()
         return self
 

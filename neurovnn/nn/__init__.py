@@ -1,7 +1,30 @@
 """Graph filters and networks as torch modules, usable on their own."""
 
+from neurovnn.nn._device import resolve_device
+from neurovnn.nn._fairness import FairObjective
 from neurovnn.nn._filters import FilterBank
 from neurovnn.nn._graph import DenseGraph, Graph, LowRankGraph
-from neurovnn.nn._network import VNN
+from neurovnn.nn._head import HeadedVNN
+from neurovnn.nn._learned import LearnedGraph
+from neurovnn.nn._network import REGIONAL_WEIGHTS, VNN
+from neurovnn.nn._sparse import SparseGraph, sparse_is_faster
+from neurovnn.nn._spatiotemporal import SpatiotemporalNetwork
+from neurovnn.nn._training import Recipe, Trainer
 
-__all__ = ["VNN", "DenseGraph", "FilterBank", "Graph", "LowRankGraph"]
+__all__ = [
+    "REGIONAL_WEIGHTS",
+    "VNN",
+    "DenseGraph",
+    "FairObjective",
+    "FilterBank",
+    "Graph",
+    "HeadedVNN",
+    "LearnedGraph",
+    "LowRankGraph",
+    "Recipe",
+    "SparseGraph",
+    "SpatiotemporalNetwork",
+    "Trainer",
+    "resolve_device",
+    "sparse_is_faster",
+]

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from neurovnn._checks import check_choice
+from neurovnn._messages import check_choice
 from neurovnn.nn._filters import FilterBank, apply_filters, member_generators, uniform_parameter
 from neurovnn.nn._graph import Graph
 
@@ -83,7 +83,7 @@ class VNN(nn.Module):
             signal = self._activate(signal, depth).flatten(2)
         return signal.unflatten(2, shape)
 
-    def _parameter_groups(self) -> list[dict[str, Any]]:
+    def parameter_groups(self) -> list[dict[str, Any]]:
         """For the optimiser: the regions' own weights are spared weight decay."""
         named = dict(self.named_parameters())
         regional = [named.pop(name) for name in REGIONAL_WEIGHTS if name in named]

@@ -1,4 +1,4 @@
-"""Surface plots, charts and reports.
+"""HTML reports.
 
 Names are imported on first use, so that a surface plot does not wait for torch.
 """

@@ -3,14 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from neurovnn.brainage._controls import group_labels, in_group, person_weights
-from neurovnn.brainage._design import EVERYONE, labels_of
-from neurovnn.brainage._folds import NO_FOLD
-from neurovnn.brainage._groups import GroupComparison, Plan
-from neurovnn.brainage._intervals import coverage_table, warn_of_poor_coverage
-from neurovnn.brainage._scoring import Scores
-from neurovnn.io._notices import counted
-from neurovnn.report import _charts
+from neurovnn._messages import counted
+from neurovnn.brainage import NO_FOLD, Scores, coverage_table, warn_of_poor_coverage
+from neurovnn.cohort import group_labels, in_group, person_weights
+from neurovnn.plotting import Colours, ages_chart, coverage_chart, gaps_chart, group_colours
 from neurovnn.report._blocks import (
     Block,
     Chart,
@@ -26,6 +22,7 @@ from neurovnn.report._blocks import (
     significant_digits,
 )
 from neurovnn.report._regions_page import regions_section
+from neurovnn.stats import EVERYONE, GroupComparison, Plan, labels_of
 
 _FEWEST_FOR_ACCURACY = 5
 
@@ -35,7 +32,7 @@ def cohort_sections(scores: Scores, result: GroupComparison, plan: Plan) -> list
     scans = result.scans[~result.scans.index.isin(result.excluded["scan"])]
     has_groups = bool(group_labels(result.scans))
     scans = scans.assign(group=labels_of(scans, "group") if has_groups else EVERYONE)
-    colours = _charts.group_colours(list(scans["group"]), result.controls or EVERYONE)
+    colours = group_colours(list(scans["group"]), result.controls or EVERYONE)
     # Everyone stands for the controls only where nobody is marked as anything else.
     healthy = scans[in_group(scans, result.controls) & bool(result.controls or not has_groups)]
     who = "controls" if has_groups else "all scans, taken to be healthy"
@@ -53,7 +50,7 @@ def cohort_sections(scores: Scores, result: GroupComparison, plan: Plan) -> list
 
 
 def _summary(scores: Scores, result: GroupComparison, scans: pd.DataFrame) -> Section:
-    kind = "simulated scan" if scores.cohort._simulated else "scan"
+    kind = "simulated scan" if scores.cohort.simulated else "scan"
     people = counted(scans["participant_id"].nunique(), "participant")
     texts = [
         f"Included: {counted(len(scans), kind)} of {people}, on the {scores.state.atlas.name} "
@@ -103,12 +100,12 @@ def _ages(
     scans: pd.DataFrame,
     healthy: pd.DataFrame,
     who: str,
-    colours: _charts.Colours,
+    colours: Colours,
 ) -> Section:
     blocks: list[Block] = []
     if len(scans):
         caption = "Predicted age, and the gap once corrected for age. A dot is a scan."
-        blocks.append(Chart("predicted_age", caption, _charts.ages_chart(scans, colours)))
+        blocks.append(Chart("predicted_age", caption, ages_chart(scans, colours)))
     accuracy = _accuracy(scores, healthy, who)
     shown = headed(
         accuracy,
@@ -142,7 +139,7 @@ def _accuracy(scores: Scores, healthy: pd.DataFrame, who: str) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-def _gaps(result: GroupComparison, scans: pd.DataFrame, colours: _charts.Colours) -> Section:
+def _gaps(result: GroupComparison, scans: pd.DataFrame, colours: Colours) -> Section:
     blocks: list[Block] = []
     if len(result.contrasts):
         shown = headed(
@@ -163,7 +160,7 @@ def _gaps(result: GroupComparison, scans: pd.DataFrame, colours: _charts.Colours
         keys = ["site", "group"]
         people = people.groupby([*keys, "participant_id"], as_index=False)["corrected_gap"].mean()
         caption = "Corrected gap, not adjusted for covariates. A dot is a person, a bar the mean."
-        blocks.append(Chart("gap", caption, _charts.gaps_chart(people, colours)))
+        blocks.append(Chart("gap", caption, gaps_chart(people, colours)))
         table = people.groupby(keys, as_index=False)["corrected_gap"].agg(
             n_people="size", mean_corrected_gap="mean", sd_corrected_gap="std"
         )
@@ -247,7 +244,7 @@ def _coverage(scores: Scores, healthy: pd.DataFrame, who: str) -> Section:
         "Coverage",
         [
             text,
-            Chart("coverage", caption, _charts.coverage_chart(table)),
+            Chart("coverage", caption, coverage_chart(table)),
             Table("coverage", "Coverage and the intervals' mean width.", table, table[:0]),
         ],
     )

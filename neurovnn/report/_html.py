@@ -11,8 +11,7 @@ from urllib.parse import quote
 import jinja2
 import matplotlib
 
-from neurovnn._files import atomic_file, check_writable, write_csv
-from neurovnn._progress import track
+from neurovnn._messages import atomic_file, check_writable, track, write_csv
 from neurovnn.exceptions import InputError
 from neurovnn.report._blocks import Block, Chart, Items, Rotatable, Section, Table, cell_text
 from neurovnn.report._rotatable import rotatable_data

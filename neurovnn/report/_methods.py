@@ -6,13 +6,12 @@ from typing import Any
 
 import pandas as pd
 
+from neurovnn._messages import counted
 from neurovnn._version import __version__
-from neurovnn.brainage._folds import NO_FOLD
-from neurovnn.brainage._groups import GroupComparison, Plan
-from neurovnn.brainage._scoring import Scores
-from neurovnn.io._notices import counted
+from neurovnn.brainage import NO_FOLD, Scores
 from neurovnn.models import VNNRegressor
 from neurovnn.report._blocks import Block, Items, Section, Table, listed
+from neurovnn.stats import GroupComparison, Plan
 
 _VNN, _EXPLAINED = "Sihag et al., 2022", "Sihag et al., 2023"
 _SCHAEFER = "Schaefer et al., 2018"
@@ -72,7 +71,7 @@ def _model(facts: dict[str, Any], scores: Scores) -> str:
         call = f"a coVariance neural network ({_VNN}){extended}: {call}"
     text = (
         f"Brain age was estimated with neurovnn {__version__} from "
-        f"{'simulated ' * scores.cohort._simulated}cortical thickness in the {facts['n_regions']} "
+        f"{'simulated ' * scores.cohort.simulated}cortical thickness in the {facts['n_regions']} "
         f"regions of the {facts['atlas']} atlas{atlas}. The regressor was {call}. It was trained "
         f"on {training['n_scans']} {'simulated ' * training['simulated']}scans of "
         f"{training['n_people']} controls aged {training['age_range'][0]} to "
@@ -95,7 +94,7 @@ def _scoring(facts: dict[str, Any], scores: Scores) -> str:
         "intervals, whose width follows predicted age."
     ]
     if scores.calibrated.any():
-        sites = zip(facts["calibration"].items(), scores._by_site(), strict=True)
+        sites = zip(facts["calibration"].items(), scores.by_site(), strict=True)
         places = [f"{n} at {name or 'one site'}" for (name, n), (_, rows) in sites if rows.any()]
         texts.append(
             "The model was calibrated by removing regional offsets and centring the gap, on local "

@@ -3,19 +3,20 @@
 import numpy as np
 import pandas as pd
 
-from neurovnn._checks import some, warn
-from neurovnn.atlas._systems import region_systems
-from neurovnn.brainage import BrainAgeModel
-from neurovnn.brainage._design import labels_of
-from neurovnn.brainage._folds import NO_FOLD, FoldsLike
-from neurovnn.brainage._hazards import _REMEDY, _why_not_calibrated
-from neurovnn.brainage._held_out import score_held_out
-from neurovnn.brainage._regions import system_means
-from neurovnn.brainage._scoring import Scores
+from neurovnn._messages import some, warn
+from neurovnn.atlas import region_systems
+from neurovnn.brainage import (
+    CALIBRATION_REMEDY,
+    NO_FOLD,
+    BrainAgeModel,
+    FoldsLike,
+    Scores,
+    score_held_out,
+    why_not_calibrated,
+)
+from neurovnn.cohort import Cohort, person_of
 from neurovnn.exceptions import InputError, NotCalibratedWarning
-from neurovnn.io import Cohort
-from neurovnn.io._ids import person_of
-from neurovnn.report import _charts
+from neurovnn.plotting import person_chart
 from neurovnn.report._blocks import (
     Block,
     Chart,
@@ -28,6 +29,7 @@ from neurovnn.report._blocks import (
     number,
 )
 from neurovnn.report._regions_page import MEANING, no_regions, surface_blocks
+from neurovnn.stats import labels_of, system_means
 
 _MOST_REGIONS = 10
 
@@ -35,7 +37,7 @@ _MOST_REGIONS = 10
 def score_person(
     model: BrainAgeModel, cohort: Cohort, participant: str, folds: FoldsLike | None
 ) -> Scores:
-    ids, left_out = cohort.participants["participant_id"], cohort._excluded_participants
+    ids, left_out = cohort.participants["participant_id"], cohort.excluded_participants
     known = {*ids, *left_out["participant_id"]}
     spellings = (participant, person_of(participant), f"sub-{participant}")
     if (name := next((each for each in spellings if each in known), None)) is None:
@@ -48,12 +50,12 @@ def score_person(
     person = cohort.subset(ids == name)
     person.excluded = excluded
     scores = score_held_out(model, person, folds)
-    if _why_not_calibrated(scores) is None:
+    if why_not_calibrated(scores) is None:
         # One scan says little about its scanner; the others from that site say more.
         sites = labels_of(cohort.participants, "site")
         local = cohort.subset(np.isin(sites, sites[(ids == name).to_numpy()]))
-        if reason := _why_not_calibrated(Scores(scores.state, local)):
-            warn(f"{reason} {_REMEDY}", NotCalibratedWarning)
+        if reason := why_not_calibrated(Scores(scores.state, local)):
+            warn(f"{reason} {CALIBRATION_REMEDY}", NotCalibratedWarning)
     return scores
 
 
@@ -88,7 +90,7 @@ def person_sections(scores: Scores) -> list[Section]:
         calibrated="Calibrated",
     )
     ages: list[Block] = [
-        Chart("predicted_age", "Predicted age and its interval.", _charts.person_chart(scans)),
+        Chart("predicted_age", "Predicted age and its interval.", person_chart(scans)),
         Table("scans", "In years.", table, shown),
     ]
     return [

@@ -4,15 +4,11 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from neurovnn.atlas import Atlas
-from neurovnn.atlas._systems import region_systems
-from neurovnn.brainage._groups import GroupComparison, Plan
-from neurovnn.brainage._linear import ALPHA
-from neurovnn.brainage._regions import system_means
-from neurovnn.brainage._scoring import Scores
-from neurovnn.report import _charts
+from neurovnn.atlas import Atlas, region_systems
+from neurovnn.brainage import Scores
+from neurovnn.plotting import Colours, alignment_chart, plot_surface_rows, systems_chart
 from neurovnn.report._blocks import Block, Chart, Rotatable, Section, Table, by_scan, headed
-from neurovnn.report._surface import plot_surface_rows
+from neurovnn.stats import ALPHA, GroupComparison, Plan, system_means
 
 MEANING = (
     "A regional gap is a region's output less what controls of that age show, in years. The mean "
@@ -30,7 +26,7 @@ def no_regions(scores: Scores) -> str:
 
 
 def surface_blocks(maps: Mapping[str, pd.Series], atlas: Atlas, caption: str) -> list[Block]:
-    if atlas._labels is None:
+    if atlas.labels is None:
         return [f"No maps: the {atlas.name} atlas is known by its region names only."]
     rows = [(name, values, atlas) for name, values in maps.items()][:_MOST_MAPS]
     figure = plot_surface_rows(rows, label="Regional gap (years)", symmetric=True)
@@ -44,7 +40,7 @@ def regions_section(
     result: GroupComparison,
     plan: Plan,
     scans: pd.DataFrame,
-    colours: _charts.Colours,
+    colours: Colours,
 ) -> Section:
     if not scores.state.has_regions:
         return Section("Regions", [no_regions(scores)])
@@ -53,7 +49,7 @@ def regions_section(
     atlas, caption = scores.state.atlas, "Every scan's regional gaps."
     everyone = Table("regional_gaps", caption, by_scan(result.regional_gaps), pd.DataFrame())
     if result.regions.empty:
-        return Section("Regions", [MEANING, *_described(result, scans, atlas), everyone])
+        return Section("Regions", [MEANING, *describe_study(result, scans, atlas), everyone])
 
     method, kind = CORRECTION_NAMES[plan.p_correction], str(region_systems(atlas).name)
     groups = {g: part.set_index("region") for g, part in result.regions.groupby("group")}
@@ -74,7 +70,7 @@ def regions_section(
         Chart(
             "systems",
             f"The same by {kind}, with 95 % confidence intervals.",
-            _charts.systems_chart(result.systems, kind, colours),
+            systems_chart(result.systems, kind, colours),
         ),
         Table("systems", "The shares add up to a group's difference.", result.systems, systems),
         *_residual_blocks(result, groups, atlas, method),
@@ -82,14 +78,14 @@ def regions_section(
         Chart(
             "alignment",
             "How far residuals point along the first eigenvectors of the training covariance.",
-            _charts.alignment_chart(result.alignment, colours),
+            alignment_chart(result.alignment, colours),
         ),
         Table("alignment", "Alignment with every eigenvector.", result.alignment, pd.DataFrame()),
     ]
     return Section("Regions", [*blocks, everyone])
 
 
-def _described(result: GroupComparison, scans: pd.DataFrame, atlas: Atlas) -> list[Block]:
+def describe_study(result: GroupComparison, scans: pd.DataFrame, atlas: Atlas) -> list[Block]:
     gaps = result.regional_gaps.loc[scans.index]
     people = gaps.groupby([scans["group"].to_numpy(), scans["participant_id"].to_numpy()]).mean()
     means, systems = people.groupby(level=0).mean(), region_systems(atlas)
@@ -111,7 +107,7 @@ def _residual_blocks(
         f"adds more than the rest. Significant after {method} correction: {count} of "
         f"{len(regions)} tests."
     ]
-    if count and atlas._labels is not None:
+    if count and atlas.labels is not None:
         rows = [
             (f"{group} less {result.controls}", part["cohen_d"].where(part["significant"]), atlas)
             for group, part in groups.items()
@@ -154,7 +150,7 @@ def _thickness_blocks(
         "For comparison, thickness itself, with no network and the same adjustment. Significant "
         f"after {method} correction: {count} of {len(result.regions)} tests."
     )
-    if atlas._labels is None:
+    if atlas.labels is None:
         return [text]
     rows = [
         (f"{group} less {result.controls}", part["thickness_difference"], atlas)

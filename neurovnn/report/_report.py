@@ -8,28 +8,24 @@ from pathlib import Path
 import matplotlib.style
 import pandas as pd
 
-from neurovnn._checks import warn
-from neurovnn._files import PathLike
-from neurovnn.brainage import BrainAgeModel
-from neurovnn.brainage._controls import (
+from neurovnn._messages import PathLike, warn
+from neurovnn.brainage import BrainAgeModel, FoldsLike, score_held_out, summarise
+from neurovnn.cohort import (
+    Cohort,
     Label,
     check_cohort,
     evident_control_label,
     find_control_label,
     group_labels,
 )
-from neurovnn.brainage._folds import FoldsLike
-from neurovnn.brainage._groups import Plan, analyse, check_model, unnamed
-from neurovnn.brainage._held_out import score_held_out
-from neurovnn.brainage._summary import summarise
 from neurovnn.exceptions import InputError, NeuroVNNWarning
-from neurovnn.io import Cohort
+from neurovnn.plotting import STYLE
 from neurovnn.report._blocks import Items, Section
-from neurovnn.report._charts import STYLE
 from neurovnn.report._cohort_page import cohort_sections
 from neurovnn.report._html import check_report_output, write_page
 from neurovnn.report._methods import methods_section, versions_section
 from neurovnn.report._person_page import person_sections, score_person
+from neurovnn.stats import Plan, analyse, check_model, unnamed
 
 
 def write_report(
@@ -82,7 +78,7 @@ def write_report(
                 scored = score_held_out(model, cohort, folds)
                 result = analyse(scored, label, plan)
                 summary, *sections = cohort_sections(scored, result, plan)
-                cautions += cohort._notices
+                cautions += cohort.notices
             else:
                 scored, result = score_person(model, cohort, str(participant), folds), None
                 summary, *sections = person_sections(scored)
@@ -99,8 +95,8 @@ def write_report(
             versions_section(facts),
         ]
         title, mark = title or "Brain-age report", None
-        if cohort._simulated or facts["training"]["simulated"]:
-            mark = "Simulated data" if cohort._simulated else "Model trained on simulated data"
+        if cohort.simulated or facts["training"]["simulated"]:
+            mark = "Simulated data" if cohort.simulated else "Model trained on simulated data"
             title += "" if "simulated" in title.lower() else f" ({mark.lower()})"
         write_page(path, title, sections, mark, overwrite)
     return path

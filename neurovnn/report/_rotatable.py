@@ -8,14 +8,14 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
-from neurovnn.atlas._geometry import surface_coordinates, triangles
+from neurovnn.atlas import surface_coordinates, triangles
 from neurovnn.report._blocks import Rotatable
 
 _BETWEEN_HEMISPHERES_MM = 2.0
 
 
 def rotatable_data(block: Rotatable) -> dict[str, Any]:
-    labels = block.atlas._vertex_labels().reshape(2, -1)
+    labels = block.atlas.vertex_labels().reshape(2, -1)
     points = surface_coordinates("infl").reshape(2, -1, 3).copy()
     points[0, :, 0] -= points[0, :, 0].max() + _BETWEEN_HEMISPHERES_MM
     points[1, :, 0] -= points[1, :, 0].min() - _BETWEEN_HEMISPHERES_MM

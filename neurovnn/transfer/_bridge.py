@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from neurovnn.atlas import Atlas
-from neurovnn.covariance._gaussian import Gaussian
+from neurovnn.covariance import Gaussian
 
 
 class Bridge(NamedTuple):

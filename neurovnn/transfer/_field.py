@@ -12,9 +12,10 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from neurovnn.atlas import Atlas
-from neurovnn.atlas._atlas import HEMISPHERE_VERTICES, N_VERTICES
-from neurovnn.atlas._geometry import (
+from neurovnn.atlas import (
+    HEMISPHERE_VERTICES,
+    N_VERTICES,
+    Atlas,
     averaging_matrix,
     overlap,
     sphere_coordinates,

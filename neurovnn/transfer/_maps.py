@@ -6,9 +6,8 @@ import numpy as np
 from scipy import linalg
 from sklearn.linear_model import RidgeCV
 
-from neurovnn.atlas import Atlas
-from neurovnn.atlas._geometry import averaging_matrix, template_thickness
-from neurovnn.covariance._gaussian import Gaussian, held_out_distance
+from neurovnn.atlas import Atlas, averaging_matrix, template_thickness
+from neurovnn.covariance import Gaussian, held_out_distance
 from neurovnn.transfer._bridge import Bridge
 from neurovnn.transfer._field import area_shares, field_covariance
 

@@ -18,7 +18,7 @@ def write_pair(folder, names=("lh.mine.annot", "rh.mine.annot"), n_vertices=1024
     desikan = load_atlas("desikan")
     labels = ["unknown", *(region[3:] for region in desikan.regions[:34]), *extra]
     colours = np.array([[i + 1, 7, 9, 0] for i in range(len(labels))])
-    for name, half in zip(names, desikan._labels.reshape(2, -1), strict=True):
+    for name, half in zip(names, desikan.labels.reshape(2, -1), strict=True):
         entries = np.resize(np.where(half < 0, 0, half % 34 + 1), n_vertices)
         write_annot(folder / name, entries, colours, labels)
     return tuple(folder / name for name in names)
@@ -44,7 +44,7 @@ def test_schaefer_names_and_sizes_match_the_release(name, real_data):
     }
     atlas = load_atlas(name)
     assert atlas.regions == release["name17_current"].tolist()
-    assert np.bincount(atlas._labels + 1)[1:].tolist() == release["n_vertices_fsaverage5"].tolist()
+    assert np.bincount(atlas.labels + 1)[1:].tolist() == release["n_vertices_fsaverage5"].tolist()
 
 
 @pytest.mark.parametrize(
@@ -70,14 +70,14 @@ def test_non_cortex_labels_are_known_by_name():
 
 def test_atlases_are_values():
     atlas = load_atlas("desikan")
-    renamed = Atlas("other", atlas.regions, atlas._labels.astype("int16"))
+    renamed = Atlas("other", atlas.regions, atlas.labels.astype("int16"))
     assert {atlas, renamed, pickle.loads(pickle.dumps(atlas))} == {atlas}
-    assert atlas != Atlas("desikan", atlas.regions, np.roll(atlas._labels, 1))
+    assert atlas != Atlas("desikan", atlas.regions, np.roll(atlas.labels, 1))
     assert load_atlas(renamed) is renamed
     atlas.regions.clear()
     assert len(atlas.regions) == 68
     with pytest.raises(ValueError, match="read-only"):
-        pickle.loads(pickle.dumps(atlas))._labels[0] = 1
+        pickle.loads(pickle.dumps(atlas)).labels[0] = 1
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_inconsistent_atlases_are_refused(regions, labels, message):
 
 def test_dkt_asks_for_annot_files():
     with pytest.raises(InputError, match="lh_annot, rh_annot"):
-        load_atlas("dkt")._vertex_labels()
+        load_atlas("dkt").vertex_labels()
 
 
 @pytest.mark.parametrize("atlas", ["schaefer300", None, ("lh.annot",), (1, 2)])
@@ -109,13 +109,13 @@ def test_pair_on_fsaverage5(tmp_path):
     atlas = load_atlas(write_pair(tmp_path))
     assert atlas == load_atlas("desikan")
     assert atlas.name == "mine"
-    assert atlas._fine_labels is None
+    assert atlas.fine_labels is None
 
 
 def test_pair_on_fsaverage_keeps_its_fine_labels(tmp_path):
     atlas = pickle.loads(pickle.dumps(load_atlas(write_pair(tmp_path, n_vertices=FSAVERAGE))))
     assert atlas == load_atlas("desikan")
-    assert np.array_equal(atlas._fine_labels.reshape(2, -1)[:, :10242].ravel(), atlas._labels)
+    assert np.array_equal(atlas.fine_labels.reshape(2, -1)[:, :10242].ravel(), atlas.labels)
 
 
 def test_a_name_without_vertices_is_reported(tmp_path):

@@ -16,7 +16,7 @@ from neurovnn.atlas._systems import region_systems
 
 @pytest.mark.parametrize("name", ["desikan", "destrieux", "schaefer400"])
 def test_medial_walls_agree_with_each_other_and_the_template(name):
-    wall, reference = load_atlas(name)._labels < 0, load_atlas("schaefer100")._labels < 0
+    wall, reference = load_atlas(name).labels < 0, load_atlas("schaefer100").labels < 0
     assert (wall & reference).sum() / (wall | reference).sum() > 0.95
     assert (
         np.median(template_thickness()[wall]) < 0.5 < np.percentile(template_thickness()[~wall], 1)
@@ -24,7 +24,7 @@ def test_medial_walls_agree_with_each_other_and_the_template(name):
 
 
 def test_averages_are_weighted_by_area():
-    inside = load_atlas("desikan")._labels == 40
+    inside = load_atlas("desikan").labels == 40
     expected = np.average(template_thickness()[inside], weights=vertex_areas()[inside])
     assert (averaging_matrix("desikan") @ template_thickness())[40] == pytest.approx(expected)
     np.testing.assert_allclose(averaging_matrix("schaefer400").sum(axis=1), 1)
@@ -34,7 +34,7 @@ def test_averages_are_weighted_by_area():
 def test_overlap_is_shared_area():
     source, target = load_atlas("desikan"), load_atlas("schaefer100")
     expected = np.zeros((69, 101))
-    np.add.at(expected, (source._labels, target._labels), vertex_areas())
+    np.add.at(expected, (source.labels, target.labels), vertex_areas())
     np.testing.assert_allclose(overlap(source, target), expected[:-1, :-1])
 
 
@@ -74,5 +74,5 @@ def test_other_regions_belong_to_lobes(atlas, region, lobe):
 
 
 def test_a_region_outside_every_lobe_is_not_given_one():
-    atlas = Atlas("mine", ["lh_middle"], np.where(load_atlas("desikan")._labels < 0, 0, -1))
+    atlas = Atlas("mine", ["lh_middle"], np.where(load_atlas("desikan").labels < 0, 0, -1))
     assert region_systems(atlas).tolist() == ["other"]

@@ -7,8 +7,8 @@ from input_files import SPELLINGS, thickness
 
 from neurovnn.atlas import Atlas, load_atlas
 from neurovnn.atlas._atlas import schaefer_spellings
+from neurovnn.cohort._cohort import Cohort
 from neurovnn.exceptions import InputError
-from neurovnn.io import Cohort
 
 
 def as_r(name):

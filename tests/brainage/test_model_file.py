@@ -39,7 +39,7 @@ def test_every_named_regressor_fits_saves_and_transfers(name, simulate, tmp_path
 
 
 def test_a_users_atlas_is_saved_with_its_borders(trained, simulate, tmp_path):
-    labels = nv.load_atlas("desikan")._labels
+    labels = nv.load_atlas("desikan").labels
     atlas = nv.Atlas("mine", [f"part{i}" for i in range(34)], labels // 2)
     trained.transfer(atlas).save(tmp_path / "m")
     assert nv.load_model(tmp_path / "m").atlas == atlas

@@ -148,7 +148,7 @@ def test_tune_refuses_by_name(data, tmp_path, capsys, monkeypatch, flags, absent
 
 
 def test_an_unreachable_scheduler_is_one_message(data, capsys, monkeypatch):
-    monkeypatch.setattr("neurovnn.brainage._workers._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("neurovnn.evaluation._workers._CONNECT_SECONDS", 0.2)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
@@ -199,7 +199,7 @@ def test_a_cluster_gives_the_serial_results_though_a_worker_is_killed(data, tune
 
 
 def test_a_cluster_with_another_release_is_refused(data, capsys, monkeypatch):
-    monkeypatch.setattr("neurovnn.brainage._workers.__version__", "0.0.0")
+    monkeypatch.setattr("neurovnn.evaluation._workers.__version__", "0.0.0")
     with loopback_cluster() as cluster:
         assert main(["evaluate", data, f"--scheduler={cluster.scheduler_address}"]) == 2
     assert (
@@ -208,7 +208,7 @@ def test_a_cluster_with_another_release_is_refused(data, capsys, monkeypatch):
 
 
 def test_a_scheduler_that_goes_away_is_an_error(data, capsys, monkeypatch):
-    monkeypatch.setattr("neurovnn.brainage._workers._CONNECT_SECONDS", 2)
+    monkeypatch.setattr("neurovnn.evaluation._workers._CONNECT_SECONDS", 2)
     with loopback_cluster() as cluster:
 
         def close_once_there_is_work():

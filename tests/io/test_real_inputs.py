@@ -48,7 +48,7 @@ def test_aomic_and_the_cat12_sample(real_data, atlas):
 
 
 def test_the_cat12_report_sample(real_data):
-    from neurovnn.io._cat12 import read_report
+    from neurovnn.io.formats._cat12 import read_report
 
     facts = read_report(real_data / "samples" / "cat12" / "cat_sub-01_ses-test_T1w.xml")
     assert facts["image_quality"] == pytest.approx(81.71, abs=0.01)

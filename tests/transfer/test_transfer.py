@@ -97,7 +97,7 @@ def test_duplicating_every_region_changes_nothing(simulate, small_vnn, region_bi
     scans, twice = cohort.thickness.to_numpy(), np.repeat(np.eye(68), 2, axis=0)
     regressor = clone(small_vnn).set_params(region_bias=region_bias, taps=(2, 5))
     regressor.fit(scans, cohort.participants["age"])
-    moved = regressor._with_regions(scans @ twice.T, lambda: twice)
+    moved = regressor.with_regions(scans @ twice.T, lambda: twice)
     np.testing.assert_allclose(moved.predict(scans @ twice.T), regressor.predict(scans))
 
 

@@ -1,0 +1,193 @@
+"""Cross-validated accuracy, beside the baselines."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from neurovnn._messages import (
+    PathLike,
+    check_choice,
+    check_count,
+    check_writable,
+    staged,
+    track,
+    warn,
+    write_csv,
+)
+from neurovnn._version import __version__
+from neurovnn.brainage import BrainAgeModel
+from neurovnn.cohort import Cohort, Label
+from neurovnn.evaluation._accuracy import METRICS, accuracy_table, site_table
+from neurovnn.evaluation._baselines import BASELINES, MOST_SVR_SCANS, make_baseline
+from neurovnn.evaluation._splits import SCHEMES, Sample, predict_split, split_controls
+from neurovnn.evaluation._workers import open_workers
+from neurovnn.exceptions import DataWarning, InputError
+from neurovnn.models import describe_settings
+
+_HEADINGS = ("MAE", "RMSE", "r", "R2", "gap-age slope", "MAE difference")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Evaluation:
+    """What `evaluate` found. Printing it gives the summary.
+
+    Attributes
+    ----------
+    summary : DataFrame
+        `model`, `metric`, `value`, and the 95 % interval `lower` to `upper`. The metrics are
+        "mae", "rmse", "r", "r2", "gap_age_slope" and, for a baseline, "mae_difference": its MAE
+        less the regressor's, so positive where the regressor is better. The regressor goes by
+        its class's name.
+    predictions : DataFrame
+        One row per model, repeat and scan: `scan`, `participant_id`, `age`, `site` if known,
+        `model`, `repeat`, `fold`, `predicted_age` and `gap`.
+    sites : DataFrame
+        `site`, `model`, `n_people`, `mean_age`, `mae` and `mean_gap`. Empty without sites.
+    settings : dict
+        What was run, on how many scans.
+    """
+
+    summary: pd.DataFrame
+    predictions: pd.DataFrame
+    sites: pd.DataFrame
+    settings: dict[str, Any]
+
+    def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
+        """Write summary.csv, predictions.csv, sites.csv and evaluation.json to a folder."""
+        with staged(check_writable(folder, overwrite, folder=True)) as scratch:
+            for name in ("summary", "predictions", "sites"):
+                write_csv(getattr(self, name), scratch / f"{name}.csv", index=False)
+            (scratch / "evaluation.json").write_text(json.dumps(self.settings, indent=2) + "\n")
+
+    def __repr__(self) -> str:
+        facts = self.settings
+        design = f"{facts['n_folds']} folds" + (
+            f", {facts['n_repeats']} repeats" if facts["n_repeats"] > 1 else ""
+        )
+        if facts["scheme"] == "site":
+            design = f"each of {facts['n_folds']} sites left out"
+        cells: dict[str, dict[str, str]] = {}
+        for model, metric, value, lower, upper in self.summary.itertuples(index=False):
+            text = "-" if np.isnan(value) else f"{value:.2f} [{lower:.2f}, {upper:.2f}]"
+            cells.setdefault(model, {})[_HEADINGS[METRICS.index(metric)]] = text
+        table = pd.DataFrame(cells).T.fillna("")
+        errors = table.filter(["MAE", "MAE difference", "RMSE"])
+        return (
+            f"{facts['n_scans']} {'simulated ' if facts['simulated'] else ''}scans of "
+            f"{facts['n_people']} people, aged {facts['age_range'][0]:.0f} to "
+            f"{facts['age_range'][1]:.0f}, on {facts['atlas']}; {design}.\n"
+            "Out of fold and uncorrected, in years, with 95 % bootstrap intervals over people.\n\n"
+            f"{errors.to_string()}\n\n{table.drop(columns=errors.columns).to_string()}"
+        )
+
+
+def evaluate(
+    cohort: Cohort,
+    regressor: Any = None,
+    *,
+    controls: Label | None = None,
+    scheme: str = "kfold",
+    n_folds: int = 5,
+    n_repeats: int = 1,
+    baselines: Sequence[str] = tuple(BASELINES),
+    n_bootstrap: int = 2000,
+    n_jobs: int | None = None,
+    scheduler: str | None = None,
+    random_state: int | None = 0,
+) -> Evaluation:
+    """Cross-validate a regressor on healthy controls, beside baselines on the same folds.
+
+    No person is both trained and tested on. Imputation, scaling, the covariance and the baselines'
+    tuning are fitted inside each training fold. No age correction is applied.
+
+    Parameters
+    ----------
+    cohort : Cohort
+    regressor : scikit-learn regressor, optional
+        The default is ``VNNRegressor(random_state=random_state)``. Copies of it are fitted.
+    controls : str, optional
+        The controls' label in the `group` column, as in `BrainAgeModel.fit`.
+    scheme : {"kfold", "site"}
+        Folds of people that each span the ages, or each site left out in turn.
+    n_folds, n_repeats : int
+        For "kfold": the number of folds, and how many times they are drawn. Each metric is
+        computed for each repeat, then averaged.
+    baselines : sequence of {"median_age", "ridge", "pca", "svr"}
+    n_bootstrap : int
+        Resamples of people behind the intervals.
+    n_jobs : int, optional
+        Processes, as in joblib; -1 is all cores. Each fit takes one thread.
+    scheduler : str, optional
+        The address of a dask.distributed scheduler to run the fits on.
+    random_state : int, optional
+        Seeds the folds, the bootstrap and the default regressor.
+
+    Returns
+    -------
+    Evaluation
+        With the DataFrames `summary`, `predictions` and `sites`, and a `save` method.
+    """
+    check_choice("scheme", scheme, SCHEMES)
+    check_count("n_repeats", n_repeats)
+    check_count("n_bootstrap", n_bootstrap, minimum=100)
+    if isinstance(regressor, BrainAgeModel):
+        raise InputError("evaluate takes a regressor, such as VNNRegressor() or model.regressor.")
+    model = BrainAgeModel(regressor, n_folds=n_folds, random_state=random_state)
+    regressor = model._checked_regressor()
+    baselines = [baselines] if isinstance(baselines, str) else baselines
+    models = {type(regressor).__name__: regressor} | {n: make_baseline(n) for n in baselines}
+    cohort, splits = split_controls(
+        cohort, controls, "the evaluation", scheme, n_folds, n_repeats, random_state
+    )
+    if "svr" in models and max(split.train.sum() for split in splits) > MOST_SVR_SCANS:
+        warn(f"The SVR baseline trains on only {MOST_SVR_SCANS} scans of a fold.", DataWarning)
+
+    tasks = [(each, split) for each in models.values() for split in splits]
+    predicted = np.empty((len(models), n_repeats, len(cohort)))
+    folds = np.empty((n_repeats, len(cohort)), dtype=int)
+    with open_workers(Sample(cohort), n_jobs, scheduler) as run:
+        for position, ages in track(run(predict_split, tasks), "Fitting folds", len(tasks)):
+            split = tasks[position][1]
+            predicted[position // len(splits), split.repeat, split.test] = ages
+            folds[split.repeat, split.test] = split.fold
+
+    people = cohort.participants
+    predictions = _long_table(list(models), predicted, folds, people)
+    settings = {
+        "package_version": __version__,
+        "regressor": type(regressor).__name__,
+        "regressor_settings": (
+            describe_settings(regressor) if isinstance(regressor, BaseEstimator) else {}
+        ),
+        "scheme": scheme,
+        "n_folds": int(folds.max()) + 1,
+        "n_repeats": int(n_repeats),
+        "n_bootstrap": int(n_bootstrap),
+        "random_state": None if random_state is None else int(random_state),
+        "atlas": cohort.atlas.name,
+        "simulated": cohort.simulated,
+        "n_scans": len(cohort),
+        "n_people": people["participant_id"].nunique(),
+        "age_range": [float(people["age"].min()), float(people["age"].max())],
+    }
+    summary = accuracy_table(list(models), predicted, people, n_bootstrap, random_state)
+    return Evaluation(summary, predictions, site_table(predictions), settings)
+
+
+def _long_table(
+    names: list[str], predicted: np.ndarray, folds: np.ndarray, people: pd.DataFrame
+) -> pd.DataFrame:
+    known = people.filter(["participant_id", "age", "site"]).reset_index(drop=True)
+    known.insert(0, "scan", people.index.to_flat_index())
+    parts = [
+        known.assign(model=name, repeat=repeat, fold=folds[repeat], predicted_age=ages)
+        for name, repeats in zip(names, predicted, strict=True)
+        for repeat, ages in enumerate(repeats)
+    ]
+    table = pd.concat(parts, ignore_index=True)
+    return table.assign(gap=table["predicted_age"] - table["age"])

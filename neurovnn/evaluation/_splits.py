@@ -1,0 +1,108 @@
+"""Splitting controls into training and test scans, and predicting one split."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from neurovnn._messages import some, warn
+from neurovnn.brainage import check_trainable, fit_regressor, predict_ages
+from neurovnn.cohort import Cohort, Label, check_cohort, select_controls, tell_left_out
+from neurovnn.covariance import Gaussian
+from neurovnn.exceptions import DataWarning, InputError
+from neurovnn.models import assign_folds
+
+SCHEMES = ("kfold", "site")
+_FEWEST_TRAINING_PEOPLE = 10
+
+
+@dataclass(frozen=True)
+class Split:
+    repeat: int
+    fold: int
+    train: np.ndarray
+    test: np.ndarray
+
+
+class Sample:
+    """What a worker needs of a cohort."""
+
+    def __init__(self, cohort: Cohort) -> None:
+        self.scans, self.people = cohort.thickness.to_numpy(), cohort.participants
+
+
+def split_controls(
+    cohort: Cohort,
+    controls: Label | None,
+    purpose: str,
+    scheme: str,
+    n_folds: int,
+    n_repeats: int,
+    random_state: int | None,
+) -> tuple[Cohort, list[Split]]:
+    """The usable controls, and splits in which no person is on both sides.
+
+    Each scan is tested once in each repeat. The first repeat's folds are `BrainAgeModel`'s.
+    """
+    check_cohort("cohort", cohort)
+    cohort = select_controls(cohort, controls, purpose)
+    if scheme == "site":
+        if n_repeats != 1:
+            raise InputError("Sites can be left out in only one way, so there are no repeats.")
+        cohort = _with_sites(cohort, purpose)
+        check_trainable([cohort], 2)
+        return cohort, _by_site(cohort.participants)
+    check_trainable([cohort], n_folds)
+    later = np.random.SeedSequence(random_state).generate_state(n_repeats - 1).tolist()
+    splits = []
+    for repeat, seed in enumerate([random_state, *later]):
+        folds = assign_folds(
+            cohort.participants["participant_id"], n_folds, seed, cohort.participants["age"]
+        )
+        splits += [Split(repeat, fold, folds != fold, folds == fold) for fold in range(n_folds)]
+    return cohort, splits
+
+
+def _with_sites(cohort: Cohort, purpose: str) -> Cohort:
+    sites = cohort.participants.get("site", pd.Series(np.nan, cohort.participants.index))
+    if sites.nunique() < 2:
+        raise InputError(
+            f"Leaving a site out needs two or more sites, and the controls have {sites.nunique()}. "
+            "Name their column with --column site=NAME (columns= in Python), or use k-fold."
+        )
+    tell_left_out(sites.index[sites.isna()], "no site", purpose)
+    return cohort.subset(sites.notna())
+
+
+def _by_site(people: pd.DataFrame) -> list[Split]:
+    ids, splits = people["participant_id"], []
+    for fold, site in enumerate(sorted(people["site"].unique())):
+        test = (people["site"] == site).to_numpy()
+        train = ~ids.isin(ids[test]).to_numpy()
+        if (count := ids[train].nunique()) < _FEWEST_TRAINING_PEOPLE:
+            raise InputError(
+                f"Without the people of site {site}, only {count} are left to train on, and it "
+                f"takes {_FEWEST_TRAINING_PEOPLE}. Use k-fold."
+            )
+        splits.append(Split(0, fold, train, test))
+    n_sites = people["site"].groupby(ids).nunique()
+    if len(travelled := n_sites.index[n_sites > 1]):
+        warn(
+            f"Scanned at several sites, and so never trained on while one of those is left out: "
+            f"{some(travelled)}.",
+            DataWarning,
+        )
+    return splits
+
+
+def predict_split(sample: Sample, regressor: Any, split: Split) -> np.ndarray:
+    """The test scans' ages, by an imputation and a regressor that saw only the training scans."""
+    train, test = sample.scans[split.train], sample.scans[split.test]
+    if np.isnan(train).any() or np.isnan(test).any():
+        gaussian = Gaussian.fit(train)
+        train, test = gaussian.fill(train), gaussian.fill(test)
+    ages = predict_ages(fit_regressor(regressor, train, sample.people[split.train]), test)
+    if not np.isfinite(ages).all():
+        raise InputError(f"{type(regressor).__name__} predicted ages that are not finite.")
+    return ages

@@ -1,0 +1,274 @@
+"""How well a model's results survive a move between atlases."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from neurovnn._messages import check_choice, track
+from neurovnn.atlas import Atlas, AtlasLike, load_atlas, overlap
+from neurovnn.brainage import BrainAgeModel, Scores
+from neurovnn.cohort import Cohort, Label
+from neurovnn.evaluation._baselines import TunedRidge
+from neurovnn.evaluation._same_scans import shared_controls, split_people
+from neurovnn.exceptions import FewControlsWarning, InputError
+from neurovnn.transfer import resampling_bridge
+
+METHODS = ("paired", "reference", "geometry", "published")
+METRICS = {
+    "r": "r between predictions before and after",
+    "concordance": "Concordance of the predictions",
+    "mae": "MAE in years",
+    "gap_concordance": "Concordance of corrected gaps",
+    "map_r": "r between the age maps on the surface",
+    "gap_map_r": "Mean r between a scan's regional gaps on the surface",
+}
+BASELINE = "ridge"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class TransferStudy:
+    """What `transfer_study` found, all of it on the test people. Printing it gives the tables.
+
+    Attributes
+    ----------
+    scores : DataFrame
+        One row per `model`, `source` and `target`. `r`, `concordance` (Lin's) and
+        `gap_concordance` compare predictions and corrected gaps with those on the source; `mae`
+        is against true age, and `mae_ratio` divides it by the source's. `map_r` and `gap_map_r`
+        compare `maps`, and each scan's regional gaps, on the surface. The baseline's `model` is
+        "ridge"; the regressor goes by its class's name.
+    predictions : DataFrame
+        `model`, `source`, `target`, `scan`, `participant_id`, `age`, `predicted_age` and
+        `corrected_gap`.
+    maps : DataFrame
+        `source`, `target`, `region`, and `years_per_decade`: how fast its contribution rises
+        with age. Empty for a regressor with no regional output.
+    atlases : dict of Atlas, by name
+    settings : dict
+        What was run, and `median_age_mae`, the error of guessing the training median.
+    """
+
+    scores: pd.DataFrame
+    predictions: pd.DataFrame
+    maps: pd.DataFrame
+    atlases: dict[str, Atlas]
+    settings: dict[str, Any]
+
+    def table(self, metric: str = "r", *, baseline: bool = False) -> pd.DataFrame:
+        """One column of `scores`, with sources in rows and targets in columns."""
+        check_choice("metric", metric, [*METRICS, "mae_ratio"])
+        rows = self.scores[(self.scores["model"] == BASELINE) == baseline]
+        table = rows.pivot(index="source", columns="target", values=metric)
+        return table.loc[rows["source"].unique(), list(self.atlases)]
+
+    def __repr__(self) -> str:
+        facts = self.settings
+        parts = [
+            f"{facts['method'].capitalize()} transfer, tested on {facts['n_test_people']} unseen "
+            f"{'simulated ' if facts['simulated'] else ''}controls after training on "
+            f"{facts['n_training_people']}.\nRows are sources, and columns targets. The baseline "
+            "is ridge on resampled scans.\nGuessing the median age: MAE "
+            f"{facts['median_age_mae']:.2f} years."
+        ]
+        for metric, heading in METRICS.items():
+            both = {
+                facts["regressor"]: self.table(metric),
+                BASELINE: self.table(metric, baseline=True),
+            }
+            table = pd.concat(both).dropna(how="all").rename_axis([None, None], columns=None)
+            if len(table):
+                parts.append(f"{heading}\n{table.to_string(float_format='{:.3f}'.format)}")
+        return "\n\n".join(parts)
+
+
+def transfer_study(
+    cohorts: Sequence[Cohort],
+    regressor: Any = None,
+    *,
+    method: str = "paired",
+    sources: Sequence[AtlasLike] | None = None,
+    controls: Label | None = None,
+    test_share: float = 0.25,
+    random_state: int | None = 0,
+) -> TransferStudy:
+    """Train on each atlas, move to every other, and compare the results on unseen controls.
+
+    The training people also serve as the transfer's reference. The baseline is ridge regression on
+    scans averaged by area into the source atlas and, unless `method` is "geometry", moved to the
+    training people's mean there.
+
+    Parameters
+    ----------
+    cohorts : list of Cohort
+        The same scans, under the same names, on two or more atlases.
+    regressor : scikit-learn regressor, optional
+        As in `BrainAgeModel`.
+    method : {"paired", "reference", "geometry", "published"}
+        See `BrainAgeModel.transfer`.
+    sources : list of atlases, optional
+        The atlases to train on; by default all.
+    controls : str, optional
+        The controls' label in the first cohort's `group` column, as in `BrainAgeModel.fit`.
+    test_share : float
+        The share of people who are kept for testing.
+    random_state : int, optional
+        Seeds the split, the folds and the default regressor.
+    """
+    check_choice("method", method, METHODS)
+    BrainAgeModel(regressor, random_state=random_state)._checked_regressor()
+    cohorts = shared_controls(cohorts, controls)
+    atlases = [each.atlas for each in cohorts]
+    for atlas in atlases:
+        atlas.vertex_labels()  # An atlas with no place on the cortex is refused before training.
+    sources = [sources] if isinstance(sources, str | Atlas) else sources
+    wanted = atlases if sources is None else [load_atlas(each) for each in sources]
+    if not wanted or any(each not in atlases for each in wanted):
+        raise InputError(f"sources must be among {', '.join(each.name for each in atlases)}.")
+    training, test = split_people(cohorts, test_share, random_state)
+    chosen = [each for each in training if each.atlas in wanted]
+    models = [
+        BrainAgeModel(regressor, random_state=random_state).fit(_ungrouped(each))
+        for each in track(chosen, "Training on each atlas", len(chosen))
+    ]
+    return study_models(models, training, test, method)
+
+
+class _Result(NamedTuple):
+    atlas: Atlas
+    table: pd.DataFrame
+    age_map: np.ndarray | None
+    gap_maps: np.ndarray | None
+
+
+def study_models(
+    models: Sequence[BrainAgeModel], training: Sequence[Cohort], test: Sequence[Cohort], method: str
+) -> TransferStudy:
+    """Study models that were each fitted on one of the `training` cohorts."""
+    training = [_ungrouped(each) for each in training]
+    name, scores, predictions, maps = type(models[0].regressor_).__name__, [], [], []
+    for model in track(models, "Transferring", len(models)):
+        at = [each.atlas for each in training].index(model.atlas)
+        both = {
+            name: _model_results(model, training[at], training, test, method),
+            BASELINE: _ridge_results(training[at], training, test, method),
+        }
+        for label, results in both.items():
+            for result in results:
+                pair = {"source": model.atlas.name, "target": result.atlas.name}
+                scores.append({"model": label} | pair | _compare(results[at], result))
+                predictions.append(result.table.assign(model=label, **pair))
+                if result.age_map is not None:
+                    values = {"region": result.atlas.regions, "years_per_decade": result.age_map}
+                    maps.append(pd.DataFrame(pair | values))
+    trained, tested = training[0].participants, test[0].participants
+    settings = {
+        "regressor": name,
+        "method": method,
+        "simulated": any(each.simulated for each in test),
+        "n_training_people": trained["participant_id"].nunique(),
+        "n_test_people": tested["participant_id"].nunique(),
+        "median_age_mae": float((tested["age"] - trained["age"].median()).abs().mean()),
+    }
+    maps = maps or [pd.DataFrame(columns=["source", "target", "region", "years_per_decade"])]
+    return TransferStudy(
+        pd.DataFrame(scores),
+        pd.concat(predictions).set_index(["model", "source", "target"]).reset_index(),
+        pd.concat(maps, ignore_index=True),
+        {each.atlas.name: each.atlas for each in test},
+        settings,
+    )
+
+
+def _ungrouped(controls: Cohort) -> Cohort:
+    return controls.with_parts(participants=controls.participants.assign(group="control"))
+
+
+def _model_results(
+    model: BrainAgeModel,
+    source: Cohort,
+    training: Sequence[Cohort],
+    test: Sequence[Cohort],
+    method: str,
+) -> list[_Result]:
+    results = []
+    for reference, unseen in zip(training, test, strict=True):
+        moved = model
+        if reference is not source:
+            moved = model.transfer(reference, source if method == "paired" else None, method)
+        results.append(_score(moved, unseen, unseen.atlas))
+    return results
+
+
+def _ridge_results(
+    source: Cohort, training: Sequence[Cohort], test: Sequence[Cohort], method: str
+) -> list[_Result]:
+    with warnings.catch_warnings(action="ignore", category=FewControlsWarning):  # said already
+        ridge = BrainAgeModel(TunedRidge()).fit(source)
+    results = []
+    for reference, unseen in zip(training, test, strict=True):
+        resampled = unseen
+        if reference is not source:
+            known = reference.thickness.to_numpy()
+            bridge = resampling_bridge(source.atlas, reference.atlas, known)
+            scans = bridge.read(unseen.thickness.to_numpy())
+            if method != "geometry":
+                scans += ridge.fitted.scans.mean - bridge.read(known).mean(axis=0)
+            thickness = pd.DataFrame(scans, unseen.thickness.index, source.atlas.regions)
+            resampled = unseen.with_parts(thickness, atlas=source.atlas)
+        results.append(_score(ridge, resampled, unseen.atlas))
+    return results
+
+
+def _score(model: BrainAgeModel, cohort: Cohort, atlas: Atlas) -> _Result:
+    scores = Scores(model.fitted, cohort)
+    table = scores.table()[["participant_id", "age", "predicted_age", "corrected_gap"]]
+    table.insert(0, "scan", table.index.to_flat_index())
+    if not scores.state.has_regions:
+        return _Result(atlas, table, None, None)
+    slopes = np.polyfit(scores.ages, scores.contributions().to_numpy(), 1)[0]
+    return _Result(atlas, table, 10 * slopes, scores.regional_gaps().to_numpy())
+
+
+def _compare(before: _Result, after: _Result) -> dict[str, float]:
+    old, new = before.table, after.table
+    mae_before, mae = ((each["predicted_age"] - each["age"]).abs().mean() for each in (old, new))
+
+    def on_surface(first: np.ndarray | None, second: np.ndarray | None) -> float:
+        if first is None or second is None:
+            return np.nan
+        return float(surface_correlation(first, second, before.atlas, after.atlas).mean())
+
+    return {
+        "r": old["predicted_age"].corr(new["predicted_age"]),
+        "concordance": concordance(old["predicted_age"], new["predicted_age"]),
+        "mae": mae,
+        "mae_ratio": mae / mae_before,
+        "gap_concordance": concordance(old["corrected_gap"], new["corrected_gap"]),
+        "map_r": on_surface(before.age_map, after.age_map),
+        "gap_map_r": on_surface(before.gap_maps, after.gap_maps),
+    }
+
+
+def concordance(first: pd.Series, second: pd.Series) -> float:
+    """Lin's coefficient: unlike r, it falls when one series is shifted or scaled."""
+    spread = first.var(ddof=0) + second.var(ddof=0) + (first.mean() - second.mean()) ** 2
+    return float(1 - ((first - second) ** 2).mean() / spread)
+
+
+def surface_correlation(
+    first: np.ndarray, second: np.ndarray, first_atlas: Atlas, second_atlas: Atlas
+) -> np.ndarray:
+    """Correlate maps (..., n_regions) over the cortex that both atlases cover, weighted by area."""
+    shares = overlap(first_atlas, second_atlas)
+    shares = shares / shares.sum()
+
+    def standardised(maps: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        centred = maps - (maps @ weights)[..., None]
+        return centred / np.sqrt(centred**2 @ weights)[..., None]
+
+    first, second = standardised(first, shares.sum(1)), standardised(second, shares.sum(0))
+    return (first @ shares * second).sum(axis=-1)

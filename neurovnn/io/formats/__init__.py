@@ -1,0 +1,40 @@
+"""CAT12's and FreeSurfer's files, surfaces and manifests."""
+
+from typing import TYPE_CHECKING
+
+from neurovnn.io.formats._cat12 import check_versions, read_catrois, read_report, report_beside
+from neurovnn.io.formats._cat12_writer import write_cat12_dataset
+from neurovnn.io.formats._freesurfer import STATS_FILE, read_stats, stats_atlas, stats_scan
+from neurovnn.io.formats._manifest import (
+    CACHE_VARIABLE,
+    Located,
+    bundled_manifest,
+    bundled_names,
+    locate,
+)
+from neurovnn.io.formats._vertices import describe, is_vertex_file, read_vertices
+
+if TYPE_CHECKING:  # pydantic is slow to load
+    from neurovnn.io.formats._manifest_keys import File, Manifest
+
+__all__ = [
+    "CACHE_VARIABLE",
+    "STATS_FILE",
+    "File",
+    "Located",
+    "Manifest",
+    "bundled_manifest",
+    "bundled_names",
+    "check_versions",
+    "describe",
+    "is_vertex_file",
+    "locate",
+    "read_catrois",
+    "read_report",
+    "read_stats",
+    "read_vertices",
+    "report_beside",
+    "stats_atlas",
+    "stats_scan",
+    "write_cat12_dataset",
+]

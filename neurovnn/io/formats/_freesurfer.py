@@ -1,0 +1,72 @@
+"""FreeSurfer's stats/?h.<parcellation>.stats files."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from neurovnn.atlas import Atlas, load_atlas, lookalike_in, match_regions, region_key
+from neurovnn.cohort import as_number, other_measure, why_unmatched
+from neurovnn.exceptions import InputError
+from neurovnn.io import _bytes
+from neurovnn.io._found import Found
+
+STATS_FILE = re.compile(r"(?:(.+)[._])?([lr]h)\.(.+)\.stats")
+_PARCELLATIONS = {
+    "aparc": "desikan",
+    "aparc.a2009s": "destrieux",
+    "aparc.DKTatlas": "dkt",
+    "aparc.DKTatlas40": "dkt",
+    "aparc.DKTatlas.mapped": "dkt",
+}
+
+
+def stats_scan(path: Path) -> str | None:
+    """The scan that the file's name or folder states. As in aparcstats2table, that comes first."""
+    name, folder = STATS_FILE.fullmatch(path.name), path.absolute().parent
+    if name and name[1]:
+        return str(folder / name[1])
+    return str(folder.parent) if folder.name == "stats" else None
+
+
+def stats_atlas(path: Path) -> Atlas | None:
+    name = STATS_FILE.fullmatch(path.name)
+    return load_atlas(_PARCELLATIONS[name[3]]) if name and name[3] in _PARCELLATIONS else None
+
+
+def read_stats(path: Path, found: Found) -> None:
+    """Add one hemisphere of one scan."""
+    lines = _bytes.decode(_bytes.read_bytes(path, _bytes.MAX_SCAN_FILE_BYTES), path).splitlines()
+    rows = [line.split() for line in lines if line.strip()]
+    fields = {row[1]: row[2:] for row in rows if row[0] == "#" and len(row) > 2}
+    columns, side = fields.get("ColHeaders", []), fields.get("hemi", [""])[0]
+    if not {"StructName", "ThickAvg"} <= set(columns) or side not in ("lh", "rh"):
+        raise InputError(
+            f"{path} is truncated, or holds no cortical thickness: its header lacks ThickAvg or "
+            "the hemisphere. Give the ?h.aparc*.stats files."
+        )
+    if (named := STATS_FILE.fullmatch(path.name)) and named[2] != side:
+        raise InputError(f"{path} is named {named[2]}, but its header says {side}.")
+    # mris_anatomical_stats puts whatever map it is given under ThickAvg.
+    if named and (measure := lookalike_in(named[3])):
+        raise InputError(other_measure(str(path), measure))
+    thickness: dict[str, float] = {}
+    for row in (row for row in rows if not row[0].startswith("#")):
+        cells = dict(zip(columns, row, strict=False))
+        if len(row) != len(columns) or (value := as_number(cells["ThickAvg"])) is None:
+            raise InputError(f"{path} is truncated or damaged at the row for {row[0]}.")
+        thickness[f"{side}_{cells['StructName']}"] = value
+    if atlas := stats_atlas(path):
+        # FreeSurfer leaves out the row of an empty region; the file's name settles the atlas.
+        by_key = {region_key(name): value for name, value in thickness.items()}
+        regions = [region for region in atlas.regions if region.startswith(side)]
+        thickness = {region: by_key.get(region_key(region), np.nan) for region in regions}
+
+    scan = stats_scan(path) or str(path.absolute().parent / fields.get("subjectname", [""])[0])
+    matching = match_regions(tuple(thickness), found.own)
+    if not matching.matches and not matching.problems:
+        raise InputError(why_unmatched(str(path), matching, list(thickness)))
+    found.add_scan(str(path), scan, matching, list(thickness.values()))
+    for line in lines:
+        if line.startswith("# Measure") and ", eTIV," in line:
+            found.facts.setdefault(scan, {})["eTIV"] = as_number(line.split(",")[-2])

@@ -1,0 +1,103 @@
+"""What a manifest's TOML file may say. Imported only when one is read: pydantic is slow to load."""
+
+import tomllib
+from pathlib import Path, PureWindowsPath
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from neurovnn._messages import some
+from neurovnn.atlas import load_atlas
+from neurovnn.cohort import check_columns
+from neurovnn.exceptions import InputError
+from neurovnn.io import _bytes
+
+_Text = Annotated[str, Field(min_length=1)]
+_Label = Literal["sex", "site", "group"]
+
+
+class _Keys(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class File(_Keys):
+    path: Annotated[str, Field(pattern=r"^[^\x00]+$")]
+    role: Literal["thickness", "participants", "sessions"] = "thickness"
+    url: Annotated[str, Field(pattern=r"^https?://[^/\s]+/\S+$")] | None = None
+    sha256: Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$")] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.url and not self.sha256:
+            raise ValueError("a file with a url needs its sha256")
+        place = PureWindowsPath(self.path)  # It knows both kinds of separator, and drives.
+        if self.url and (
+            place.anchor or ".." in place.parts or not place.name or self.path[0] == "~"
+        ):
+            raise ValueError("a file with a url needs a relative path without '..'")
+        return self
+
+
+class Expected(_Keys):
+    scans: int | None = None
+    male: int | None = None
+    female: int | None = None
+    age_min: float | None = None
+    age_max: float | None = None
+    age_mean: float | None = None
+    age_sd: float | None = None
+
+
+class Manifest(_Keys):
+    """The keys of the TOML file. docs/cohorts.md explains each."""
+
+    files: list[File]
+    title: str = ""
+    pipeline: str = ""
+    citation: str = ""
+    terms: str = ""
+    obtain: str = ""
+    atlas: _Text | tuple[_Text, _Text] | None = None
+    other_atlases: list[_Text] = []
+    id_prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9]*$")] = ""
+    columns: dict[str, _Text] = {}
+    codes: dict[_Label, dict[str, str]] = {}
+    defaults: dict[_Label, _Text] = {}
+    group_by_site: dict[str, _Text] = {}
+    expected: Expected = Expected()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not any(file.role == "thickness" for file in self.files):
+            raise ValueError("no entry in `files` holds thickness")
+        if len({Path(file.path) for file in self.files if file.url}) < len(self.downloads):
+            raise ValueError("two downloads have the same path")
+        if self.downloads and not self.terms:
+            raise ValueError("a cohort that can be downloaded needs its `terms`")
+        check_columns(self.columns)
+        for name in self.other_atlases:
+            load_atlas(name)
+        return self
+
+    @property
+    def downloads(self) -> list[File]:
+        return [file for file in self.files if file.url]
+
+
+def parse_manifest(data: bytes, source: object) -> Manifest:
+    text = _bytes.decode(data, source)
+    try:
+        return Manifest.model_validate(tomllib.loads(text))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{source} is not valid TOML: {error}.") from error
+    except ValidationError as error:
+        faults = (
+            f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".removeprefix(": ")
+            .replace("Value error, ", "")
+            .replace("Extra inputs are not permitted", "no such key")
+            .rstrip(".")
+            for fault in error.errors()
+        )
+        raise InputError(
+            f"{source} is not a valid manifest: {some(faults, 3)}. docs/cohorts.md lists the keys."
+        ) from error

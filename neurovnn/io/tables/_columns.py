@@ -1,0 +1,59 @@
+"""A file's columns of covariates, and what its sidecar says of them."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from neurovnn.cohort import name_key, typed_column
+from neurovnn.exceptions import InputError
+from neurovnn.io import _bytes
+
+
+def sidecar_age_unit(path: Path, column: str) -> str | None:
+    """The Units in a BIDS sidecar. A sessions table may inherit the data set's."""
+    sidecars = [path.with_name(Path(path.name.removesuffix(".gz")).stem + ".json")]
+    if path.name.endswith("_sessions.tsv"):
+        sidecars.append(path.absolute().parent.parent / "sessions.json")
+    for sidecar in filter(Path.is_file, sidecars):
+        text = _bytes.decode(_bytes.read_bytes(sidecar, _bytes.MAX_SCAN_FILE_BYTES), sidecar)
+        try:
+            entries = {name_key(name): entry for name, entry in json.loads(text).items()}
+        except (ValueError, AttributeError, RecursionError) as error:
+            raise InputError(
+                f"{sidecar}, which may give the unit of age, is not a JSON object ({error})."
+            ) from error
+        entry = entries.get(name_key(column))
+        for name, value in entry.items() if isinstance(entry, dict) else ():
+            if name.casefold() in ("units", "unit"):
+                return str(value)
+    return None
+
+
+def named_roles(header: Sequence[str], columns: Mapping[str, str]) -> set[str]:
+    """The roles whose column, as the user named it, is in this header."""
+    keys = set(map(name_key, header))
+    return {role for role, name in columns.items() if name_key(name) in keys}
+
+
+def covariate_frame(
+    names: Sequence[str],
+    cells: Sequence[Sequence[str]],
+    roles: Mapping[str, Sequence[int]],
+    decimal_commas: bool,
+    index: pd.Index,
+) -> pd.DataFrame:
+    """Columns of text for `tidy`. Those that fill a role stay text, to keep their leading zeros."""
+    chosen = {positions[0] for positions in roles.values()}
+    repeats = {at for role in roles.values() for at in role[1:] if cells[at] == cells[role[0]]}
+    frame = pd.DataFrame(
+        {
+            at: pd.Series(column, dtype=object)
+            if at in chosen | repeats
+            else typed_column(column, decimal_commas)
+            for at, column in enumerate(cells)
+        },
+        index=range(len(index)),
+    )
+    return frame.set_axis(index).set_axis(list(names), axis=1)

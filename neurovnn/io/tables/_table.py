@@ -1,0 +1,298 @@
+"""The one table reader: text with any usual separator, or a workbook, as rows under a header."""
+
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from neurovnn._messages import some
+from neurovnn.cohort import ID_ROLES, as_number, clean, role_candidates
+from neurovnn.exceptions import InputError
+from neurovnn.io import _bytes
+
+HEADER_WITHIN = 50
+_UNNAMED = re.compile(r"|Unnamed: \d+|X|\.\.\.\d+|index|Column1")
+_NUMERAL = re.compile(r"[\d.,]+")
+_CONTENT = re.compile(r"[^ \t\n,;]")
+_END = "\0"  # Never in decoded text, so finding it inside a cell betrays an open quote.
+
+Score = Callable[[Sequence[str]], int]
+"""How many of a row's cells are column names that the caller knows."""
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+@dataclass
+class Table:
+    source: str
+    name: str
+    """The file's name without extensions, or the sheet's."""
+    header: list[str]
+    """Empty text stands for a column with no name."""
+    rows: Iterator[Row]
+    separator: str | None
+    """None for a workbook."""
+    title: str
+    """The text above the header."""
+
+    def __post_init__(self) -> None:
+        self._n_named = max(at for at, name in enumerate(self.header) if name) + 1
+
+    def misfit(self, row: Row) -> str | None:
+        """Why a row's cells may have slipped out from under their names."""
+        count = len(row.cells)
+        is_long = count > len(self.header) and any(map(str.strip, row.cells[self._n_named :]))
+        if self.separator is None or not (is_long or count < self._n_named):
+            return None
+        return f"line {row.line} has {count} cells, but the header has {self._n_named}"
+
+    def padded(self, row: Row) -> list[str]:
+        n_absent = len(self.header) - len(row.cells)
+        return row.cells + [""] * n_absent if n_absent > 0 else row.cells
+
+
+class NoHeaderError(InputError):
+    """No row near the top holds a known column name."""
+
+    def __init__(self, source: object, widest: list[str]) -> None:
+        self.names = [name[:60] for name in map(clean, widest) if name]
+        self.is_data = sum(as_number(name) is not None for name in self.names) * 2 >= len(
+            self.names
+        )
+        super().__init__(
+            f"{source} has no header: no row among its first {HEADER_WITHIN} names the columns. "
+            f"It has {some(self.names, 4) or 'only blanks'}. Add a row of column names."
+        )
+
+
+def read_tables(path: Path, score: Score, *, may_be_transposed: bool = False) -> list[Table]:
+    """The file's table, or those on a workbook's sheets. The best-scoring row is the header."""
+    data = _bytes.read_bytes(path, _bytes.MAX_TABLE_BYTES)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(
+            f"{path} is an old or password-protected workbook. Save it as plain .xlsx."
+        )
+    if data.startswith(b"PK\x03\x04"):
+        return _from_workbook(path, data, score, may_be_transposed)
+    text = _bytes.decode(data, path)
+    del data
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    top = list(islice(_filled_lines(text), HEADER_WITHIN))
+    heads = {separator: _head(top, separator, path) for separator in "\t;,| "}
+    finds = {mark: _find(head, score, may_be_transposed) for mark, head in heads.items()}
+    # Spaces come last, since they also split a title into words such as "age" and "sex".
+    separator = max(finds, key=lambda mark: (finds[mark].score > 0, mark != " ", finds[mark].score))
+    if not finds[separator].score:
+        raise NoHeaderError(path, _widest(chain.from_iterable(heads.values())))
+    start = 0 if finds[separator].transposed else finds[separator].line
+    rows = _parse(islice(_lines(text), max(start - 1, 0), None), separator, path, max(start, 1))
+    name = re.sub(r"(\.(csv|tsv|txt|dat|tab|gz))+$", "", path.name, flags=re.IGNORECASE)
+    return [_table(str(path), name, heads[separator], rows, finds[separator], separator, score)]
+
+
+def _lines(text: str) -> Iterator[str]:
+    # Lazily: splitting a large table at once would double its memory.
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start) + 1 or len(text)
+        yield text[start:end]
+        start = end
+
+
+def _split(lines: Iterable[str], separator: str) -> Any:
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip().removeprefix("# ") for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _filled_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Lines that hold more than separators, with their numbers."""
+    number, end = 1, 0
+    while mark := _CONTENT.search(text, end):
+        start = text.rfind("\n", 0, mark.start()) + 1
+        number += text.count("\n", end, start)
+        end = text.find("\n", start) + 1 or len(text)
+        yield number, text[start:end]
+        number += 1
+
+
+def _head(top: list[tuple[int, str]], separator: str, path: Path) -> list[Row]:
+    """The first rows, line by line, so that a stray quote in a title does no harm."""
+    rows = []
+    for number, line in top:
+        if len(line.split(separator.strip(" ") or None, _bytes.MAX_COLUMNS)) > _bytes.MAX_COLUMNS:
+            raise InputError(f"{path} is over the limit of {_bytes.MAX_COLUMNS:,} columns.")
+        try:
+            rows.append(Row(number, next(_split([line], separator))))
+        except csv.Error:  # With the wrong separator, a whole line is one over-long cell.
+            continue
+    return rows
+
+
+def _parse(lines: Iterator[str], separator: str, source: object, number: int) -> Iterator[Row]:
+    for line in lines:
+        if '"' not in line and separator != " ":  # Twice as fast as the csv module.
+            cells, n_lines = line.rstrip("\n").split(separator), 1
+        else:
+            reader = _split(chain([line], lines, [_END]), separator)
+            try:
+                cells, n_lines = next(reader), reader.line_num
+            except csv.Error:
+                cells = [_END]
+            if cells and _END in cells[-1]:
+                raise InputError(
+                    f"{source}, line {number}: a quotation mark is never closed. "
+                    "Remove or close it."
+                )
+        if any(map(str.strip, cells)):
+            yield Row(number, cells)
+        number += n_lines
+
+
+class _Find(NamedTuple):
+    score: int
+    line: int
+    transposed: bool
+
+
+def _find(head: list[Row], score: Score, may_be_transposed: bool) -> _Find:
+    head = [row for row in head if len(row.cells) > 1]
+    finds = [_Find(score(row.cells), row.line, False) for row in head]
+    if may_be_transposed and head:
+        finds.append(_Find(score([row.cells[0] for row in head]), head[0].line, True))
+    return max(finds, key=lambda find: find.score, default=_Find(0, 0, False))
+
+
+def _widest(rows: Iterable[Row]) -> list[str]:
+    return max((row.cells for row in rows), key=lambda c: sum(map(bool, c)), default=[])
+
+
+def _table(
+    source: str,
+    name: str,
+    head: list[Row],
+    rows: Iterator[Row],
+    find: _Find,
+    separator: str | None,
+    score: Score,
+) -> Table:
+    rows = (row for row in rows if row.line >= find.line)
+    if find.transposed:
+        rows = _transposed(source, list(rows), separator)
+    written = next(rows).cells
+    header = ["" if _UNNAMED.fullmatch(name) else name for name in map(clean, written)]
+    body = _body(source, rows, written, score)
+    first = list(islice(body, 20))
+    if not first:
+        raise InputError(f"{source} has a header but no rows.")
+    if separator and _has_row_names(header, first, separator):
+        header.insert(0, "")
+    title = " ".join(cell for row in head if row.line < find.line for cell in row.cells)
+    return Table(source, name, header, chain(first, body), separator, title)
+
+
+def _body(source: str, rows: Iterator[Row], header: list[str], score: Score) -> Iterator[Row]:
+    """The rows without comments, or the repeats of the header that joining files leaves."""
+    names = [clean(cell) for cell in header]
+    known = set(names) - {""}
+    for row in rows:
+        cells = row.cells
+        if cells[0][:1] == "#" and (cells[0][1:2] in ("", "#", " ") or not any(cells[1:])):
+            continue
+        # Scoring every row would be slow, and a row with a number in it is no header.
+        if not (_NUMERAL.fullmatch(cells[-1]) or _NUMERAL.fullmatch(cells[len(cells) // 2])):
+            cleaned = [clean(cell) for cell in cells]
+            if cleaned == names:
+                continue
+            if len(known.intersection(cleaned)) > max(1, len(known) / 2) or score(cells) >= 10:
+                raise InputError(
+                    f"{source}, line {row.line}: a second, different header. "
+                    "Give each table as a file of its own."
+                )
+        yield row
+
+
+def _has_row_names(header: list[str], rows: list[Row], separator: str) -> bool:
+    """R's write.table puts no name over its row names, so the header is one cell short."""
+    if not header[0] or any(len(row.cells) != len(header) + 1 for row in rows):
+        return False
+    if not any(row.cells[-1].strip() for row in rows):
+        return False
+    if not role_candidates(header, {}).keys() & set(ID_ROLES):
+        return True
+    # Unquoted decimal commas lengthen rows too.
+    return all(
+        row.cells[0].isdecimal() and (separator != "," or not row.cells[1].isdecimal())
+        for row in rows
+    )
+
+
+def _transposed(source: str, rows: list[Row], separator: str | None) -> Iterator[Row]:
+    """Turn a table that has one row per region. A title is a row with only its first cell."""
+    rows = [row for row in rows if any(map(str.strip, row.cells[1:]))]
+    for row in rows:
+        if separator and len(row.cells) != len(rows[0].cells):
+            raise InputError(
+                f"{source}, line {row.line}: {len(row.cells)} cells, but line {rows[0].line} has "
+                f"{len(rows[0].cells)}. With one row per region, give each the same length."
+            )
+    columns = enumerate(zip_longest(*(row.cells for row in rows), fillvalue=""), 1)
+    return (Row(number, list(cells)) for number, cells in columns if any(map(str.strip, cells)))
+
+
+def _from_workbook(path: Path, data: bytes, score: Score, may_be_transposed: bool) -> list[Table]:
+    tables, heads = [], []
+    for title, rows in _sheets(path, data).items():
+        heads += rows[:HEADER_WITHIN]
+        find = _find(rows[:HEADER_WITHIN], score, may_be_transposed)
+        if find.score and rows[-1].line > find.line:
+            source = f"{path}, sheet {title}"
+            tables.append(
+                _table(source, title, rows[:HEADER_WITHIN], iter(rows), find, None, score)
+            )
+    if not tables and any(score(row.cells) for row in heads):
+        raise InputError(f"{path} has a header but no rows.")
+    if not tables:
+        raise NoHeaderError(path, _widest(heads))
+    return tables
+
+
+def _sheets(path: Path, data: bytes) -> dict[str, list[Row]]:
+    from openpyxl import load_workbook
+
+    try:
+        unpacked = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
+        _bytes.check_size(path, unpacked, _bytes.MAX_TABLE_BYTES)
+        sheets = {}
+        with warnings.catch_warnings(action="ignore"):  # About styles, which are not read.
+            for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
+                sheet.reset_dimensions()  # Some writers state a wrong extent.
+                sheets[sheet.title] = _sheet_rows(sheet.iter_rows(values_only=True))
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl raises whatever its zip and XML layers do.
+        raise InputError(
+            f"{path} cannot be read as an .xlsx workbook ({error.__cause__ or error}). "
+            "Save it again, or as CSV."
+        ) from error
+    return sheets
+
+
+def _sheet_rows(values: Iterable[Sequence[object]]) -> list[Row]:
+    rows = []
+    for line, row in enumerate(values, 1):
+        cells = ["" if cell is None else str(cell).replace("\0", "") for cell in row]
+        while cells and not cells[-1].strip():
+            cells.pop()
+        if cells:
+            rows.append(Row(line, cells))
+    return rows

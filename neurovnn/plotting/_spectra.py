@@ -1,0 +1,110 @@
+"""A trained network in its graph's eigenbasis: the filters' responses, and the eigenvectors."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.polynomial import polynomial
+
+from neurovnn._messages import check_count
+from neurovnn.atlas import AtlasLike
+from neurovnn.covariance import LowRank
+from neurovnn.exceptions import InputError
+from neurovnn.plotting._graphs import new_figure, regressor_and_atlas, require_atlas
+from neurovnn.plotting._surface import plot_surface_rows
+
+_WANTED = "a network with graph filters, such as VNNRegressor or PNNRegressor"
+
+
+def plot_frequency_response(model: Any, *, member: int = 0) -> Figure:
+    """Draw how much each trained filter amplifies each eigenvector of the graph.
+
+    There is one panel per layer, and one thin line h(eigenvalue) per filter. The thick line is
+    their root mean square, and the ticks at the bottom are the graph's eigenvalues. Where the lines
+    are flat, it matters little if sampling error mixes eigenvectors up.
+
+    Parameters
+    ----------
+    model : fitted BrainAgeModel, VNNRegressor or one of its relatives
+    member : int
+        Which network of the ensemble, from 0.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    regressor, _ = regressor_and_atlas(model, None, "graph_", _WANTED)
+    network = regressor.to_module()
+    check_count("member", member, minimum=0)
+    if member >= network.n_members:
+        raise InputError(f"member must be below {network.n_members}, the ensemble's size.")
+    eigenvalues = np.linalg.eigvalsh(_matrix(regressor))
+    grid = np.linspace(min(eigenvalues[0], 0), eigenvalues[-1], 101)
+    figure = new_figure(max(2.4 * len(network.layers), 4.8), 2.8)
+    panels = figure.subplots(1, len(network.layers), squeeze=False)[0]
+    for depth, (axes, layer) in enumerate(zip(panels, network.layers, strict=True), start=1):
+        responses = polynomial.polyval(grid, layer.taps[member].detach().flatten(1).numpy())
+        opacity = float(np.clip(3 / np.sqrt(len(responses)), 0.05, 0.7))
+        axes.plot(grid, responses.T, color="#4477aa", linewidth=0.5, alpha=opacity)
+        axes.plot(grid, np.sqrt(np.mean(responses**2, axis=0)), "k", label="Root mean square")
+        on_edge = axes.get_xaxis_transform()
+        axes.vlines(eigenvalues, 0, 0.05, color="0.15", linewidth=0.5, transform=on_edge)
+        axes.set_title(f"Layer {depth}: {len(responses)} filters", size=9)
+        axes.set_xlabel(f"Eigenvalue of the scaled {_kind(regressor)}", size=8)
+        axes.tick_params(labelsize=7)
+        axes.spines[["top", "right"]].set_visible(False)
+    panels[0].set_ylabel("Response", size=8)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower right", fontsize=7)
+    return figure
+
+
+def plot_eigenvectors(
+    model: Any, atlas: AtlasLike | None = None, *, n_eigenvectors: int = 3
+) -> Figure:
+    """Draw the leading eigenvectors of a network's graph on the cortex.
+
+    They are the directions of most variance: those of a covariance's largest eigenvalues, or of a
+    precision matrix's smallest. Each is signed so that its entries add up to a positive number.
+
+    Parameters
+    ----------
+    model : fitted BrainAgeModel, VNNRegressor or one of its relatives
+    atlas : str, pair of paths, or Atlas
+        The atlas of a regressor's columns. A `BrainAgeModel` knows its own.
+    n_eigenvectors : int
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    regressor, known = regressor_and_atlas(model, atlas, "graph_", _WANTED)
+    known, graph = require_atlas(known), regressor.graph_
+    check_count("n_eigenvectors", n_eigenvectors)
+    values, vectors = np.linalg.eigh(_matrix(regressor))
+    if _kind(regressor) == "covariance":
+        values, vectors = values[::-1], vectors[:, ::-1]
+    values, vectors = values[: n_eigenvectors + 1], vectors[:, :n_eigenvectors]
+    # Any mixture of eigenvectors with one eigenvalue is another, so their maps would mean nothing.
+    tied = np.flatnonzero(np.abs(np.diff(values)) < 1e-10)
+    if n_eigenvectors > (most := tied[0] if len(tied) else len(known)):
+        cause = "has low rank" if isinstance(graph, LowRank) else "is small or has tied eigenvalues"
+        raise InputError(
+            f"n_eigenvectors is {n_eigenvectors}, but this graph {cause}: only its first {most} "
+            "eigenvectors are defined."
+        )
+    vectors = vectors * np.where(vectors.sum(axis=0) < 0, -1, 1)
+    rows = [
+        (f"Eigenvector {index + 1} (eigenvalue {values[index]:.2g})", vector, known)
+        for index, vector in enumerate(vectors.T)
+    ]
+    title = f"Eigenvectors of the scaled {_kind(regressor)}"
+    return plot_surface_rows(rows, title=title, label="Loading", symmetric=True)
+
+
+def _matrix(regressor: Any) -> np.ndarray:
+    graph = regressor.graph_
+    return graph.dense() if isinstance(graph, LowRank) else graph
+
+
+def _kind(regressor: Any) -> str:
+    return "precision" if regressor.graph == "precision" else "covariance"

@@ -1,0 +1,13 @@
+from ._design import EVERYONE as EVERYONE
+from ._design import UNKNOWN as UNKNOWN
+from ._design import labels_of as labels_of
+from ._groups import GroupComparison as GroupComparison
+from ._groups import Plan as Plan
+from ._groups import analyse as analyse
+from ._groups import check_model as check_model
+from ._groups import compare_groups as compare_groups
+from ._groups import unnamed as unnamed
+from ._linear import ALPHA as ALPHA
+from ._linear import corrected as corrected
+from ._linear import partial_effect as partial_effect
+from ._regions import system_means as system_means

@@ -1,0 +1,154 @@
+"""Whether groups can be compared, and what weakens the comparison."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from neurovnn._messages import counted, some, warn
+from neurovnn.brainage import Scores
+from neurovnn.cohort import in_group, person_weights
+from neurovnn.exceptions import ComparisonWarning, DataWarning, FewControlsWarning, InputError
+from neurovnn.stats._design import UNKNOWN, Design, labels_of
+from neurovnn.stats._linear import partial_effect
+
+FEWEST_IN_GROUP, _ENOUGH_IN_GROUP = 3, 10
+_LARGE_INFLATION = 2.5
+_LARGE_AGE_DIFFERENCE = 0.8  # in standard deviations
+
+
+def check_one_group_each(people: pd.DataFrame) -> None:
+    if "group" not in people:
+        return
+    n_groups = people.groupby("participant_id")["group"].nunique()
+    if len(changed := n_groups.index[n_groups > 1]):
+        raise InputError(
+            f"The scans of {some(changed)} are in more than one group. Give each person one group, "
+            "such as the first diagnosis; if they are different people, give them different ids."
+        )
+
+
+def reasons_left_out(
+    people: pd.DataFrame, groups: np.ndarray, covariates: Sequence[str]
+) -> pd.Series:
+    """Why each scan cannot enter the statistics; "" if it can."""
+    missing = {"no age": people["age"].isna().to_numpy(), "no group": pd.isna(groups)}
+    missing |= {f"no {name}": people[name].isna().to_numpy() for name in covariates}
+    reasons = pd.Series(np.select(list(missing.values()), list(missing), ""), people.index)
+    for reason in missing:
+        if len(scans := people.index[reasons == reason]):
+            message = f"Left out of the statistics, with {reason}: {counted(len(scans), 'scan')}"
+            warn(f"{message} ({some(scans)}).", DataWarning)
+    return reasons
+
+
+def sort_groups(design: Design, controls: str) -> tuple[list[str], list[str]]:
+    """The groups that can be compared with the controls, and why each other one cannot."""
+    others = [group for group in np.unique(design.groups) if group != controls]
+    if (count := int((design.groups == controls).sum())) < FEWEST_IN_GROUP:
+        return [], [
+            f"A comparison needs at least {FEWEST_IN_GROUP} controls with an age and every "
+            f"covariate, and the group {controls!r} has {count}."
+        ]
+    if not others:
+        return [], [f"Nobody outside the group {controls!r} has an age and every covariate."]
+    obstacles = {group: _obstacle(design, group, controls) for group in others}
+    comparable = [group for group, obstacle in obstacles.items() if not obstacle]
+    return comparable, [obstacle for obstacle in obstacles.values() if obstacle]
+
+
+def _obstacle(design: Design, group: str, controls: str) -> str | None:
+    if (count := int((design.groups == group).sum())) < FEWEST_IN_GROUP:
+        return (
+            f"The group {group!r} is too small to test: it has {count}, and needs at least "
+            f"{FEWEST_IN_GROUP} people. Merge it with another, or look at each person's page."
+        )
+    if design.information(group, controls):
+        return None
+    culprits = [term for term in design.terms if not design.information(group, controls, [term])]
+    if "site" in culprits:
+        return (
+            f"The group {group!r} shares no site with the controls, so a difference cannot be told "
+            "from the scanners'. Include controls from the same sites."
+        )
+    return (
+        f"The group {group!r} cannot be told from the controls once adjusted for "
+        f"{some(culprits or design.terms, 10)}. Include more people, alike in that respect."
+    )
+
+
+def warn_of_weak_design(design: Design, groups: Sequence[str], controls: str) -> None:
+    if (count := int((design.groups == controls).sum())) < _ENOUGH_IN_GROUP:
+        warn(f"Only {count} controls to compare with: results are unsteady.", FewControlsWarning)
+    for name in ("sex", "site"):
+        if name in design.terms and len(scans := design.scans.index[design.scans[name].isna()]):
+            warn(
+                f"No {name} for {counted(len(scans), 'scan')} ({some(scans)}); the statistics take "
+                f"{UNKNOWN!r} as a {name} of its own.",
+                DataWarning,
+            )
+    for group in groups:
+        for weakness in _weaknesses(design, group, controls):
+            warn(f"The group {group!r} {weakness}", ComparisonWarning)
+
+
+def _weaknesses(design: Design, group: str, controls: str) -> list[str]:
+    members, reference, found = design.groups == group, design.groups == controls, []
+    if members.sum() < _ENOUGH_IN_GROUP:
+        found.append(f"has only {members.sum()} people: its results are unsteady.")
+    sites = labels_of(design.scans, "site")
+    alone = members[design.person] & ~np.isin(sites, sites[reference[design.person]])
+    if alone.any():
+        found.append(
+            f"has {counted(int(alone.sum()), 'scan')} at sites with no controls "
+            f"({some(np.unique(sites[alone]))}), which tell next to nothing about the difference."
+        )
+    ages, control_ages = design.ages[members], design.ages[reference]
+    apart = ages.mean() - control_ages.mean()
+    if abs(apart) > _LARGE_AGE_DIFFERENCE * np.sqrt((ages.var() + control_ages.var()) / 2) + 1e-6:
+        found.append(
+            f"is {abs(apart):.1f} years {'older' if apart > 0 else 'younger'} than the controls on "
+            "average, so the difference leans on the adjustment for age. Match the ages."
+        )
+    inflation = design.information(group, controls, []) / design.information(group, controls)
+    if inflation > _LARGE_INFLATION:
+        found.append(
+            f"is largely confounded with the covariates ({some(design.terms, 10)}): they widen "
+            f"its interval by a factor of {np.sqrt(inflation):.1f}."
+        )
+    if curve := _with_curved_age(design, group, controls):
+        found.append(curve)
+    return found
+
+
+def _with_curved_age(design: Design, group: str, controls: str) -> str | None:
+    """Predictions level off at the ends of the age range, which a straight line misses."""
+    gaps = design.by_person(design.scores.corrected_gaps)
+    square = ((design.ages - design.ages.mean()) / (design.ages.std() or 1)) ** 2
+    others = np.column_stack([design.matrix(but=(group, controls)), square])
+    curved = partial_effect(gaps, (design.groups == group) * 1.0, others, design.weights)
+    plain = design.contrast(gaps, group, controls)
+    if curved is None or abs(curved.estimate - plain.estimate)[0] < plain.error[0] / 2:
+        return None
+    return (
+        f"differs by {plain.estimate[0]:+.2f} years, but by {curved.estimate[0]:+.2f} if age "
+        "squared is adjusted for too. Match the ages, or fit with the quadratic correction."
+    )
+
+
+def warn_of_calibration_controls(scores: Scores, controls: str | None) -> None:
+    """The model keeps no ids, but its calibration leaves those controls no offset at all."""
+    people, state = scores.cohort.participants, scores.state
+    aged, used = in_group(people, controls) & ~np.isnan(scores.ages), []
+    for name, (_, at_site) in zip(state.sites, scores.by_site(), strict=True):
+        if (rows := aged & at_site).any():
+            departures = scores.scans[rows] - state.trend.at(scores.ages[rows])
+            offsets = np.average(departures, axis=0, weights=person_weights(people[rows]))
+            used += [name] * bool(np.abs(offsets).max() < 1e-4)
+    if used:
+        warn(
+            f"The controls{f' at {some(used)}' if any(used) else ''} calibrated the model, so "
+            "their gap centres on zero by construction and their accuracy and coverage are "
+            "flattering. Differences between groups hold; do not test a group's gap against zero.",
+            ComparisonWarning,
+        )
