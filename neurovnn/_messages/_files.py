@@ -3,7 +3,7 @@
 import errno
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -80,13 +80,17 @@ def _if_possible(step: Callable[[], object]) -> None:
 
 
 @contextmanager
-def atomic_file(path: PathLike, overwrite: bool) -> Iterator[Path]:
+def atomic_file(
+    path: PathLike, overwrite: bool, *, companions: Sequence[Path] = ()
+) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` on success, with any files written beside it."""
     path = check_writable(path, overwrite)
     with staged(path.parent) as scratch:
         yield scratch / path.name
         for written in scratch.iterdir():
             check_writable(path.with_name(written.name), overwrite, folder=written.is_dir())
+        for companion in companions if path.exists() else ():
+            companion.expanduser().unlink(missing_ok=True)
 
 
 def csv_text(table: "pd.DataFrame", *, index: bool = True) -> str:
