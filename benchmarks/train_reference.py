@@ -4,6 +4,7 @@ neurovnn fetch ixi && python benchmarks/train_reference.py [ixi=FOLDER]
 """
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import neurovnn as nv
@@ -22,5 +23,6 @@ if __name__ == "__main__":
     cohort = nv.load_cohort(sys.argv[1] if len(sys.argv) > 1 else "ixi")
     regressor = nv.VNNRegressor(n_members=10, device="cpu", random_state=0)
     model = nv.BrainAgeModel(regressor).fit(cohort)
-    model.fitted.training.update(caveat=CAVEAT, credit=CREDIT, bundled=True)
+    provenance = replace(model.fitted.provenance, caveat=CAVEAT, credit=CREDIT, bundled=True)
+    model = model.from_parts(replace(model.fitted, provenance=provenance), brainage.KnownFolds())
     model.save(Path(brainage.__file__).with_name("reference.safetensors"), overwrite=True)

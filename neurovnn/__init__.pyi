@@ -17,6 +17,7 @@ from .exceptions import DataWarning as DataWarning
 from .exceptions import FewControlsWarning as FewControlsWarning
 from .exceptions import InputError as InputError
 from .exceptions import NeuroVNNWarning as NeuroVNNWarning
+from .exceptions import NoSignalWarning as NoSignalWarning
 from .exceptions import NotCalibratedWarning as NotCalibratedWarning
 from .exceptions import OutlierWarning as OutlierWarning
 from .exceptions import SessionAgeWarning as SessionAgeWarning

@@ -21,6 +21,10 @@ class FewControlsWarning(NeuroVNNWarning):
     """Too few control participants for a steady fit, calibration or transfer."""
 
 
+class NoSignalWarning(NeuroVNNWarning):
+    """Out of fold, a model does no better than guessing the median age."""
+
+
 class NotCalibratedWarning(NeuroVNNWarning):
     """The model has not been calibrated to the scanner, pipeline or atlas of these scans."""
 

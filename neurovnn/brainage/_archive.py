@@ -11,18 +11,17 @@ import safetensors.numpy
 
 from neurovnn.exceptions import InputError
 
-FORMAT_VERSION = 1
 _ARRAY = "$array"
 
 
 def write_archive(tree: dict[str, Any], path: Path) -> None:
     arrays: dict[str, np.ndarray] = {}
-    text = json.dumps({"format_version": FORMAT_VERSION} | _split(tree, "", arrays))
+    text = json.dumps(_split(tree, "", arrays))
     metadata = {"neurovnn": text, "sha256": _checksum(text, arrays)}
     path.write_bytes(safetensors.numpy.save(arrays, metadata))
 
 
-def read_archive(path: Path) -> dict[str, Any]:
+def read_archive(path: Path, newest_format: int) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"{path} is not a file. Give a model written by fit, or 'reference'.")
     try:
@@ -31,10 +30,10 @@ def read_archive(path: Path) -> dict[str, Any]:
             if "neurovnn" not in metadata:
                 raise InputError(f"{path} is a safetensors file, but not a neurovnn model.")
             header = json.loads(metadata["neurovnn"])
-            if header["format_version"] > FORMAT_VERSION:
+            if header["format_version"] > newest_format:
                 raise InputError(
                     f"{path} has model format {header['format_version']}, which is newer than the "
-                    f"{FORMAT_VERSION} that this neurovnn reads. Upgrade neurovnn."
+                    f"{newest_format} that this neurovnn reads. Upgrade neurovnn."
                 )
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except InputError:
@@ -57,8 +56,6 @@ def _split(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
     if isinstance(value, np.ndarray):
         arrays[name] = np.array(value, order="C")
         return {_ARRAY: name}
-    if hasattr(value, "_asdict"):
-        value = value._asdict()
     if isinstance(value, dict):
         return {key: _split(item, f"{name}/{key}", arrays) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -1,6 +1,5 @@
 """Fitting a brain-age model: the networks, and what their out-of-fold predictions decide."""
 
-import hashlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,14 +9,14 @@ from scipy.stats import median_abs_deviation
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from neurovnn._messages import some, track, warn
-from neurovnn._version import __version__
-from neurovnn.brainage._coverage import coverage_table
-from neurovnn.brainage._state import Network, State
+from neurovnn._messages import check_count, some, track, warn
+from neurovnn.brainage._parts import Fitted, Network, Scaling, Settings
+from neurovnn.brainage._provenance import Provenance, median_guesses
+from neurovnn.brainage._route import Route
 from neurovnn.cohort import Cohort
 from neurovnn.covariance import Gaussian
-from neurovnn.exceptions import DataWarning, FewControlsWarning, InputError
-from neurovnn.models import assign_folds
+from neurovnn.exceptions import DataWarning, FewControlsWarning, InputError, NoSignalWarning
+from neurovnn.models import VNNRegressor, assign_folds
 from neurovnn.normative import AgeTrend, Correction, Intervals
 from neurovnn.transfer import Bridge, resampling_bridge
 
@@ -25,7 +24,7 @@ FEWEST_PEOPLE, ENOUGH_PEOPLE = 20, 50
 _FEWEST_MEASURED = 10
 _SMALLEST_AGE_SPAN = 1.0
 _OUTLIER_DEVIATIONS = 4.0
-_HISTOGRAM_STEP = 5
+_CLEAR_GAIN = 1.645  # standard errors
 
 
 def check_trainable(cohorts: Sequence[Cohort], n_folds: int) -> None:
@@ -67,6 +66,19 @@ def _mean_ages(people: pd.DataFrame) -> pd.Series:
     return people["age"].groupby(people["participant_id"].to_numpy()).mean()
 
 
+def checked_regressor(regressor: Any, random_state: int | None) -> Any:
+    """The regressor that was given, or for None the default one."""
+    if random_state is not None:
+        check_count("random_state", random_state, minimum=0)
+    if regressor is None:
+        return VNNRegressor(random_state=random_state)
+    if isinstance(regressor, type) or not hasattr(regressor, "predict"):
+        raise InputError(
+            f"regressor must be an estimator, such as VNNRegressor(); got {regressor!r}."
+        )
+    return regressor
+
+
 def fit_regressor(regressor: Any, scans: np.ndarray, people: pd.DataFrame) -> Any:
     """Fit a copy, with whichever of the participants' columns it takes."""
     fitted, extra = clone(regressor, safe=False), {}
@@ -96,19 +108,15 @@ def regional_departures(regressor: Any, scans: np.ndarray) -> np.ndarray:
     return contributions - contributions.mean(axis=1, keepdims=True)
 
 
-def fit_state(
-    cohorts: Sequence[Cohort],
-    regressor: Any,
-    correction_kind: str,
-    n_folds: int,
-    random_state: int | None,
-) -> tuple[State, pd.DataFrame]:
-    """Fit on controls; return the state and each scan's out-of-fold prediction."""
+def fit_model(
+    cohorts: Sequence[Cohort], regressor: Any, settings: Settings
+) -> tuple[Fitted, pd.DataFrame]:
+    """Fit on controls; return the model's parts and each scan's out-of-fold prediction."""
     people = pd.concat([cohort.participants for cohort in cohorts])
-    ages = people["age"].to_numpy()
-    folds = assign_folds(people["participant_id"], n_folds, random_state, ages)
+    ages, n_folds = people["age"].to_numpy(), settings.n_folds
+    folds = assign_folds(people["participant_id"], n_folds, settings.random_state, ages)
     predicted, distances = np.empty(len(ages)), np.empty(len(ages))
-    basis = Correction(np.zeros(3 if correction_kind == "quadratic" else 2), 1.0).basis(ages)
+    basis = Correction(np.zeros(3 if settings.correction == "quadratic" else 2), 1.0).basis(ages)
 
     def train(scans: np.ndarray, rows: np.ndarray) -> Network:
         fitted = fit_regressor(regressor, scans[rows], people[rows])
@@ -124,7 +132,7 @@ def fit_state(
         distances[held_out] = gaussian.distance(scans[held_out])
     if not np.isfinite(predicted).all():
         raise InputError(f"{type(regressor).__name__} predicted ages that are not finite.")
-    correction = Correction.fit(correction_kind, ages, predicted)
+    correction = Correction.fit(settings.correction, ages, predicted)
     intervals = Intervals.fit(ages, predicted, people["participant_id"].nunique())
     everyone = np.ones(len(ages), dtype=bool)
     scans, gaussian, bridges = _on_first_atlas(cohorts, everyone)
@@ -140,19 +148,18 @@ def fit_state(
     )
     logs = np.log(np.maximum(distances, 1e-12))
     margin = _OUTLIER_DEVIATIONS * median_abs_deviation(logs, scale="normal")
-    state = State(
-        home=cohorts[0].atlas,
-        networks=[train(scans, everyone), *networks],
-        scans=gaussian,
-        trend=AgeTrend.fit(ages, scans),
-        usual_distance=float(np.median(distances)),
-        outlier_distance=float(np.exp(np.median(logs) + margin)),
+    usual, outlying = float(np.median(distances)), float(np.exp(np.median(logs) + margin))
+    fitted = Fitted(
+        settings=settings,
+        route=Route(cohorts[0].atlas, tuple(bridges)),
+        networks=(train(scans, everyone), *networks),
+        scaling=Scaling(gaussian, AgeTrend.fit(ages, scans), usual, outlying),
         correction=correction,
         intervals=intervals,
-        training=_describe_training(cohorts, out_of_fold),
-        trained_bridges=bridges,
+        provenance=Provenance.of(cohorts, out_of_fold),
     )
-    return state, out_of_fold
+    _warn_without_signal(out_of_fold, fitted.provenance)
+    return fitted, out_of_fold
 
 
 def _on_first_atlas(
@@ -175,27 +182,15 @@ def _on_first_atlas(
     return gaussian.fill(scans), gaussian, bridges
 
 
-def _describe_training(cohorts: Sequence[Cohort], scored: pd.DataFrame) -> dict[str, Any]:
-    """Counts and averages only: this goes into the model file."""
-    ages, folds = scored["age"].to_numpy(), scored["fold"].to_numpy()
-    first, last = (int(age // _HISTOGRAM_STEP) for age in (ages.min(), ages.max()))
-    edges = np.arange(first, last + 2) * _HISTOGRAM_STEP
-    medians = np.array([np.median(ages[folds != fold]) for fold in range(folds.max() + 1)])
-    predicted = scored["predicted_age"].to_numpy()
-    coverage = coverage_table(scored.drop(columns="site", errors="ignore"))
-    return {
-        "id": "fit-" + hashlib.sha256(predicted.tobytes() + folds.tobytes()).hexdigest()[:12],
-        "package_version": __version__,
-        "atlases": list(dict.fromkeys(cohort.atlas.name for cohort in cohorts)),
-        "simulated": any(cohort.simulated for cohort in cohorts),
-        "n_scans": len(ages),
-        "n_people": int(scored["participant_id"].nunique()),
-        "sites": sorted(map(str, scored["site"].dropna().unique())) if "site" in scored else [],
-        "age_range": [int(np.floor(ages.min())), int(np.ceil(ages.max()))],
-        "age_histogram": {"edges": edges.tolist(), "counts": np.histogram(ages, edges)[0].tolist()},
-        "mae": float(np.abs(predicted - ages).mean()),
-        "median_age_mae": float(np.abs(medians[folds] - ages).mean()),
-        "r": float(np.corrcoef(predicted, ages)[0, 1]) if np.ptp(predicted) else 0.0,
-        "corrected_gap_sd": float(scored["corrected_gap"].std()),
-        "coverage": coverage.to_dict("records"),
-    }
+def _warn_without_signal(out_of_fold: pd.DataFrame, provenance: Provenance) -> None:
+    ages, folds = out_of_fold["age"].to_numpy(), out_of_fold["fold"].to_numpy()
+    gains = np.abs(median_guesses(ages, folds) - ages) - out_of_fold["gap"].abs().to_numpy()
+    gains = pd.Series(gains).groupby(out_of_fold["participant_id"].to_numpy()).mean()
+    # With shuffled ages a model comes out just ahead by chance, now and then.
+    if gains.mean() <= _CLEAR_GAIN * gains.sem():
+        warn(
+            "The model does not beat guessing the median age by more than chance: out of fold, "
+            f"its MAE is {provenance.mae:.2f} years against {provenance.median_age_mae:.2f}. Its "
+            "gaps mean little. Check that the ages belong to these scans, and that they vary.",
+            NoSignalWarning,
+        )

@@ -1,52 +1,12 @@
-"""Who was in which fold: kept beside the model file, never in it."""
-
-from pathlib import Path
-from typing import TypeAlias
+"""Which fold's network may score each person."""
 
 import numpy as np
 import pandas as pd
 
-from neurovnn._messages import PathLike
 from neurovnn.cohort import Cohort, fingerprints
-from neurovnn.exceptions import InputError
 
-FoldsLike: TypeAlias = PathLike | pd.DataFrame
-
-COLUMNS = ["participant_id", "age", "fold", "model", "fingerprint"]
 NO_FOLD = -1
 _FEWEST_TO_FOLLOW = 8
-
-
-def folds_path(model_path: PathLike) -> Path:
-    path = Path(model_path)
-    return path.with_name(f"{path.name.removesuffix('.safetensors')}.folds.csv")
-
-
-def read_folds(folds: FoldsLike, fit_id: str, n_folds: int) -> pd.DataFrame:
-    """Read and check a table of folds against the model that it is meant for."""
-    if isinstance(folds, pd.DataFrame):
-        table, source = folds.copy(), "folds"
-    else:
-        source = str(folds)
-        try:
-            table = pd.read_csv(folds, dtype=str, keep_default_na=False)
-        except (OSError, ValueError) as error:
-            raise InputError(f"{source} cannot be read as a table of folds: {error}") from error
-    if not set(COLUMNS) <= set(table):
-        raise InputError(
-            f"{source} must have the columns {', '.join(COLUMNS)}, as the fit wrote it."
-        )
-    if (table["model"] != fit_id).any():
-        raise InputError(
-            f"{source} belongs to another fit than this model. Give the file that was written "
-            "with it, or remove this one."
-        )
-    numbers = table[["age", "fold"]].apply(pd.to_numeric, errors="coerce")
-    if not numbers["fold"].isin(range(n_folds)).all() or numbers["age"].isna().any():
-        raise InputError(f"{source} is damaged: each row needs an age, and a fold under {n_folds}.")
-    # Undo the quote that keeps an id such as =1+1 from being run by a spreadsheet.
-    ids = table["participant_id"].astype(str).str.replace(r"^'(?=[=+@-])", "", regex=True)
-    return table.assign(participant_id=ids, age=numbers["age"], fold=numbers["fold"].astype(int))
 
 
 def training_fold(

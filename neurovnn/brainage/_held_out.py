@@ -1,9 +1,11 @@
 """Scoring a cohort so that its groups can be compared."""
 
 from neurovnn._messages import warn
-from neurovnn.brainage._folds import NO_FOLD, FoldsLike, spread_over_folds, training_fold
+from neurovnn.brainage._folds import NO_FOLD, spread_over_folds, training_fold
+from neurovnn.brainage._folds_file import FoldsLike, read_folds
 from neurovnn.brainage._hazards import warn_of_hazards
 from neurovnn.brainage._model import BrainAgeModel
+from neurovnn.brainage._moving import on_atlas
 from neurovnn.brainage._scoring import Scores
 from neurovnn.cohort import Cohort, check_cohort
 from neurovnn.exceptions import TrainingScansWarning
@@ -16,8 +18,8 @@ def score_held_out(model: BrainAgeModel, cohort: Cohort, folds: FoldsLike | None
     scores everyone only if nobody here was trained on, or if the folds are unknown.
     """
     check_cohort("cohort", cohort)
-    state, people = model._state_for(cohort.atlas), cohort.participants
-    table = model.folds_ if folds is None else model._read_folds(folds)
+    fitted, people = on_atlas(model.fitted, cohort.atlas), cohort.participants
+    table = model.folds_ if folds is None else read_folds(folds, fitted)
     assigned = None
     if table is None:
         warn(
@@ -27,7 +29,7 @@ def score_held_out(model: BrainAgeModel, cohort: Cohort, folds: FoldsLike | None
             TrainingScansWarning,
         )
     elif ((trained_in := training_fold(cohort, table)) != NO_FOLD).any():
-        assigned = spread_over_folds(people, trained_in, state.n_folds)
-    scores = Scores(state, cohort, assigned)
+        assigned = spread_over_folds(people, trained_in, fitted.n_folds)
+    scores = Scores(fitted, cohort, assigned)
     warn_of_hazards(scores)
     return scores

@@ -2,9 +2,10 @@
 
 import copy
 from collections.abc import Sequence
+from dataclasses import asdict
 from importlib.resources import as_file, files
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
@@ -23,21 +24,24 @@ from neurovnn._version import __version__
 from neurovnn.atlas import Atlas, AtlasLike, load_atlas
 from neurovnn.brainage import _hazards, _moving
 from neurovnn.brainage._archive import read_archive, write_archive
-from neurovnn.brainage._calibration import calibrate_state
+from neurovnn.brainage._calibration import calibrate_sites
 from neurovnn.brainage._coverage import coverage_table, warn_of_poor_coverage
-from neurovnn.brainage._fitting import check_trainable, fit_state
-from neurovnn.brainage._folds import COLUMNS, FoldsLike, folds_path, read_folds
-from neurovnn.brainage._model_file import export_state, import_state
-from neurovnn.brainage._scoring import Scores
-from neurovnn.brainage._state import State
+from neurovnn.brainage._fitting import check_trainable, checked_regressor, fit_model
+from neurovnn.brainage._folds_file import COLUMNS, KnownFolds, folds_path
+from neurovnn.brainage._parts import Fitted, Settings
+from neurovnn.brainage._schema import FORMAT_VERSION, from_tree, to_tree
+from neurovnn.brainage._scoring import Scores, site_names
 from neurovnn.brainage._summary import summarise
 from neurovnn.cohort import Cohort, Label, check_cohort, fingerprints, select_controls
-from neurovnn.exceptions import InputError, TrainingScansWarning, TransferWarning
-from neurovnn.models import VNNRegressor
+from neurovnn.exceptions import InputError, TrainingScansWarning
 from neurovnn.normative import CORRECTIONS
 
 REFERENCE = "reference"
-_SETTINGS = ("correction", "n_folds", "random_state")
+
+
+class FileVersions(NamedTuple):
+    format_version: int
+    package_version: str
 
 
 class BrainAgeModel(BaseEstimator):
@@ -72,10 +76,9 @@ class BrainAgeModel(BaseEstimator):
         Who was in which fold. It is not in the model file; see `save`.
     """
 
-    _state: State
-    _settings: dict[str, Any]
-    _file: dict[str, Any] | None = None
-    _folds: FoldsLike | None = None
+    _fitted: Fitted
+    _folds: KnownFolds
+    _versions: FileVersions | None = None
 
     def __init__(
         self,
@@ -102,7 +105,9 @@ class BrainAgeModel(BaseEstimator):
             The controls' label in the `group` column. Without it, a label such as "control" or
             "HC" is taken, with a warning if there are others; codes are never guessed.
         """
-        regressor = self._checked_regressor()
+        check_choice("correction", self.correction, CORRECTIONS)
+        check_count("n_folds", self.n_folds, minimum=2)
+        regressor = checked_regressor(self.regressor, self.random_state)
         several = isinstance(cohort, list | tuple) and len(cohort) > 0
         cohorts = cast(Sequence[Cohort], cohort if several else [cohort])
         for each in cohorts:
@@ -114,13 +119,11 @@ class BrainAgeModel(BaseEstimator):
             for each, has_groups in zip(cohorts, grouped, strict=True)
         ]
         check_trainable(chosen, self.n_folds)
-        self._state, self.out_of_fold_ = fit_state(
-            chosen, regressor, self.correction, self.n_folds, self.random_state
-        )
+        settings = Settings(self.correction, self.n_folds, self.random_state)
+        self._fitted, self.out_of_fold_ = fit_model(chosen, regressor, settings)
         digests = [digest for each in chosen for digest in fingerprints(each)]
-        folds = self.out_of_fold_.assign(model=self._state.training["id"], fingerprint=digests)
-        self._settings = {name: getattr(self, name) for name in _SETTINGS}
-        self._folds, self._file = folds[COLUMNS].reset_index(drop=True), None
+        folds = self.out_of_fold_.assign(model=self._fitted.provenance.id, fingerprint=digests)
+        self._folds, self._versions = KnownFolds(folds[COLUMNS].reset_index(drop=True)), None
         return self
 
     def predict(self, cohort: Cohort) -> pd.DataFrame:
@@ -178,17 +181,16 @@ class BrainAgeModel(BaseEstimator):
         cohort, controls = cast(Cohort, cohort), cast(Label | None, controls)
         check_cohort("cohort", cohort)
         local = select_controls(cohort, controls, "the calibration")
-        state = self._state_for(local.atlas)
-        _hazards.warn_of_age_range(state, local.participants)
-        if self._folds is None and set(state.training["sites"]) & set(
-            local.participants.get("site", [])
-        ):
+        fitted = _moving.on_atlas(self.fitted, local.atlas)
+        _hazards.warn_of_age_range(fitted, local.participants)
+        sites = set(site_names(local.participants))
+        if self.folds_ is None and any(map(fitted.provenance.trained_at, sites)):
             warn(
                 "These sites were in the training set, and the model's folds file is absent. Any "
                 "control that was trained on will pull the site's centre off.",
                 TrainingScansWarning,
             )
-        return self._with(calibrate_state(state, local, self.folds_))
+        return self._with(calibrate_sites(fitted, local, self.folds_))
 
     def transfer(
         self,
@@ -225,21 +227,22 @@ class BrainAgeModel(BaseEstimator):
         With `folds`, write `folds_` too if there are any, beside it as ``<name>.folds.csv``, where
         `load_model` finds it. Group statistics need that file; it holds ids, so do not share it.
         """
-        state = export_state(self.fitted)
-        tree = {"package_version": __version__, "settings": self._settings, "state": state}
+        tree = to_tree(self.fitted) | {"package_version": __version__}
         table = self.folds_ if folds else None
         table = table if table is not None and len(table) else None
         if table is not None:
             check_writable(folds_path(path), overwrite)
-        with atomic_file(path, overwrite) as scratch:
+        # The folds file of a model that this one replaces must not stay beside it.
+        stale = table is not None or not KnownFolds.beside(path, self.fitted).n_scans
+        with atomic_file(path, overwrite, companions=[folds_path(path)] * stale) as scratch:
             write_archive(tree, scratch)
             if table is not None:
                 write_csv(table, folds_path(scratch), index=False)
 
     def info(self) -> dict[str, Any]:
         """The atlas, settings, training summary, transfer and calibration, as plain values."""
-        versions = self._file or {"package_version": __version__}
-        return versions | summarise(self.fitted, self._settings)
+        versions = self._versions._asdict() if self._versions else {"package_version": __version__}
+        return versions | summarise(self.fitted)
 
     @property
     def atlas(self) -> Atlas:
@@ -247,63 +250,46 @@ class BrainAgeModel(BaseEstimator):
 
     @property
     def regressor_(self) -> Any:
-        return self.fitted.networks[0].regressor
+        return self.fitted.regressor
 
     @property
     def folds_(self) -> pd.DataFrame | None:
-        return None if self._folds is None else self._read_folds(self._folds)
+        return self._folds.checked() if self.__sklearn_is_fitted__() else None
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_state")
+        return hasattr(self, "_fitted")
 
     @property
-    def fitted(self) -> State:
-        if not hasattr(self, "_state"):
+    def fitted(self) -> Fitted:
+        """The model's parts, for the other packages. They are no part of the user's API."""
+        if not hasattr(self, "_fitted"):
             raise NotFittedError("This BrainAgeModel is not fitted yet. Call fit, or load_model.")
-        return self._state
+        return self._fitted
 
-    def _read_folds(self, folds: FoldsLike) -> pd.DataFrame:
-        return read_folds(folds, self.fitted.training["id"], self.fitted.n_folds)
+    @classmethod
+    def from_parts(
+        cls, fitted: Fitted, folds: KnownFolds, versions: FileVersions | None = None
+    ) -> Self:
+        """The inverse of `fitted`, and no part of the user's API either."""
+        model = cls(clone(fitted.regressor), **asdict(fitted.settings))
+        model._fitted, model._folds, model._versions = fitted, folds, versions
+        return model
 
     def _checked_regressor(self) -> Any:
-        check_choice("correction", self.correction, CORRECTIONS)
-        check_count("n_folds", self.n_folds, minimum=2)
-        if self.random_state is not None:
-            check_count("random_state", self.random_state, minimum=0)
-        if self.regressor is None:
-            return VNNRegressor(random_state=self.random_state)
-        if isinstance(self.regressor, type) or not hasattr(self.regressor, "predict"):
-            raise InputError(
-                f"regressor must be an estimator, such as VNNRegressor(); got {self.regressor!r}."
-            )
-        return self.regressor
+        return checked_regressor(self.regressor, self.random_state)
 
-    def _with(self, state: State) -> Self:
-        other = copy.copy(self)
-        other._state = state
+    def _with(self, fitted: Fitted) -> Self:
+        other: Self = copy.copy(self)
+        other._fitted = fitted
         return other
-
-    def _state_for(self, atlas: Atlas) -> State:
-        state = self.fitted
-        if atlas == state.atlas:
-            return state
-        moved = _moving.move(state, atlas, None, "geometry", None)
-        if not _moving.reads_natively(state, atlas):
-            warn(
-                f"The scans are on {atlas.name} and the model is on {state.atlas.name}, so it was "
-                "transferred from geometry alone. To choose how, use transfer.",
-                TransferWarning,
-            )
-        return moved
 
     def _score(self, cohort: Cohort) -> Scores:
         check_cohort("cohort", cohort)
-        scores = Scores(self._state_for(cohort.atlas), cohort)
+        scores = Scores(_moving.on_atlas(self.fitted, cohort.atlas), cohort)
         _hazards.warn_of_hazards(scores)
-        try:
-            _hazards.warn_of_training_scans(cohort, self.folds_)
-        except InputError as error:  # Predictions do not depend on the folds file.
-            warn(str(error), TrainingScansWarning)
+        if self._folds.fault:  # Predictions do not depend on the folds file.
+            warn(self._folds.fault, TrainingScansWarning)
+        _hazards.warn_of_training_scans(cohort, self._folds.table)
         return scores
 
 
@@ -319,19 +305,13 @@ def load_model(path: PathLike) -> BrainAgeModel:
         with as_file(files("neurovnn.brainage") / "reference.safetensors") as bundled:
             return load_model(bundled)
     path = Path(path).expanduser()
-    tree = read_archive(path)
+    tree = read_archive(path, FORMAT_VERSION)
     try:
-        state = import_state(tree["state"])
-        model = BrainAgeModel(clone(state.networks[0].regressor), **tree["settings"])
+        fitted = from_tree(tree)
     except (KeyError, TypeError) as error:
         raise InputError(
             f"{path} holds something that this neurovnn, {__version__}, does not know: {error}. "
             f"It was written by {tree.get('package_version')}; upgrade neurovnn."
         ) from error
-    model._state, model._settings = state, tree["settings"]
-    model._file = {name: tree[name] for name in ("format_version", "package_version")}
-    if state.training.get("bundled"):  # None of a lab's own people trained it.
-        model._folds = pd.DataFrame(columns=COLUMNS)
-    elif folds_path(path).is_file():
-        model._folds = folds_path(path).absolute()
-    return model
+    versions = FileVersions(tree["format_version"], tree["package_version"])
+    return BrainAgeModel.from_parts(fitted, KnownFolds.beside(path, fitted), versions)

@@ -1,16 +1,17 @@
-"""Moving a model's state to another atlas, in each of the ways that `transfer` offers."""
+"""Moving a model to another atlas, in each of the ways that `transfer` offers."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from neurovnn._messages import check_choice, some, warn
 from neurovnn.atlas import Atlas
 from neurovnn.brainage._fitting import predict_ages
 from neurovnn.brainage._folds import NO_FOLD
 from neurovnn.brainage._hazards import warn_of_age_range
-from neurovnn.brainage._state import Network, State
+from neurovnn.brainage._parts import Fitted, Network, Scaling
+from neurovnn.brainage._route import Move, Route
 from neurovnn.cohort import Cohort, Label, check_cohort, check_same_scans, select_controls
 from neurovnn.covariance import Gaussian, held_out_distance
 from neurovnn.exceptions import DataWarning, FewControlsWarning, InputError, TransferWarning
@@ -28,39 +29,43 @@ _FEWEST_PEOPLE, _ENOUGH_PEOPLE = 5, 30
 
 
 def move(
-    state: State, target: Atlas | Cohort, paired: Cohort | None, method: str, controls: Label | None
-) -> State:
+    fitted: Fitted,
+    target: Atlas | Cohort,
+    paired: Cohort | None,
+    method: str,
+    controls: Label | None,
+) -> Fitted:
     method = _settle_method(method, isinstance(target, Cohort), paired is not None)
     atlas = target.atlas if isinstance(target, Cohort) else target
-    if state.home.labels is None and atlas != state.home:
+    if fitted.route.home.labels is None and atlas != fitted.route.home:
         raise InputError(
-            f"The model was trained on {state.home.name} by region names alone, so it cannot move "
-            f"to {atlas.name}. Fit it again with the atlas's borders: --atlas LH.annot,RH.annot "
-            "(atlas=(lh_annot, rh_annot) in Python)."
+            f"The model was trained on {fitted.route.home.name} by region names alone, so it "
+            f"cannot move to {atlas.name}. Fit it again with the atlas's borders: --atlas "
+            "LH.annot,RH.annot (atlas=(lh_annot, rh_annot) in Python)."
         )
     if method == "geometry":
-        moved = by_geometry(state, atlas)
+        moved = _by_geometry(fitted, atlas)
     else:
         assert isinstance(target, Cohort)
         check_cohort("The reference cohort", target)
         reference = select_controls(target, controls, "the transfer", need_age=False)
         if paired is not None:
-            reference, paired = _pair_up(state, reference, paired)
+            reference, paired = _pair_up(fitted, reference, paired)
         n_people = _count_people(reference)
         if method == "published":
-            moved = _as_published(state, reference)
+            moved = _as_published(fitted, reference)
         else:
             bridge = (
-                _bridge_from_reference(state, reference)
+                _bridge_from_reference(fitted, reference)
                 if paired is None
-                else _bridge_from_pairs(state, reference, paired)
+                else _bridge_from_pairs(fitted, reference, paired)
             )
             usual = bridge.scans.median_distance(reference.thickness.to_numpy())
-            moved = replace(state, bridge=bridge._replace(usual_distance=usual))
-        record = {"method": method, "source": state.home.name, "n_people": n_people}
-        home_transfer = record if method == "published" else state.home_transfer
-        moved = replace(moved, transfer=record, home_transfer=home_transfer, sites={})
-    if state.sites and not moved.sites:
+            moved = _rerouted(fitted, bridge=bridge._replace(usual_distance=usual))
+        record = Move(method, fitted.route.home.name, n_people)
+        home_move = record if method == "published" else fitted.route.home_move
+        moved = _rerouted(moved, last_move=record, home_move=home_move)
+    if fitted.calibration and not moved.calibration:
         warn(
             f"Site calibration does not carry over to {atlas.name}, and was dropped. Calibrate "
             "the model again on that atlas.",
@@ -69,20 +74,33 @@ def move(
     return moved
 
 
-def reads_natively(state: State, atlas: Atlas) -> bool:
-    """Tell whether the networks were made for scans on this atlas."""
-    return atlas == state.home or any(atlas == each.atlas for each in state.trained_bridges)
+def on_atlas(fitted: Fitted, atlas: Atlas) -> Fitted:
+    """The model as it reads scans on `atlas`, with a warning if that takes a transfer."""
+    if atlas == fitted.atlas:
+        return fitted
+    moved = move(fitted, atlas, None, "geometry", None)
+    if not fitted.route.reads_natively(atlas):
+        warn(
+            f"The scans are on {atlas.name} and the model is on {fitted.atlas.name}, so it was "
+            "transferred from geometry alone. To choose how, use transfer.",
+            TransferWarning,
+        )
+    return moved
 
 
-def by_geometry(state: State, atlas: Atlas) -> State:
-    if atlas == state.atlas:
-        return state
-    if reads_natively(state, atlas):
-        bridge = next((each for each in state.trained_bridges if each.atlas == atlas), None)
-        return replace(state, bridge=bridge, transfer=state.home_transfer, sites={})
-    bridge = Observation.from_geometry(state.home, state.scans, atlas).invert()
-    record = {"method": "geometry", "source": state.home.name}
-    return replace(state, bridge=bridge, transfer=record, sites={})
+def _rerouted(fitted: Fitted, **changes: Any) -> Fitted:
+    return replace(fitted, route=replace(fitted.route, **changes), calibration={})
+
+
+def _by_geometry(fitted: Fitted, atlas: Atlas) -> Fitted:
+    route = fitted.route
+    if atlas == route.atlas:
+        return fitted
+    if route.reads_natively(atlas):
+        bridge = next((each for each in route.trained_bridges if each.atlas == atlas), None)
+        return _rerouted(fitted, bridge=bridge, last_move=route.home_move)
+    bridge = Observation.from_geometry(route.home, fitted.scaling.scans, atlas).invert()
+    return _rerouted(fitted, bridge=bridge, last_move=Move("geometry", route.home.name))
 
 
 def _settle_method(method: str, has_cohort: bool, has_pairs: bool) -> str:
@@ -114,12 +132,12 @@ def _count_people(reference: Cohort) -> int:
     return count
 
 
-def _pair_up(state: State, reference: Cohort, paired: Cohort) -> tuple[Cohort, Cohort]:
+def _pair_up(fitted: Fitted, reference: Cohort, paired: Cohort) -> tuple[Cohort, Cohort]:
     check_cohort("paired", paired)
-    if paired.atlas != state.atlas:
+    if paired.atlas != fitted.atlas:
         raise InputError(
             f"The paired scans are on {paired.atlas.name}; they must be on the model's atlas, "
-            f"{state.atlas.name}."
+            f"{fitted.atlas.name}."
         )
     scans, others = reference.thickness.index, paired.thickness.index
     found = scans.isin(others)
@@ -137,50 +155,49 @@ def _pair_up(state: State, reference: Cohort, paired: Cohort) -> tuple[Cohort, C
     return reference, matched
 
 
-def _bridge_from_reference(state: State, reference: Cohort) -> Bridge:
-    geometry = Observation.from_geometry(state.home, state.scans, reference.atlas)
+def _bridge_from_reference(fitted: Fitted, reference: Cohort) -> Bridge:
+    geometry = Observation.from_geometry(fitted.route.home, fitted.scaling.scans, reference.atlas)
     people, scans = reference.participants, reference.thickness.to_numpy()
     aged = people["age"].notna().to_numpy()
     if aged.sum() < max(_FEWEST_PEOPLE, len(aged) / 2):
-        age = _apparent_age(replace(state, bridge=geometry.invert()), scans)
+        age = _apparent_age(_rerouted(fitted, bridge=geometry.invert()), scans)
         warn(
             f"Most reference controls have no age. They look about {age:.0f} years old, and are "
             "taken to be; any scanner effect that mimics age remains. Give their ages.",
             DataWarning,
         )
-        expected = state.trend.at(np.full(len(scans), age))
-        return geometry.with_reference(scans, expected, state.scans.covariance).invert()
+        expected = fitted.scaling.trend.at(np.full(len(scans), age))
+        return geometry.with_reference(scans, expected, fitted.scaling.scans.covariance).invert()
     if not aged.all():
         warn(f"Left out of the transfer, with no age: {some(people.index[~aged])}.", DataWarning)
-    warn_of_age_range(state, people)
-    expected = state.trend.at(people["age"].to_numpy()[aged])
-    return geometry.with_reference(scans[aged], expected, _spread_at_one_age(state)).invert()
+    warn_of_age_range(fitted, people)
+    expected = fitted.scaling.trend.at(people["age"].to_numpy()[aged])
+    return geometry.with_reference(scans[aged], expected, _spread_at_one_age(fitted)).invert()
 
 
-def _apparent_age(state: State, scans: np.ndarray) -> float:
+def _apparent_age(fitted: Fitted, scans: np.ndarray) -> float:
     """The age at which controls get the mean prediction that these scans get."""
-    mean = predict_ages(state.scorer(NO_FOLD).regressor, state.to_home(scans)).mean()
-    youngest, oldest = state.training["age_range"]
+    mean = predict_ages(fitted.scorer(NO_FOLD).regressor, fitted.to_home(scans)).mean()
+    youngest, oldest = fitted.provenance.age_range
     ages = np.linspace(youngest, oldest, 500)
-    return float(ages[np.abs(state.correction.expected(ages) - mean).argmin()])
+    return float(ages[np.abs(fitted.correction.expected(ages) - mean).argmin()])
 
 
-def _spread_at_one_age(state: State) -> np.ndarray:
-    histogram = state.training["age_histogram"]
-    middles = pd.Series(histogram["edges"]).rolling(2).mean().to_numpy()[1:]
-    from_age = np.cov(state.trend.at(middles).T, fweights=histogram["counts"])
-    return state.scans.covariance - from_age
+def _spread_at_one_age(fitted: Fitted) -> np.ndarray:
+    histogram = fitted.provenance.age_histogram
+    from_age = np.cov(fitted.scaling.trend.at(histogram.middles).T, fweights=histogram.counts)
+    return fitted.scaling.scans.covariance - from_age
 
 
-def _bridge_from_pairs(state: State, reference: Cohort, paired: Cohort) -> Bridge:
-    geometry = Observation.from_geometry(state.home, state.scans, reference.atlas)
-    scans, on_home = reference.thickness.to_numpy(), state.to_home(paired.thickness.to_numpy())
-    start = geometry.with_reference(scans, on_home, np.zeros_like(state.scans.covariance))
+def _bridge_from_pairs(fitted: Fitted, reference: Cohort, paired: Cohort) -> Bridge:
+    geometry = Observation.from_geometry(fitted.route.home, fitted.scaling.scans, reference.atlas)
+    scans, on_home = reference.thickness.to_numpy(), fitted.to_home(paired.thickness.to_numpy())
+    start = geometry.with_reference(scans, on_home, np.zeros_like(fitted.scaling.scans.covariance))
     return refine_with_pairs(start.invert(), scans, on_home)
 
 
-def _as_published(state: State, reference: Cohort) -> State:
-    regressor = state.networks[0].regressor
+def _as_published(fitted: Fitted, reference: Cohort) -> Fitted:
+    regressor = fitted.regressor
     if not hasattr(regressor, "with_regions"):
         raise InputError(
             f"{type(regressor).__name__} has no graph filters to keep, so the published transfer "
@@ -188,26 +205,19 @@ def _as_published(state: State, reference: Cohort) -> State:
         )
     gaussian = Gaussian.fit(reference.thickness.to_numpy())
     scans = gaussian.fill(reference.thickness.to_numpy())
-    shares = area_shares(state.home, reference.atlas)
-    networks = [
+    shares = area_shares(fitted.route.home, reference.atlas)
+    networks = tuple(
         Network(
             each.regressor.with_regions(scans, lambda: shares),
             carry_keeping_mean(each.pattern, shares),
         )
-        for each in state.networks
-    ]
+        for each in fitted.networks
+    )
     # The networks now take the reference's mean for the training mean; the trend must agree.
-    scores = (state.trend.thickness - state.scans.mean) / np.sqrt(state.scans.covariance.diagonal())
+    old = fitted.scaling
+    scores = (old.trend.thickness - old.scans.mean) / np.sqrt(old.scans.covariance.diagonal())
     thickness = gaussian.mean + scores @ shares.T * np.sqrt(gaussian.covariance.diagonal())
     usual = held_out_distance(scans)
-    return replace(
-        state,
-        home=reference.atlas,
-        networks=networks,
-        scans=gaussian,
-        trend=AgeTrend(state.trend.ages, thickness),
-        usual_distance=usual,
-        outlier_distance=usual * state.outlier_distance / state.usual_distance,
-        trained_bridges=[],
-        bridge=None,
-    )
+    outlying = usual * old.outlier_distance / old.usual_distance
+    scaling = Scaling(gaussian, AgeTrend(old.trend.ages, thickness), usual, outlying)
+    return replace(fitted, route=Route(reference.atlas), networks=networks, scaling=scaling)

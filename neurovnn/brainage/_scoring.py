@@ -9,7 +9,7 @@ import pandas as pd
 from neurovnn._messages import some
 from neurovnn.brainage._fitting import predict_ages, regional_departures
 from neurovnn.brainage._folds import NO_FOLD
-from neurovnn.brainage._state import UNNAMED_SITE, Network, Site, State
+from neurovnn.brainage._parts import UNNAMED_SITE, Fitted, Network, Site
 from neurovnn.cohort import Cohort
 from neurovnn.exceptions import InputError
 
@@ -20,9 +20,9 @@ def site_names(people: pd.DataFrame) -> np.ndarray:
     return people["site"].astype(object).fillna(UNNAMED_SITE).map(str).to_numpy(dtype=object)
 
 
-def _match_sites(state: State, people: pd.DataFrame) -> np.ndarray:
-    """Each scan's position in `state.sites`, or -1 where no calibration applies."""
-    names, known = site_names(people), list(state.sites)
+def _match_sites(fitted: Fitted, people: pd.DataFrame) -> np.ndarray:
+    """Each scan's position in `fitted.calibration`, or -1 where no calibration applies."""
+    names, known = site_names(people), list(fitted.calibration)
     positions = {name.casefold(): position for position, name in enumerate(known)}
     found = np.array([positions.get(name.casefold(), -1) for name in names])
     if len(known) == 1:
@@ -46,13 +46,13 @@ class Scores:
     NO_FOLD, the network trained on all controls does.
     """
 
-    def __init__(self, state: State, cohort: Cohort, folds: np.ndarray | None = None) -> None:
-        self.state, self.cohort = state, cohort
+    def __init__(self, fitted: Fitted, cohort: Cohort, folds: np.ndarray | None = None) -> None:
+        self.fitted, self.cohort = fitted, cohort
         self.folds = np.full(len(cohort), NO_FOLD) if folds is None else folds
         self.ages = cohort.participants["age"].to_numpy(dtype=float)
-        self._sites = _match_sites(state, cohort.participants)
+        self._sites = _match_sites(fitted, cohort.participants)
         self.calibrated = self._sites >= 0
-        self.scans = np.array(state.to_home(cohort.thickness.to_numpy(dtype=float)), order="C")
+        self.scans = np.array(fitted.to_home(cohort.thickness.to_numpy(dtype=float)), order="C")
         for site, rows in self.by_site():
             self.scans[rows] -= site.offsets
 
@@ -65,15 +65,15 @@ class Scores:
 
     @cached_property
     def corrected_gaps(self) -> np.ndarray:
-        gaps = self.predicted - self.state.correction.expected(self.ages)
+        gaps = self.predicted - self.fitted.correction.expected(self.ages)
         for site, rows in self.by_site():
             gaps[rows] -= site.gap_shifts[self.folds[rows] + 1]
-        return gaps / self.state.correction.divisor
+        return gaps / self.fitted.correction.divisor
 
     @cached_property
     def outliers(self) -> np.ndarray:
-        state, bridge = self.state, self.state.bridge
-        far = state.scans.distance(self.scans) > state.outlier_distance
+        fitted, bridge = self.fitted, self.fitted.route.bridge
+        far = fitted.scaling.scans.distance(self.scans) > fitted.scaling.outlier_distance
         if bridge is None:
             return far
         # A bridge smooths a scan's oddities away, so look at it before the bridge too.
@@ -82,7 +82,7 @@ class Scores:
         for site, rows in self.by_site():
             local = bridge.scans._replace(mean=site.mean)
             ratios[rows] = local.distance(scans[rows]) / site.usual_distance
-        return far | (ratios > state.outlier_distance / state.usual_distance)
+        return far | (ratios > fitted.scaling.outlier_distance / fitted.scaling.usual_distance)
 
     def table(self) -> pd.DataFrame:
         shifts, widen = np.zeros((2, len(self.scans))), np.ones(len(self.scans))
@@ -91,7 +91,7 @@ class Scores:
             networks = self.folds[rows] + 1
             shifts[:, rows] = site.interval_shifts[networks], -site.gap_shifts[networks]
             widen[rows] = np.sqrt(1 + 1 / site.n_people)  # The site's centre is an estimate too.
-        lower, upper = self.state.intervals.around(self.predicted, shifts, widen)
+        lower, upper = self.fitted.intervals.around(self.predicted, shifts, widen)
         return self.cohort.participants[["participant_id", "age"]].assign(
             predicted_age=self.predicted,
             lower=lower.min(axis=0),
@@ -108,7 +108,7 @@ class Scores:
         return self._regional(self._departures + self.predicted[:, None])
 
     def regional_gaps(self) -> pd.DataFrame:
-        departures, correction = self._departures.copy(), self.state.correction
+        departures, correction = self._departures.copy(), self.fitted.correction
         for network, rows in self._by_network():
             departures[rows] -= correction.basis(self.ages[rows]) @ network.pattern
         for site, rows in self.by_site():
@@ -123,7 +123,7 @@ class Scores:
             rows.append(np.flatnonzero(chosen))
             parts.append(network.regressor.contributions(self.scans[chosen], per_member=True))
         in_order = np.concatenate(parts, axis=1)[:, np.argsort(np.concatenate(rows))]
-        return self.state.from_home(in_order)
+        return self.fitted.route.from_home(in_order)
 
     @cached_property
     def _departures(self) -> np.ndarray:
@@ -134,20 +134,20 @@ class Scores:
         return departures
 
     def _check_regional(self) -> None:
-        if not self.state.has_regions:
+        if not self.fitted.has_regions:
             raise InputError(
-                f"This {type(self.state.networks[0].regressor).__name__} has no regional output, "
+                f"This {type(self.fitted.regressor).__name__} has no regional output, "
                 "so it gives no contributions or regional gaps. VNNRegressor does."
             )
 
     def _regional(self, values: np.ndarray) -> pd.DataFrame:
-        index, regions = self.cohort.thickness.index, self.state.atlas.regions
-        return pd.DataFrame(self.state.from_home(values), index, regions)
+        index, regions = self.cohort.thickness.index, self.fitted.atlas.regions
+        return pd.DataFrame(self.fitted.route.from_home(values), index, regions)
 
     def _by_network(self) -> Iterator[tuple[Network, np.ndarray]]:
         for fold in np.unique(self.folds):
-            yield self.state.scorer(fold), self.folds == fold
+            yield self.fitted.scorer(fold), self.folds == fold
 
     def by_site(self) -> Iterator[tuple[Site, np.ndarray]]:
-        for position, site in enumerate(self.state.sites.values()):
+        for position, site in enumerate(self.fitted.calibration.values()):
             yield site, self._sites == position

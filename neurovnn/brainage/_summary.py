@@ -1,32 +1,30 @@
 """What a model is, in plain values."""
 
-import copy
 from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from neurovnn.brainage._state import State
+from neurovnn.brainage._parts import Fitted
+from neurovnn.brainage._route import Route
+from neurovnn.brainage._schema import MOVE, PROVENANCE, SETTINGS
 from neurovnn.models import describe_settings
 
 
-def summarise(state: State, settings: dict[str, Any]) -> dict[str, Any]:
-    regressor = state.networks[0].regressor
-    known = isinstance(regressor, BaseEstimator)
+def summarise(fitted: Fitted) -> dict[str, Any]:
+    known = isinstance(fitted.regressor, BaseEstimator)
     return {
-        "atlas": state.atlas.name,
-        "n_regions": len(state.atlas),
-        "regressor": type(regressor).__name__,
-        "regressor_settings": describe_settings(regressor) if known else {},
-        "settings": settings,
-        "training": copy.deepcopy(state.training),
-        "transfer": _transfer(state),
-        "calibration": {name: site.n_people for name, site in state.sites.items()},
+        "atlas": fitted.atlas.name,
+        "n_regions": len(fitted.atlas),
+        "regressor": type(fitted.regressor).__name__,
+        "regressor_settings": describe_settings(fitted.regressor) if known else {},
+        "settings": SETTINGS.write(fitted.settings),
+        "training": PROVENANCE.write(fitted.provenance),
+        "transfer": _transfer(fitted.route),
+        "calibration": {name: site.n_people for name, site in fitted.calibration.items()},
     }
 
 
-def _transfer(state: State) -> dict[str, Any] | None:
+def _transfer(route: Route) -> dict[str, Any] | None:
     """The last move, with as `after` a published one that came before it."""
-    earlier = state.home_transfer
-    if state.transfer is None or earlier in (None, state.transfer):
-        return copy.deepcopy(state.transfer)
-    return state.transfer | {"after": copy.deepcopy(earlier)}
+    moves = [MOVE.write(move) for move in route.moves]
+    return moves[-1] | {"after": moves[0]} if len(moves) > 1 else next(iter(moves), None)

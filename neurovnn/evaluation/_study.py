@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import mean_absolute_error
 
 from neurovnn._messages import check_choice, track
 from neurovnn.atlas import Atlas, AtlasLike, load_atlas, overlap
-from neurovnn.brainage import BrainAgeModel, Scores
+from neurovnn.brainage import BrainAgeModel, Scores, checked_regressor
 from neurovnn.cohort import Cohort, Label
 from neurovnn.evaluation._baselines import TunedRidge
 from neurovnn.evaluation._same_scans import shared_controls, split_people
-from neurovnn.exceptions import FewControlsWarning, InputError
+from neurovnn.exceptions import FewControlsWarning, InputError, NoSignalWarning
 from neurovnn.transfer import resampling_bridge
 
 METHODS = ("paired", "reference", "geometry", "published")
@@ -119,7 +120,7 @@ def transfer_study(
         Seeds the split, the folds and the default regressor.
     """
     check_choice("method", method, METHODS)
-    BrainAgeModel(regressor, random_state=random_state)._checked_regressor()
+    checked_regressor(regressor, random_state)
     cohorts = shared_controls(cohorts, controls)
     atlases = [each.atlas for each in cohorts]
     for atlas in atlases:
@@ -171,7 +172,9 @@ def study_models(
         "simulated": any(each.simulated for each in test),
         "n_training_people": trained["participant_id"].nunique(),
         "n_test_people": tested["participant_id"].nunique(),
-        "median_age_mae": float((tested["age"] - trained["age"].median()).abs().mean()),
+        "median_age_mae": mean_absolute_error(
+            tested["age"], np.full(len(tested), trained["age"].median())
+        ),
     }
     maps = maps or [pd.DataFrame(columns=["source", "target", "region", "years_per_decade"])]
     return TransferStudy(
@@ -207,6 +210,7 @@ def _ridge_results(
     source: Cohort, training: Sequence[Cohort], test: Sequence[Cohort], method: str
 ) -> list[_Result]:
     with warnings.catch_warnings(action="ignore", category=FewControlsWarning):  # said already
+        warnings.simplefilter("ignore", NoSignalWarning)  # The table shows how the baseline does.
         ridge = BrainAgeModel(TunedRidge()).fit(source)
     results = []
     for reference, unseen in zip(training, test, strict=True):
@@ -216,7 +220,7 @@ def _ridge_results(
             bridge = resampling_bridge(source.atlas, reference.atlas, known)
             scans = bridge.read(unseen.thickness.to_numpy())
             if method != "geometry":
-                scans += ridge.fitted.scans.mean - bridge.read(known).mean(axis=0)
+                scans += ridge.fitted.scaling.scans.mean - bridge.read(known).mean(axis=0)
             thickness = pd.DataFrame(scans, unseen.thickness.index, source.atlas.regions)
             resampled = unseen.with_parts(thickness, atlas=source.atlas)
         results.append(_score(ridge, resampled, unseen.atlas))
@@ -227,7 +231,7 @@ def _score(model: BrainAgeModel, cohort: Cohort, atlas: Atlas) -> _Result:
     scores = Scores(model.fitted, cohort)
     table = scores.table()[["participant_id", "age", "predicted_age", "corrected_gap"]]
     table.insert(0, "scan", table.index.to_flat_index())
-    if not scores.state.has_regions:
+    if not scores.fitted.has_regions:
         return _Result(atlas, table, None, None)
     slopes = np.polyfit(scores.ages, scores.contributions().to_numpy(), 1)[0]
     return _Result(atlas, table, 10 * slopes, scores.regional_gaps().to_numpy())
@@ -235,7 +239,9 @@ def _score(model: BrainAgeModel, cohort: Cohort, atlas: Atlas) -> _Result:
 
 def _compare(before: _Result, after: _Result) -> dict[str, float]:
     old, new = before.table, after.table
-    mae_before, mae = ((each["predicted_age"] - each["age"]).abs().mean() for each in (old, new))
+    mae_before, mae = (
+        mean_absolute_error(each["age"], each["predicted_age"]) for each in (old, new)
+    )
 
     def on_surface(first: np.ndarray | None, second: np.ndarray | None) -> float:
         if first is None or second is None:

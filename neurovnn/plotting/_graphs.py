@@ -19,7 +19,7 @@ def regressor_and_atlas(
     known = None if atlas is None else load_atlas(atlas)
     if isinstance(model, BrainAgeModel):
         # After a transfer the networks may still work on the atlas that they were trained on.
-        home, model = model.fitted.home, model.regressor_
+        home, model = model.fitted.route.home, model.regressor_
         if known not in (None, home):
             raise InputError(f"This model's graph is on {home.name}; leave atlas out.")
         known = home

@@ -53,7 +53,7 @@ def _summary(scores: Scores, result: GroupComparison, scans: pd.DataFrame) -> Se
     kind = "simulated scan" if scores.cohort.simulated else "scan"
     people = counted(scans["participant_id"].nunique(), "participant")
     texts = [
-        f"Included: {counted(len(scans), kind)} of {people}, on the {scores.state.atlas.name} "
+        f"Included: {counted(len(scans), kind)} of {people}, on the {scores.fitted.atlas.name} "
         f"atlas. Left out of the statistics: {len(result.excluded) or 'none'}."
     ]
     for row in result.contrasts.itertuples():
@@ -126,7 +126,9 @@ def _ages(
 
 def _accuracy(scores: Scores, healthy: pd.DataFrame, who: str) -> pd.DataFrame:
     columns = ["scans", "n_people", "mae", "median_age_mae", "r"]
-    rows = [["Training set, out of fold", *(scores.state.training[c] for c in columns[1:])]]
+    rows = [
+        ["Training set, out of fold", *(getattr(scores.fitted.provenance, c) for c in columns[1:])]
+    ]
     if (count := healthy["participant_id"].nunique()) >= _FEWEST_FOR_ACCURACY:
         ages, weights = healthy["age"].to_numpy(), person_weights(healthy)
         median = healthy.groupby("participant_id")["age"].mean().median()
@@ -231,7 +233,7 @@ def _coverage(scores: Scores, healthy: pd.DataFrame, who: str) -> Section:
         table = coverage_table(healthy)
         warn_of_poor_coverage(table)
     else:
-        table = pd.DataFrame(scores.state.training["coverage"])
+        table = pd.DataFrame(list(scores.fitted.provenance.coverage))
         who = "the training set, out of fold, as there are too few controls here"
     share = 100 * table["coverage"].iloc[0]
     text = (

@@ -58,7 +58,7 @@ def methods_section(
 
 
 def _model(facts: dict[str, Any], scores: Scores) -> str:
-    training, regressor = facts["training"], scores.state.networks[0].regressor
+    training, regressor = facts["training"], scores.fitted.regressor
     atlas = f" ({_ATLASES[facts['atlas']]})" if facts["atlas"] in _ATLASES else ""
     settings = dict(facts["regressor_settings"])
     # What the data decided, in place of None.

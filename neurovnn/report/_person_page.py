@@ -54,23 +54,23 @@ def score_person(
         # One scan says little about its scanner; the others from that site say more.
         sites = labels_of(cohort.participants, "site")
         local = cohort.subset(np.isin(sites, sites[(ids == name).to_numpy()]))
-        if reason := why_not_calibrated(Scores(scores.state, local)):
+        if reason := why_not_calibrated(Scores(scores.fitted, local)):
             warn(f"{reason} {CALIBRATION_REMEDY}", NotCalibratedWarning)
     return scores
 
 
 def person_sections(scores: Scores) -> list[Section]:
     scans = scores.table().assign(fold=scores.folds).sort_values("age", kind="stable")
-    training = scores.state.training
+    training = scores.fitted.provenance
     texts = [_sentence(scan, row) for scan, row in scans.iterrows()]
     texts += [
         f"{row.scan} was left out: {row.reason}" for row in scores.cohort.excluded.itertuples()
     ]
     texts.append(
         f"For scale: in the training controls the corrected gap has an SD of "
-        f"{training['corrected_gap_sd']:.1f} years, and predictions are off by "
-        f"{training['mae']:.1f} years on average (guessing the median age: "
-        f"{training['median_age_mae']:.1f}). Healthy people mostly lie within two SDs of zero."
+        f"{training.corrected_gap_sd:.1f} years, and predictions are off by "
+        f"{training.mae:.1f} years on average (guessing the median age: "
+        f"{training.median_age_mae:.1f}). Healthy people mostly lie within two SDs of zero."
     )
     if (scores.folds != NO_FOLD).any():
         texts.append(
@@ -112,11 +112,11 @@ def _sentence(scan: object, row: pd.Series) -> str:
 
 
 def _regions(scores: Scores, aged: pd.Index) -> list[Block]:
-    if not scores.state.has_regions:
+    if not scores.fitted.has_regions:
         return [no_regions(scores)]
     if aged.empty:
         return ["Regional gaps need an age."]
-    gaps, atlas = scores.regional_gaps().loc[aged], scores.state.atlas
+    gaps, atlas = scores.regional_gaps().loc[aged], scores.fitted.atlas
     systems = region_systems(atlas)
     by_system = by_scan(system_means(gaps, systems))
     table = gaps.iloc[-1].nlargest(_MOST_REGIONS)

@@ -21,7 +21,7 @@ _MOST_MAPS, _FEWEST_SHOWN = 4, 10
 
 
 def no_regions(scores: Scores) -> str:
-    name = type(scores.state.networks[0].regressor).__name__
+    name = type(scores.fitted.regressor).__name__
     return f"This {name} has no regional output, so there are no regional results."
 
 
@@ -42,11 +42,11 @@ def regions_section(
     scans: pd.DataFrame,
     colours: Colours,
 ) -> Section:
-    if not scores.state.has_regions:
+    if not scores.fitted.has_regions:
         return Section("Regions", [no_regions(scores)])
     if scans.empty:
         return Section("Regions", [])
-    atlas, caption = scores.state.atlas, "Every scan's regional gaps."
+    atlas, caption = scores.fitted.atlas, "Every scan's regional gaps."
     everyone = Table("regional_gaps", caption, by_scan(result.regional_gaps), pd.DataFrame())
     if result.regions.empty:
         return Section("Regions", [MEANING, *describe_study(result, scans, atlas), everyone])

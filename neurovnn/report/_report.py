@@ -85,7 +85,7 @@ def write_report(
                 title = (
                     title or f"Brain age of {scored.cohort.participants['participant_id'].iloc[0]}"
                 )
-        facts = summarise(scored.state, model._settings)
+        facts = summarise(scored.fitted)
         sections = [
             summary,
             Section("Warnings", [Items(list(dict.fromkeys(cautions))) if cautions else "None."]),

@@ -138,11 +138,11 @@ def _with_curved_age(design: Design, group: str, controls: str) -> str | None:
 
 def warn_of_calibration_controls(scores: Scores, controls: str | None) -> None:
     """The model keeps no ids, but its calibration leaves those controls no offset at all."""
-    people, state = scores.cohort.participants, scores.state
+    people, fitted = scores.cohort.participants, scores.fitted
     aged, used = in_group(people, controls) & ~np.isnan(scores.ages), []
-    for name, (_, at_site) in zip(state.sites, scores.by_site(), strict=True):
+    for name, (_, at_site) in zip(fitted.calibration, scores.by_site(), strict=True):
         if (rows := aged & at_site).any():
-            departures = scores.scans[rows] - state.trend.at(scores.ages[rows])
+            departures = scores.scans[rows] - fitted.scaling.trend.at(scores.ages[rows])
             offsets = np.average(departures, axis=0, weights=person_weights(people[rows]))
             used += [name] * bool(np.abs(offsets).max() < 1e-4)
     if used:

@@ -220,7 +220,7 @@ def analyse(
         return result
     _comparable.warn_of_weak_design(design, compared, controls)
     result = replace(result, contrasts=_contrasts(design, compared, controls))
-    if not scores.state.has_regions:
+    if not scores.fitted.has_regions:
         return result
     residuals = _regions.member_residuals(scores)
     return replace(
@@ -243,8 +243,8 @@ def _scored(
         controls,
         scans=table.join(given),
         excluded=pd.DataFrame(left_out, columns=["scan", "reason"]),
-        regional_gaps=scores.regional_gaps() if scores.state.has_regions else pd.DataFrame(),
-        simulated=cohort.simulated or scores.state.training["simulated"],
+        regional_gaps=scores.regional_gaps() if scores.fitted.has_regions else pd.DataFrame(),
+        simulated=cohort.simulated or scores.fitted.provenance.simulated,
     )
 
 

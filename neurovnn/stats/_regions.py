@@ -24,7 +24,7 @@ _STEADY = 0.3
 
 def member_residuals(scores: Scores) -> np.ndarray:
     """Contributions less the member's own prediction, shape (n_members, n_scans, n_regions)."""
-    method = scores.state.networks[0].regressor.contributions
+    method = scores.fitted.regressor.contributions
     if "per_member" in inspect.signature(method).parameters:
         contributions = scores.member_contributions()
     else:
@@ -35,7 +35,7 @@ def member_residuals(scores: Scores) -> np.ndarray:
 def region_table(
     design: Design, residuals: np.ndarray, groups: Sequence[str], controls: str, method: str
 ) -> pd.DataFrame:
-    systems = region_systems(design.scores.state.atlas)
+    systems = region_systems(design.scores.fitted.atlas)
 
     def tests(values: np.ndarray) -> pd.DataFrame:
         return _residual_tests(design, design.by_person(values), groups, controls, method)
@@ -46,8 +46,8 @@ def region_table(
         [design.contrast(gaps, group, controls).estimate for group in groups]
     )
     # A network may read thinning in a region as youth, so its outputs alone can mislead.
-    state, cohort = design.scores.state, design.scores.cohort
-    thickness = design.by_person((state.bridge or state).scans.fill(cohort.thickness.to_numpy()))
+    fitted, cohort = design.scores.fitted, design.scores.cohort
+    thickness = design.by_person(fitted.scans_as_read.fill(cohort.thickness.to_numpy()))
     effects = [design.contrast(thickness, group, controls) for group in groups]
     plain = pd.concat([e.table("mm").assign(d=e.cohen_d) for e in effects], ignore_index=True)
     table["thickness_difference"], table["thickness_d"] = plain["mm"], plain["d"]
@@ -92,7 +92,7 @@ def system_means(regional_gaps: pd.DataFrame, systems: pd.Series) -> pd.DataFram
 
 
 def system_table(design: Design, groups: Sequence[str], controls: str, method: str) -> pd.DataFrame:
-    systems = region_systems(design.scores.state.atlas)
+    systems = region_systems(design.scores.fitted.atlas)
     means = system_means(design.scores.regional_gaps(), systems)
     sizes = systems.value_counts()[means.columns].to_numpy()
     parts = []
@@ -113,8 +113,8 @@ def system_table(design: Design, groups: Sequence[str], controls: str, method: s
 
 def alignment_table(design: Design, residuals: np.ndarray, controls: str) -> pd.DataFrame:
     """How far people's residuals point along each eigenvector of the training covariance."""
-    state = design.scores.state
-    covariance = (state.bridge or state).scans.covariance
+    fitted = design.scores.fitted
+    covariance = fitted.scans_as_read.covariance
     spread = np.sqrt(covariance.diagonal())  # The networks standardise their inputs.
     values, vectors = (a[..., ::-1] for a in np.linalg.eigh(covariance / np.outer(spread, spread)))
 

@@ -79,6 +79,13 @@ def fit_mixed_model(design: Design, elapsed: np.ndarray) -> tuple[np.ndarray, pd
     with warnings.catch_warnings(action="ignore"):  # Of the Hessian, which is not used.
         fixed = np.hstack([between[design.person], within])
         fit = MixedLM(gaps, fixed, design.person).fit(method="powell", ftol=1e-10)
+    if not fit.converged:
+        warn(
+            "The mixed model did not converge, so there is no reliability to report, and each "
+            "person's scans are averaged.",
+            ComparisonWarning,
+        )
+        return equal, stacked([], _RELIABILITY)
     person_variance, scan_variance = float(np.asarray(fit.cov_re)[0, 0]), float(fit.scale)
 
     # The interval of a one-way ANOVA, with its usual mean count for unequal numbers of scans.

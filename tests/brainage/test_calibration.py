@@ -53,8 +53,8 @@ def test_old_controls_do_not_make_a_site_young(trained, simulate):
 
 def test_training_controls_are_centred_out_of_fold(trained, simulate):
     cohort = simulate(300, 0)
-    state = trained.calibrate(cohort)._state
-    assert all(np.ptp(site.gap_shifts) < 1e-9 for site in state.sites.values())
+    fitted = trained.calibrate(cohort).fitted
+    assert all(np.ptp(site.gap_shifts) < 1e-9 for site in fitted.calibration.values())
 
 
 def test_site_rules(trained, sites, simulate):

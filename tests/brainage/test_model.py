@@ -72,7 +72,8 @@ def test_rescans_stay_in_one_fold(simulate):
 def test_noise_is_reported_as_noise(simulate):
     cohort = simulate(200, 0)
     shuffled = edited(cohort, age=np.random.default_rng(0).permutation(cohort.participants["age"]))
-    model = nv.BrainAgeModel(Ridge(100)).fit(shuffled)
+    with pytest.warns(nv.NoSignalWarning, match="median age"):
+        model = nv.BrainAgeModel(Ridge(100)).fit(shuffled)
     seen = model.out_of_fold_
     assert (seen["age"] + seen["corrected_gap"]).corr(seen["age"]) > 0.98
     assert abs(model.info()["training"]["r"]) < 0.25
@@ -106,7 +107,7 @@ def test_missing_regions_get_their_conditional_mean(trained, simulate):
     assert (filled["n_imputed"] == 3).all()
     assert (filled["predicted_age"] - whole["predicted_age"]).abs().mean() < 1.5
 
-    scans, gone = trained._state.scans, np.isin(np.arange(100), [3, 40, 77])
+    scans, gone = trained.fitted.scaling.scans, np.isin(np.arange(100), [3, 40, 77])
     row = np.where(gone, np.nan, cohort.thickness.iloc[0])
     slope = scans.covariance[gone][:, ~gone] @ np.linalg.inv(scans.covariance[~gone][:, ~gone])
     expected = scans.mean[gone] + slope @ (row - scans.mean)[~gone]
@@ -181,6 +182,29 @@ def test_each_hazard_has_its_own_warning(trained, simulate):
     with pytest.warns(nv.OutlierWarning):
         table = trained.predict(edited(cohort, thickness))
     assert np.flatnonzero(table["outlier"]).tolist() == [5]
+
+
+@pytest.mark.filterwarnings("ignore::neurovnn.AgeRangeWarning")
+@pytest.mark.parametrize("missing", ["age", "site", "group", "sex", "thickness"])
+def test_missing_values_silence_no_hazard(trained, simulate, missing):
+    cohort = simulate(60, 1)
+    some_rows = np.arange(60) % 20 == 3
+
+    def holed(thickness, **columns):
+        people, thickness = cohort.participants.assign(**columns), thickness.copy()
+        if missing == "thickness":
+            thickness.iloc[some_rows, 4] = np.nan
+            return edited(cohort, thickness, **columns)
+        return edited(cohort, thickness, **columns | {missing: people[missing].mask(some_rows)})
+
+    with pytest.warns(nv.NotCalibratedWarning, match="mean corrected gap"):
+        trained.predict(holed(cohort.thickness - 0.25))
+    with pytest.warns(nv.NotCalibratedWarning, match="another scanner"):
+        trained.predict(holed(cohort.thickness + np.resize([0.1, -0.1], 100)))
+    with pytest.warns(nv.NotCalibratedWarning, match="elsewhere"):
+        trained.predict(holed(cohort.thickness, site="elsewhere"))
+    with pytest.warns(nv.AgeRangeWarning):
+        trained.predict(holed(cohort.thickness, age=cohort.participants["age"] + 1.5))
 
 
 def test_beats_ridge_on_held_out_ixi(real_data):

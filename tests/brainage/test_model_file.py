@@ -12,7 +12,7 @@ from neurovnn.models._registry import FACTORIES, make_regressor
 
 def assert_same_results(first, second, cohort):
     pd.testing.assert_frame_equal(first.predict(cohort), second.predict(cohort), rtol=1e-10)
-    if first._state.has_regions:
+    if first.fitted.has_regions:
         pd.testing.assert_frame_equal(first.regional_gaps(cohort), second.regional_gaps(cohort))
 
 
@@ -50,9 +50,38 @@ def test_folds_go_beside_the_model_and_belong_to_one_fit(trained, simulate, smal
     loaded = nv.load_model(tmp_path / "m.safetensors")
     pd.testing.assert_frame_equal(loaded.folds_, trained.folds_, check_dtype=False)
     other = nv.BrainAgeModel(small_vnn, n_folds=2).fit(simulate(60, 3))
+    trained.save(tmp_path / "m.safetensors", overwrite=True)  # the same fit: its folds stay
+    (tmp_path / "m.folds.csv").replace(tmp_path / "kept")
+    trained.save(tmp_path / "m.safetensors", overwrite=True, folds=True)
     other.save(tmp_path / "m.safetensors", overwrite=True)
+    assert not (tmp_path / "m.folds.csv").exists()
+    (tmp_path / "kept").replace(tmp_path / "m.folds.csv")
     with pytest.raises(nv.InputError, match="another fit"):
         _ = nv.load_model(tmp_path / "m.safetensors").folds_
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda text: "".join(text.splitlines(keepends=True)[:200]),
+        lambda text: text[:-5],
+        lambda text: text[: text.rindex(",fit-")],
+        lambda text: text.partition("\n")[0],
+        lambda text: text.replace(",1,fit-", ",2,fit-"),
+    ],
+)
+def test_a_folds_file_is_read_once_and_must_be_whole(trained, simulate, tmp_path, damage):
+    path, folds = tmp_path / "m.safetensors", tmp_path / "m.folds.csv"
+    trained.save(path, folds=True)
+    opened_before = nv.load_model(path)
+    folds.write_text(damage(folds.read_text()))
+    assert len(opened_before.folds_) == 300
+    cohort = simulate(40, 1, patient_share=0.5)
+    for model, given in ((nv.load_model(path), None), (trained, folds)):
+        with pytest.raises(nv.InputError, match="damaged or cut short"):
+            nv.compare_groups(model, cohort, folds=given)
+    with pytest.warns(nv.TrainingScansWarning, match="cut short"):
+        nv.load_model(path).predict(cohort)
 
 
 def test_an_existing_file_is_kept(trained, tmp_path):

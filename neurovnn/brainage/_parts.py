@@ -1,19 +1,31 @@
-"""Everything that a fitted model knows. Field names here are part of the model file's format."""
+"""The frozen parts of a fitted model. `_schema.py` says how each is saved."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from neurovnn.atlas import Atlas
+from neurovnn.brainage._provenance import Provenance
+from neurovnn.brainage._route import Route
 from neurovnn.covariance import Gaussian
 from neurovnn.normative import AgeTrend, Correction, Intervals
-from neurovnn.transfer import AveragedOverDetail, Bridge
 
 UNNAMED_SITE = ""
 
 
-class Network(NamedTuple):
+@dataclass(frozen=True)
+class Settings:
+    """`BrainAgeModel`'s arguments as they were at the fit."""
+
+    correction: str
+    n_folds: int
+    random_state: int | None
+
+
+@dataclass(frozen=True)
+class Network:
     """A fitted regressor, and how its controls' contributions depart from their own mean.
 
     `pattern` (n_terms, n_regions) is in the correction's basis, and each row sums to zero. Every
@@ -24,7 +36,18 @@ class Network(NamedTuple):
     pattern: np.ndarray
 
 
-class Site(NamedTuple):
+@dataclass(frozen=True)
+class Scaling:
+    """What the training scans look like, and how far from them a held-out control lies."""
+
+    scans: Gaussian
+    trend: AgeTrend
+    usual_distance: float
+    outlier_distance: float
+
+
+@dataclass(frozen=True)
+class Site:
     """One site's calibration, on the networks' own atlas. Shifts have a row per network.
 
     `mean` and `usual_distance` describe the site's controls on the atlas that the model reads.
@@ -40,32 +63,28 @@ class Site(NamedTuple):
 
 
 @dataclass(frozen=True)
-class State:
+class Fitted:
     """`networks` holds the one trained on all controls, then one per fold.
 
-    They work on the atlas `home`, as do `scans`, `trend` and `sites`. A transferred model reads
-    another atlas through `bridge`. `trained_bridges` are those that training scans came through.
-    `transfer` records the last move, and `home_transfer` a published one that changed `home`.
+    They work on the atlas `route.home`, as do `scaling` and `calibration`.
     """
 
-    home: Atlas
-    networks: list[Network]
-    scans: Gaussian
-    trend: AgeTrend
-    usual_distance: float
-    outlier_distance: float
+    settings: Settings
+    route: Route
+    networks: tuple[Network, ...]
+    scaling: Scaling
     correction: Correction
     intervals: Intervals
-    training: dict[str, Any]
-    trained_bridges: list[Bridge] = field(default_factory=list)
-    bridge: Bridge | None = None
-    transfer: dict[str, Any] | None = None
-    home_transfer: dict[str, Any] | None = None
-    sites: dict[str, Site] = field(default_factory=dict)
+    provenance: Provenance
+    calibration: Mapping[str, Site] = field(default_factory=dict)
 
     @property
     def atlas(self) -> Atlas:
-        return self.home if self.bridge is None else self.bridge.atlas
+        return self.route.atlas
+
+    @property
+    def regressor(self) -> Any:
+        return self.networks[0].regressor
 
     @property
     def n_folds(self) -> int:
@@ -73,19 +92,19 @@ class State:
 
     @property
     def has_regions(self) -> bool:
-        return hasattr(self.networks[0].regressor, "contributions")
+        return hasattr(self.regressor, "contributions")
+
+    @property
+    def scans_as_read(self) -> Gaussian:
+        """What usual scans look like on `atlas`."""
+        return (self.route.bridge or self.scaling).scans
 
     def scorer(self, fold: int) -> Network:
         """A fold's network, or for -1 the main one, ready for scans from `to_home`."""
         network = self.networks[fold + 1]
-        if self.bridge is None:
-            return network
-        return network._replace(regressor=AveragedOverDetail(network.regressor, self.bridge.detail))
+        return Network(self.route.adapt(network.regressor), network.pattern)
 
     def to_home(self, thickness: np.ndarray) -> np.ndarray:
         """Fill in missing regions, and bring scans on `atlas` to the networks' own."""
-        return self.scans.fill(thickness) if self.bridge is None else self.bridge.read(thickness)
-
-    def from_home(self, regional: np.ndarray) -> np.ndarray:
-        """Bring regional outputs (..., n_regions) to `atlas`, keeping their mean."""
-        return regional if self.bridge is None else self.bridge.explain(regional)
+        bridge = self.route.bridge
+        return self.scaling.scans.fill(thickness) if bridge is None else bridge.read(thickness)
