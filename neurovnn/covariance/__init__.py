@@ -9,8 +9,7 @@ from neurovnn.covariance._estimate import (
 )
 from neurovnn.covariance._fair import balanced_covariance, debiased_covariance
 from neurovnn.covariance._gaussian import Gaussian, held_out_distance
-from neurovnn.covariance._glasso import default_penalty, soft_threshold
-from neurovnn.covariance._joint import PrecisionProblem
+from neurovnn.covariance._glasso import PrecisionProblem, default_penalty, soft_threshold
 from neurovnn.covariance._low_rank import LowRank, low_rank_covariance, truncate
 from neurovnn.covariance._online import OnlineCovariance
 from neurovnn.covariance._robust import Corrections

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.covariance import ledoit_wolf
 from sklearn.utils import check_array
 
-from neurovnn.covariance._glasso import default_penalty, graphical_lasso
+from neurovnn.covariance._glasso import PrecisionProblem, default_penalty
 from neurovnn.exceptions import InputError
 
 Method: TypeAlias = str | BaseEstimator
@@ -85,10 +85,12 @@ def scale_spectrum(matrix: np.ndarray) -> np.ndarray:
 
 
 def _sparse_precision(scans: np.ndarray) -> np.ndarray:
-    spread = scans.std(axis=0, ddof=1)
-    spread[spread == 0] = 1
-    precision = graphical_lasso(sample_covariance(scans / spread), default_penalty(*scans.shape))
-    return precision / np.outer(spread, spread)
+    covariance = sample_covariance(scans)
+    # A constant region has no finite precision; give it unit variance and no edges.
+    covariance += np.diag(np.diag(covariance) == 0)
+    spread = np.sqrt(np.diag(covariance))
+    scale = np.outer(spread, spread)
+    return PrecisionProblem(covariance / scale, default_penalty(*scans.shape)).solve() / scale
 
 
 def _check(X: ArrayLike, method: Method) -> np.ndarray:

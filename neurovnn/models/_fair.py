@@ -1,5 +1,6 @@
 """The VNN that evens out its error between groups."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Self
 
@@ -16,12 +17,14 @@ from neurovnn.covariance import (
     scale_spectrum,
 )
 from neurovnn.exceptions import DataWarning, InputError
-from neurovnn.models._relative import VNNRelative
-from neurovnn.nn import FairObjective, Trainer
+from neurovnn.models._ensemble import train_ensemble
+from neurovnn.models._graphs import CovarianceGraph, ReplaceableGraph, copy_with, fixed_graph_error
+from neurovnn.models._layers import VNNLayers
+from neurovnn.nn import VNN, FairObjective
 
 
 @dataclass(eq=False, repr=False)
-class FairVNNRegressor(VNNRelative):
+class FairVNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
     """A VNN on a less group-dependent covariance, trained to give groups like errors.
 
     It follows summaries of arXiv 2409.08558 and is no exact reproduction. The objective is our
@@ -56,6 +59,18 @@ class FairVNNRegressor(VNNRelative):
     ----------
     covariance_ : ndarray of shape (n_regions, n_regions)
         The matrix that the filters use, with top eigenvalue 1.
+
+    References
+    ----------
+    Cavallo, Navarro, Segarra and Isufi (2024). Fair covariance neural networks. arXiv 2409.08558.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(30, 4))
+    >>> model = FairVNNRegressor(epochs=1).fit(X, X[:, 0], sensitive=["F", "M"] * 15)
+    >>> model.predict(X).shape
+    (30,)
     """
 
     sensitive: str = "sex"
@@ -84,6 +99,10 @@ class FairVNNRegressor(VNNRelative):
         sensitive : array of shape (n_scans,)
             Each scan's group, such as its sex or site. Without two groups there is nothing to
             even out: the fit warns, and is an ordinary VNN's.
+
+        Returns
+        -------
+        self
         """
         scores, target = self._start_fit(X, y, groups)
         codes = self._number_groups(sensitive, len(scores))
@@ -93,14 +112,15 @@ class FairVNNRegressor(VNNRelative):
             self.graph_ = scale_spectrum(balanced_covariance(scores, codes, self.balance))
         else:
             self.graph_ = scale_spectrum(debiased_covariance(scores, codes, self.beta))
-        recipe, wanted = self._plan_training(scores, target, groups)
-        data = self._on_device(scores), self._on_device(wanted)
-        group_of_scan = torch.tensor(codes, device=data[0].device)
+        task = self._plan_training(scores, target, groups)
+        group_of_scan = torch.tensor(codes, device=task.inputs.device)
         task_weight = self.task_weight if codes.any() else 1.0
-        for network, seeds in self._member_groups(min(self.batch_size, len(scores))):
+
+        def train(network: VNN, seeds: Sequence[int]) -> None:
             fair = FairObjective(group_of_scan, task_weight, len(seeds))
-            weights = network.parameter_groups()
-            Trainer(network, *data, recipe, seeds, objective=fair, parameters=weights).run()
+            task.trainer(network, seeds, fair).run()
+
+        self.weights_ = train_ensemble(self, self._build_network, task, train)
         return self
 
     def _number_groups(self, sensitive: ArrayLike | None, n_scans: int) -> np.ndarray:
@@ -142,7 +162,8 @@ class FairVNNRegressor(VNNRelative):
         check_number("balance", self.balance, high=1)
         check_number("task_weight", self.task_weight, high=1)
 
-    def _estimate_graph(self, scores: np.ndarray) -> np.ndarray:
+    def _with_graph_of(self, scores: np.ndarray) -> Self:
         if self.covariance != "sample":
-            self._refuse_new_graph(f"the {self.covariance} covariance needs each scan's group")
-        return estimate_covariance(scores)
+            reason = f"the {self.covariance} covariance needs each scan's group"
+            raise fixed_graph_error(self, reason)
+        return copy_with(self, graph_=estimate_covariance(scores))

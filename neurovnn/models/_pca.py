@@ -1,17 +1,17 @@
 """Principal component regression, the baseline of the VNN papers. It needs no torch."""
 
 import copy
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.model_selection import GroupKFold
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from neurovnn._messages import check_count
 from neurovnn.exceptions import InputError
+from neurovnn.models._folds import assign_folds, fold_splits, person_codes
 
 _SMALLEST_SINGULAR_SHARE = 1e-8
 
@@ -39,6 +39,14 @@ class PCARegressor(RegressorMixin, BaseEstimator):
     component_coef_ : ndarray of shape (n_components,)
         The weight of each component's score.
     intercept_ : float
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(30, 4))
+    >>> model = PCARegressor().fit(X, X[:, 0])
+    >>> round(model.score(X, X[:, 0]), 6)
+    1.0
     """
 
     def __init__(
@@ -82,8 +90,11 @@ class PCARegressor(RegressorMixin, BaseEstimator):
         count = self.n_components or self._choose_count(scans, target, groups)
         self.mean_, self.scale_, self.intercept_ = scaler.mean_, scaler.scale_, float(target.mean())
         self.components_, self.component_coef_ = components[:count], coef[:count]
-        self.n_components_ = len(self.components_)
         return self
+
+    @property
+    def n_components_(self) -> int:
+        return len(self.components_)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Predict the target of scans of shape (n_scans, n_regions)."""
@@ -109,34 +120,20 @@ class PCARegressor(RegressorMixin, BaseEstimator):
         return (scans - self.mean_) / self.scale_
 
     def _choose_count(self, scans: np.ndarray, target: np.ndarray, groups: ArrayLike | None) -> int:
-        people = np.arange(len(scans)) if groups is None else np.asarray(groups, dtype=str)
+        people = person_codes(groups, len(scans))
         n_folds = min(self.n_folds, len(np.unique(people)))
         if n_folds < 2:
             raise InputError("Choosing n_components needs scans of two people or more; set it.")
         errors = []
         for seed in np.random.default_rng(self.random_state).integers(2**31, size=self.n_repeats):
-            folds = GroupKFold(n_folds, shuffle=True, random_state=int(seed))
-            for train, test in folds.split(scans, groups=people):
+            folds = assign_folds(people, n_folds, int(seed))
+            for train, test in fold_splits(folds, people):
                 scaler, components, coef = _regress(scans[train], target[train])
                 # Scores are uncorrelated, so each further component only adds its own term.
                 fits = np.cumsum(scaler.transform(scans[test]) @ components.T * coef, axis=1)
                 errors.append(((fits.T + target[train].mean() - target[test]) ** 2).sum(axis=1))
         most = min(map(len, errors))
         return int(np.argmin(sum(each[:most] for each in errors))) + 1 if most else 1
-
-    def _get_state(self) -> dict[str, Any]:
-        return {
-            "mean": self.mean_,
-            "scale": self.scale_,
-            "components": self.components_,
-            "coef": self.component_coef_,
-            "intercept": self.intercept_,
-        }
-
-    def _set_state(self, state: dict[str, Any]) -> None:
-        self.mean_, self.scale_, self.intercept_ = state["mean"], state["scale"], state["intercept"]
-        self.components_, self.component_coef_ = state["components"], state["coef"]
-        self.n_components_, self.n_features_in_ = self.components_.shape
 
 
 def _principal_axes(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

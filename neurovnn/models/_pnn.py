@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -22,9 +22,16 @@ from neurovnn.covariance import (
     soft_threshold,
 )
 from neurovnn.exceptions import InputError
-from neurovnn.models._base import graph_module
-from neurovnn.models._relative import VNNRelative, as_array, epoch_shares
-from neurovnn.nn import VNN, HeadedVNN, LearnedGraph, Recipe, Trainer
+from neurovnn.models._ensemble import (
+    Task,
+    ensemble_sharing,
+    finite_array,
+    train_ensemble,
+    trained_weights,
+)
+from neurovnn.models._graphs import ReplaceableGraph, copy_with, fixed_graph_error, graph_module
+from neurovnn.models._layers import VNNLayers
+from neurovnn.nn import VNN, HeadedVNN, LearnedGraph, Trainer
 
 # The methods that learn their matrix, each with its learning rate times the number of regions:
 # Adam moves every entry by about the rate, which can move an eigenvalue by n_regions times as much.
@@ -38,7 +45,7 @@ def _has_regional_outputs(regressor: "PNNRegressor") -> bool:
 
 
 @dataclass(eq=False, repr=False)
-class PNNRegressor(VNNRelative):
+class PNNRegressor(VNNLayers, ReplaceableGraph):
     """A precision neural network: graph filters on the inverse of the covariance.
 
     With L(P) = tr(C P) - logdet(P + epsilon I) + penalty * (sum of |P_ij| off the diagonal), the
@@ -47,8 +54,7 @@ class PNNRegressor(VNNRelative):
         alpha * task(Q, weights) + (1 - alpha) * L(P) + gamma / 2 * |P - Q|^2
 
     over the weights, a symmetric Q that the filters use, and a sparse P with eigenvalues from 0 to
-    `max_eigenvalue`. Each round updates P, then Q, then the weights (Cavallo, Rey, Marques and
-    Isufi, arXiv 2509.14821).
+    `max_eigenvalue`. Each round updates P, then Q, then the weights.
 
     Our own choices: both matrices start at the graphical lasso's solution; P is solved to
     convergence; Q is trained by Adam on batches; the filters see the matrix divided by its top
@@ -99,6 +105,18 @@ class PNNRegressor(VNNRelative):
     history_ : DataFrame
         For "joint" and "naive", one row at the start and one after each round: the `objective`,
         its weighted terms `task` (without input noise), `glasso` and `coupling`, and `n_edges`.
+
+    References
+    ----------
+    Cavallo, Rey, Marques and Isufi (2025). Precision neural networks. arXiv 2509.14821.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(30, 4))
+    >>> model = PNNRegressor(epochs=2, n_rounds=2).fit(X, X[:, 0])
+    >>> model.precision_.shape, len(model.history_)
+    ((4, 4), 3)
     """
 
     method: str = "joint"
@@ -113,7 +131,7 @@ class PNNRegressor(VNNRelative):
     graph_epochs: int = 1
     graph_learning_rate: float | None = None
 
-    graph = "precision"  # not a setting here
+    graph = "precision"
 
     @classmethod
     def published(cls, **settings: Any) -> Self:
@@ -132,32 +150,24 @@ class PNNRegressor(VNNRelative):
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Standardise, estimate the precision matrix and train. See `VNNRegressor.fit`."""
         scores, target = self._start_fit(X, y, groups)
-        recipe, wanted = self._plan_training(scores, target, groups)
-        inputs, targets = self._on_device(scores), self._on_device(wanted)
-        self._history = np.empty((0, len(_HISTORY)))
+        task = self._plan_training(scores, target, groups)
         if self.method in _LEARNED:
-            self._alternate(self._problem(scores), inputs, targets, recipe)
+            self._alternate(self._problem(scores), task)
             return self
-        self.graph_ = self._estimate_graph(scores)
-        for network, seeds in self._member_groups(min(self.batch_size, len(inputs))):
-            weights = network.parameter_groups()
-            Trainer(network, inputs, targets, recipe, seeds, parameters=weights).run()
-            _settle(network, inputs)
+
+        def train(network: VNN, seeds: Sequence[int]) -> None:
+            task.train(network, seeds)
+            _settle(network, task.inputs)
+
+        self.precision_, self.history_ = self._fixed_precision(scores), history_table([])
+        self.graph_ = scale_spectrum(self.precision_)
+        self.weights_ = train_ensemble(self, self._build_network, task, train)
         return self
 
     @available_if(_has_regional_outputs)
     def contributions(self, X: ArrayLike, per_member: bool = False) -> np.ndarray:
         """Return each region's output, as `VNNRegressor` does. Absent with ``readout="mlp"``."""
         return super().contributions(X, per_member)
-
-    @property
-    def covariance_(self) -> NoReturn:
-        raise AttributeError("A PNN filters with a precision matrix: see precision_ and graph_.")
-
-    @property
-    def history_(self) -> pd.DataFrame:
-        table = pd.DataFrame(self._history, columns=list(_HISTORY))
-        return table.astype({"n_edges": int}).rename_axis("round")
 
     def _problem(self, scores: np.ndarray) -> PrecisionProblem:
         covariance = sample_covariance(scores)
@@ -167,21 +177,23 @@ class PNNRegressor(VNNRelative):
         bound = self.max_eigenvalue or 2 / max(np.linalg.eigvalsh(covariance)[0], 1e-3)
         return PrecisionProblem(covariance, penalty, self.epsilon, bound)
 
-    def _estimate_graph(self, scores: np.ndarray) -> np.ndarray:
-        if self.method in _LEARNED:
-            self._refuse_new_graph(f"with method={self.method!r} it was learned from the labels")
+    def _fixed_precision(self, scores: np.ndarray) -> np.ndarray:
         problem = self._problem(scores)
-        sparse = self.method == "glasso"
-        self.precision_ = problem.solve() if sparse else invert_covariance(problem.covariance)
-        return scale_spectrum(self.precision_)
+        return problem.solve() if self.method == "glasso" else invert_covariance(problem.covariance)
 
-    def _alternate(
-        self, problem: PrecisionProblem, inputs: Tensor, targets: Tensor, recipe: Recipe
-    ) -> None:
+    def _with_graph_of(self, scores: np.ndarray) -> Self:
+        if self.method in _LEARNED:
+            reason = f"with method={self.method!r} it was learned from the labels"
+            raise fixed_graph_error(self, reason)
+        precision = self._fixed_precision(scores)
+        return copy_with(self, precision_=precision, graph_=scale_spectrum(precision))
+
+    def _alternate(self, problem: PrecisionProblem, task: Task) -> None:
+        """Learn matrix and weights in turns. `precision` is the papers' P, and `free` their Q."""
         precision = problem.solve()
         graph = LearnedGraph(torch.tensor(precision), float(np.linalg.eigvalsh(precision)[-1]))
         self.graph_ = precision / graph.scale
-        network, seeds = self._whole_ensemble(graph)
+        network, seeds = ensemble_sharing(graph, self, self._build_network, task)
         anchor, covariance = self._on_device(precision), self._on_device(problem.covariance)
 
         def graph_objective(losses: Tensor, rows: Tensor) -> Tensor:
@@ -192,38 +204,38 @@ class PNNRegressor(VNNRelative):
 
         rate = self.graph_learning_rate
         graph_recipe = replace(
-            recipe,
+            task.recipe,
             epochs=self.n_rounds * self.graph_epochs,
             learning_rate=_LEARNED[self.method] / len(precision) if rate is None else rate,
             weight_decay=0.0,
         )
-        data = (network, inputs, targets)
-        step_2 = Trainer(
+        data = (network, task.inputs, task.targets)
+        graph_trainer = Trainer(
             *data, graph_recipe, seeds, objective=graph_objective, parameters=[graph.entries]
         )
-        step_3 = Trainer(*data, recipe, seeds, parameters=self._weight_groups(network))
-        meter = Trainer(*data, replace(recipe, noise=0.0), seeds)
+        weight_trainer = task.trainer(network, seeds)
+        meter = Trainer(*data, replace(task.recipe, noise=0.0), seeds)
 
         free = precision
         history = [self._measure(meter, problem, precision, free)]
-        shares = epoch_shares(recipe.epochs, self.n_rounds)
+        shares = _epoch_shares(self.epochs_, self.n_rounds)
         for number, epochs in enumerate(track(shares, "Training the PNN", len(shares)), start=1):
             if self.method == "joint":
                 precision = problem.solve(precision, free, self.gamma / (1 - self.alpha))
                 anchor.copy_(self._on_device(precision))
             network.requires_grad_(False).graph.requires_grad_(True)
-            step_2.run(self.graph_epochs)
+            graph_trainer.run(self.graph_epochs)
             network.requires_grad_(True).graph.requires_grad_(False)
-            free = as_array(graph.matrix()).astype(float)
+            free = finite_array(graph.matrix()).astype(float)
             if self.method == "naive":
                 threshold = _NAIVE_THRESHOLD * (number == self.n_rounds) * (1 - np.eye(len(free)))
                 precision = free = problem.into_bounds(soft_threshold(free, threshold))
                 graph.entries.copy_(self._on_device(free))
-            step_3.run(epochs)
+            weight_trainer.run(epochs)
             history.append(self._measure(meter, problem, precision, free))
-        self._keep_weights(network)
+        self.weights_ = trained_weights(network)
         self.precision_, self.graph_ = precision, free / graph.scale
-        self._history = np.array(history)
+        self.history_ = history_table(history)
 
     def _coupling(self, difference: Tensor) -> Tensor:
         if self.coupling == "squared":
@@ -271,12 +283,16 @@ class PNNRegressor(VNNRelative):
         graph = graph_module(self.graph_)
         return HeadedVNN(graph, self.widths, self._layer_taps(), n_biased, seeds)
 
-    def _get_state(self) -> dict[str, Any]:
-        return super()._get_state() | {"precision": self.precision_, "history": self._history}
 
-    def _set_state(self, state: dict[str, Any]) -> None:
-        super()._set_state(state)
-        self.precision_, self._history = state["precision"], state["history"]
+def history_table(rows: ArrayLike) -> pd.DataFrame:
+    """A PNN's `history_`, from its rows of numbers."""
+    table = pd.DataFrame(np.reshape(rows, (-1, len(_HISTORY))), columns=list(_HISTORY))
+    return table.astype({"n_edges": int}).rename_axis("round")
+
+
+def _epoch_shares(epochs: int, n_rounds: int) -> list[int]:
+    """Spread the epochs evenly over the rounds; the last round always has one."""
+    return np.diff(np.arange(n_rounds + 1) * epochs // n_rounds).tolist()
 
 
 def _glasso_loss(matrix: Tensor, covariance: Tensor, problem: PrecisionProblem) -> Tensor:

@@ -1,97 +1,130 @@
-"""The regressors by name: for the command line, and for model files."""
+"""The regressors by name: how to make each, and how to describe and cite it."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-import sklearn.covariance
+import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
 
 from neurovnn._messages import check_choice
-from neurovnn.exceptions import InputError
 from neurovnn.models._fair import FairVNNRegressor
+from neurovnn.models._layers import PUBLISHED_NETWORK
+from neurovnn.models._methods import (
+    Method,
+    Text,
+    fair_text,
+    pca_text,
+    pnn_text,
+    robust_text,
+    scattering_text,
+    sparse_text,
+    vnn_text,
+)
 from neurovnn.models._pca import PCARegressor
 from neurovnn.models._pnn import PNNRegressor
 from neurovnn.models._robust import RobustVNNRegressor
 from neurovnn.models._scattering import ScatteringRegressor
+from neurovnn.models._settings import read_settings
 from neurovnn.models._sparse import SparseVNNRegressor
 from neurovnn.models._vnn import VNNRegressor
 
-# What `--model` offers.
-FACTORIES: dict[str, Callable[[], BaseEstimator]] = {
-    "vnn": VNNRegressor,
-    "published": VNNRegressor.published,
-    "pnn": PNNRegressor,
-    "sparse": SparseVNNRegressor,
-    "fair": FairVNNRegressor,
-    "robust": RobustVNNRegressor,
-    "scattering": ScatteringRegressor,
-    "pca": PCARegressor,
+
+class Entry(NamedTuple):
+    """One choice of `--model`. `preset` makes it, if the class's defaults do not."""
+
+    cls: type[BaseEstimator]
+    text: Callable[[Any], Text]
+    preset: Callable[[], BaseEstimator] | None = None
+
+
+MODELS = {
+    "vnn": Entry(VNNRegressor, vnn_text),
+    "published": Entry(VNNRegressor, vnn_text, VNNRegressor.published),
+    "pnn": Entry(PNNRegressor, pnn_text),
+    "sparse": Entry(SparseVNNRegressor, sparse_text),
+    "fair": Entry(FairVNNRegressor, fair_text),
+    "robust": Entry(RobustVNNRegressor, robust_text),
+    "scattering": Entry(ScatteringRegressor, scattering_text),
+    "pca": Entry(PCARegressor, pca_text),
 }
-# What a model file may hold. Each has `_get_state` and `_set_state`; the keys are in the format.
-SAVED_CLASSES: dict[str, type[BaseEstimator]] = {
-    "vnn": VNNRegressor,
-    "pnn": PNNRegressor,
-    "sparse": SparseVNNRegressor,
-    "fair": FairVNNRegressor,
-    "robust": RobustVNNRegressor,
-    "scattering": ScatteringRegressor,
-    "pca": PCARegressor,
-}
+FACTORIES = {name: entry.preset or entry.cls for name, entry in MODELS.items()}
 
 
 def make_regressor(name: str, settings: dict[str, Any]) -> BaseEstimator:
-    check_choice("The model", name, FACTORIES)
-    regressor = FACTORIES[name]()
+    """Make an unfitted regressor from its name.
+
+    Parameters
+    ----------
+    name : str
+        A choice of ``--model``.
+    settings : dict
+        The settings to change, as JSON values.
+
+    Returns
+    -------
+    scikit-learn regressor
+
+    Examples
+    --------
+    >>> make_regressor("pca", {"n_components": 5})
+    PCARegressor(n_components=5)
+    """
+    check_choice("The model", name, MODELS)
+    regressor = (MODELS[name].preset or MODELS[name].cls)()
     known = regressor.get_params(deep=False)
     for key in settings:
         check_choice(f"A setting of {name}", key, known)
-    return regressor.set_params(**{key: _from_json(value) for key, value in settings.items()})
+    return regressor.set_params(**read_settings(settings))
 
 
-def check_saveable(regressor: BaseEstimator) -> str:
-    for kind, known in SAVED_CLASSES.items():
-        if type(regressor) is known:
-            return kind
-    raise InputError(
-        f"A model around {type(regressor).__name__} cannot be saved: model files hold no code, so "
-        "only neurovnn's own regressors go in them."
-    )
+def class_name(regressor: object) -> str | None:
+    """The name of the regressor's class in `MODELS`. A user's subclass has none."""
+    return next((name for name, entry in MODELS.items() if type(regressor) is entry.cls), None)
 
 
-def describe_settings(estimator: BaseEstimator) -> dict[str, Any]:
-    """Settings as JSON values, less the device, which belongs to the machine."""
-    settings = estimator.get_params(deep=False)
-    return {key: _to_json(value) for key, value in settings.items() if key != "device"}
+def describe_method(regressor: object) -> Method:
+    """Describe and cite a regressor, for a paper's Methods.
+
+    Parameters
+    ----------
+    regressor : regressor
+        One of neurovnn's or any other, fitted or not.
+
+    Returns
+    -------
+    Method
+        Its `name` is "published" for a VNN with the published layers, however it is trained.
+
+    Examples
+    --------
+    >>> describe_method(PNNRegressor("sample", region_bias=False)).sentence[:49]
+    'a precision neural network (Cavallo et al., 2025)'
+    >>> from sklearn.linear_model import Ridge
+    >>> describe_method(Ridge())
+    Method(name=None, sentence="scikit-learn's Ridge", references=())
+    """
+    name = class_name(regressor)
+    if name is None:
+        return _describe_foreign(regressor)
+    if name == "vnn" and _has_published_layers(regressor):
+        name = "published"
+    sentence, *references = MODELS[name].text(regressor)
+    return Method(name, sentence, tuple(references))
 
 
-def export_regressor(regressor: BaseEstimator) -> dict[str, Any]:
-    return {
-        "kind": check_saveable(regressor),
-        "settings": describe_settings(regressor),
-        "state": regressor._get_state(),
-    }
+def _has_published_layers(vnn: object) -> bool:
+    return all(np.array_equal(getattr(vnn, key), each) for key, each in PUBLISHED_NETWORK.items())
 
 
-def import_regressor(saved: dict[str, Any]) -> BaseEstimator:
-    settings = {key: _from_json(value) for key, value in saved["settings"].items()}
-    regressor = SAVED_CLASSES[saved["kind"]](**settings)
-    regressor._set_state(saved["state"])
-    return regressor
-
-
-def _to_json(value: Any) -> Any:
-    if isinstance(value, BaseEstimator):
-        return {"estimator": type(value).__name__, "settings": describe_settings(value)}
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, list | tuple | range):
-        return [_to_json(item) for item in value]
-    return value if isinstance(value, str | int | float) else None  # a random generator is dropped
-
-
-def _from_json(value: Any) -> Any:
-    if isinstance(value, dict) and "estimator" in value:
-        known = getattr(sklearn.covariance, value["estimator"], None)
-        if isinstance(known, type) and issubclass(known, BaseEstimator):
-            return known(**value["settings"])
-        return value["estimator"]  # The user's own class: the model predicts, but cannot refit.
-    return tuple(value) if isinstance(value, list) else value
+def _describe_foreign(regressor: object) -> Method:
+    if isinstance(regressor, Pipeline):
+        *earlier, last = (step for _, step in regressor.steps if step not in (None, "passthrough"))
+        final = describe_method(last)
+        before = " and ".join(type(step).__name__ for step in earlier)
+        sentence = f"{final.sentence}, in a pipeline after {before}" if earlier else final.sentence
+        return Method(None, sentence, final.references)
+    cls = type(regressor)
+    if cls.__module__.startswith("sklearn."):
+        return Method(None, f"scikit-learn's {cls.__name__}")
+    return Method(None, f"an estimator of class {cls.__name__}")

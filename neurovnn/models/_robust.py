@@ -1,7 +1,8 @@
 """The VNN that learns to correct a covariance matrix taken from corrupted scans."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, NoReturn, Self
+from typing import NoReturn, Self
 
 import numpy as np
 import pandas as pd
@@ -13,12 +14,16 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from neurovnn._messages import check_number, some, track
 from neurovnn.covariance import Corrections, estimate_covariance
 from neurovnn.exceptions import InputError
-from neurovnn.models._relative import VNNRelative, as_array
-from neurovnn.nn import LearnedGraph, Trainer
+from neurovnn.models._ensemble import ensemble_sharing, finite_array, trained_weights
+from neurovnn.models._graphs import CovarianceGraph, fixed_graph_error
+from neurovnn.models._layers import VNNLayers
+from neurovnn.nn import LearnedGraph
+
+_WHY_FIXED = "its corrections were learned from the labels"
 
 
 @dataclass(eq=False, repr=False)
-class RobustVNNRegressor(VNNRelative):
+class RobustVNNRegressor(VNNLayers, CovarianceGraph):
     """A VNN on C - L - Q, where a low-rank L and a sparse Q are learned with the weights.
 
     The idea is that of "Robust covariance neural networks" (Asilomar 2025), as the VNN tutorial
@@ -48,6 +53,18 @@ class RobustVNNRegressor(VNNRelative):
         L and Q, in the units of a covariance with top eigenvalue 1.
     covariance_ : ndarray of shape (n_regions, n_regions)
         The corrected matrix, scaled down if an eigenvalue would exceed 1.
+
+    References
+    ----------
+    Cavallo, Raghuvanshi, Chepuri and Isufi (2025). Robust covariance neural networks. Asilomar.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(30, 4))
+    >>> model = RobustVNNRegressor(epochs=2).fit(X, X[:, 0])
+    >>> model.low_rank_.shape
+    (4, 4)
     """
 
     _: KW_ONLY
@@ -59,25 +76,24 @@ class RobustVNNRegressor(VNNRelative):
         """Fill in, standardise, and train weights and corrections. See `VNNRegressor.fit`."""
         scores, target = self._start_fit(self._fill(X, fitting=True), y, groups)
         self.graph_ = covariance = estimate_covariance(scores)
-        recipe, wanted = self._plan_training(scores, target, groups)
+        task = self._plan_training(scores, target, groups)
         graph = LearnedGraph(torch.tensor(covariance))
-        network, seeds = self._whole_ensemble(graph)
-        data = self._on_device(scores), self._on_device(wanted)
-        trainer = Trainer(network, *data, recipe, seeds, parameters=self._weight_groups(network))
+        network, seeds = ensemble_sharing(graph, self, self._build_network, task)
+        trainer = task.trainer(network, seeds)
         usual = self.rank_penalty / np.sqrt(len(covariance))
         penalties = self.rank_penalty, usual if self.sparse_penalty is None else self.sparse_penalty
         corrections = Corrections(np.zeros_like(covariance), np.zeros_like(covariance))
-        for _ in track(range(recipe.epochs - 1), "Training the robust VNN", recipe.epochs - 1):
+        for _ in track(range(self.epochs_ - 1), "Training the robust VNN", self.epochs_ - 1):
             # The trainer does not own this gradient, so it adds up over steps and members.
             graph.entries.grad = total = torch.zeros_like(graph.entries)
             trainer.run(1)
-            gradient = as_array(total).astype(float) / (trainer.steps_per_epoch * len(seeds))
+            gradient = finite_array(total).astype(float) / (trainer.steps_per_epoch * len(seeds))
             corrections = corrections.step(gradient, self.graph_learning_rate, *penalties)
             corrected, graph.scale = corrections.apply(covariance)
             graph.entries.detach().copy_(self._on_device(corrected))
             self.graph_ = corrected / graph.scale
         trainer.run(1)  # on the final graph
-        self._keep_weights(network)
+        self.weights_ = trained_weights(network)
         self.low_rank_, self.sparse_ = corrections
         return self
 
@@ -88,6 +104,14 @@ class RobustVNNRegressor(VNNRelative):
     def contributions(self, X: ArrayLike, per_member: bool = False) -> np.ndarray:
         """Return each region's output, as `VNNRegressor` does."""
         return super().contributions(self._fill(X), per_member)
+
+    def with_covariance(self, X: ArrayLike) -> NoReturn:
+        """Raise an `InputError`: scans without labels do not give a corrected graph."""
+        raise fixed_graph_error(self, _WHY_FIXED)
+
+    def with_regions(self, scans: np.ndarray, carry: Callable[[], np.ndarray]) -> NoReturn:
+        """Raise an `InputError`: the published transfer needs a graph from scans alone."""
+        raise fixed_graph_error(self, _WHY_FIXED)
 
     def _fill(self, X: ArrayLike, fitting: bool = False) -> ArrayLike:
         if not fitting:
@@ -114,13 +138,3 @@ class RobustVNNRegressor(VNNRelative):
         check_number("graph_learning_rate", self.graph_learning_rate)
         if self.sparse_penalty is not None:
             check_number("sparse_penalty", self.sparse_penalty)
-
-    def _estimate_graph(self, scores: np.ndarray) -> NoReturn:
-        self._refuse_new_graph("its corrections were learned from the labels")
-
-    def _get_state(self) -> dict[str, Any]:
-        return super()._get_state() | {"low_rank": self.low_rank_, "sparse": self.sparse_}
-
-    def _set_state(self, state: dict[str, Any]) -> None:
-        super()._set_state(state)
-        self.low_rank_, self.sparse_ = state["low_rank"], state["sparse"]

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, fields
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +20,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from neurovnn._messages import check_choice, check_count, check_number
 from neurovnn.covariance import FAMILIES, FEWEST_SCALES, estimate_covariance
 from neurovnn.exceptions import InputError
+from neurovnn.models._folds import first_scans
 
 Path = tuple[int, ...]
 
@@ -147,9 +148,25 @@ class ScatteringRegressor(_Settings, RegressorMixin, BaseEstimator):
     ----------
     mean_, scale_ : ndarray of shape (n_regions,)
         The standardisation of the scans.
+    covariance_, paths_
+        As in `CovarianceScattering`.
     scattering_ : CovarianceScattering
+        The fitted transform, made from those two.
     feature_coef_ : ndarray of shape (n_scattering_features,)
     intercept_ : float
+
+    References
+    ----------
+    Cavallo, Raghuvanshi, Chepuri and Isufi (2025). Covariance scattering transforms.
+    arXiv 2511.08878.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(30, 4))
+    >>> model = ScatteringRegressor(n_levels=2).fit(X, X[:, 0])
+    >>> model.paths_
+    [(), (0,), (1,), (2,), (3,)]
     """
 
     def fit(
@@ -180,10 +197,10 @@ class ScatteringRegressor(_Settings, RegressorMixin, BaseEstimator):
         scaler = StandardScaler().fit(scans)
         self.mean_, self.scale_ = scaler.mean_, scaler.scale_
         scores = (scans - self.mean_) / self.scale_
-        self.scattering_ = self._new_scattering()
-        labelled = self.scattering_.fit(scores).transform(scores[: len(target)])
-        people = np.arange(len(target)) if groups is None else np.asarray(groups, dtype=str)
-        first = np.unique(people, return_index=True)[1]
+        scattering = self._new_scattering().fit(scores)
+        self.covariance_, self.paths_ = scattering.covariance_, scattering.paths_
+        labelled = scattering.transform(scores[: len(target)])
+        first = first_scans(groups, len(target))
         if len(first) < 2:
             raise InputError("Choosing the ridge penalty needs scans of two people or more.")
         penalty = RidgeCV(_RIDGE_PENALTIES).fit(labelled[first], target[first]).alpha_
@@ -193,18 +210,24 @@ class ScatteringRegressor(_Settings, RegressorMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Predict the target of scans of shape (n_scans, n_regions)."""
-        scores = self._standardise(X)
-        n_values = len(self.scattering_.paths_) * scores.size
+        scores, scattering = self._standardise(X), self.scattering_
+        n_values = len(self.paths_) * scores.size
         chunks = np.array_split(scores, min(n_values // _PREDICTION_VALUES + 1, len(scores)))
-        outputs = [self.scattering_.transform(chunk) @ self.feature_coef_ for chunk in chunks]
+        outputs = [scattering.transform(chunk) @ self.feature_coef_ for chunk in chunks]
         return np.concatenate(outputs) + self.intercept_
 
     def with_covariance(self, X: ArrayLike) -> Self:
         """Return a copy with the same tree, weights and scaling, and the covariance of `X`."""
         other = copy.deepcopy(self)
-        covariance = estimate_covariance(self._standardise(X))
-        other.scattering_.covariance_ = covariance
+        other.covariance_ = estimate_covariance(self._standardise(X))
         return other
+
+    @property
+    def scattering_(self) -> CovarianceScattering:
+        scattering = self._new_scattering()
+        scattering.covariance_, scattering.paths_ = self.covariance_, self.paths_
+        scattering.n_features_in_ = self.n_features_in_
+        return scattering
 
     def _standardise(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "feature_coef_")
@@ -213,21 +236,3 @@ class ScatteringRegressor(_Settings, RegressorMixin, BaseEstimator):
     def _new_scattering(self) -> CovarianceScattering:
         settings = {field.name: getattr(self, field.name) for field in fields(_Settings)}
         return CovarianceScattering(**settings).set_output(transform="default")
-
-    def _get_state(self) -> dict[str, Any]:
-        return {
-            "mean": self.mean_,
-            "scale": self.scale_,
-            "covariance": self.scattering_.covariance_,
-            "paths": [list(path) for path in self.scattering_.paths_],
-            "coef": self.feature_coef_,
-            "intercept": self.intercept_,
-        }
-
-    def _set_state(self, state: dict[str, Any]) -> None:
-        self.mean_, self.scale_ = state["mean"], state["scale"]
-        self.feature_coef_, self.intercept_ = state["coef"], state["intercept"]
-        self.scattering_ = self._new_scattering()
-        self.scattering_.covariance_ = state["covariance"]
-        self.scattering_.paths_ = [tuple(path) for path in state["paths"]]
-        self.n_features_in_ = self.scattering_.n_features_in_ = len(self.mean_)

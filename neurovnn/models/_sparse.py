@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
@@ -18,13 +18,14 @@ from neurovnn.covariance import (
     scale_spectrum,
     threshold_covariance,
 )
-from neurovnn.models._base import draw_seeds
-from neurovnn.models._relative import VNNRelative
+from neurovnn.models._ensemble import draw_seeds, train_ensemble
+from neurovnn.models._graphs import CovarianceGraph, ReplaceableGraph, copy_with
+from neurovnn.models._layers import VNNLayers
 from neurovnn.nn import VNN, SparseGraph, sparse_is_faster
 
 
 @dataclass(eq=False, repr=False)
-class SparseVNNRegressor(VNNRelative):
+class SparseVNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
     """A VNN on a covariance matrix with its weak entries dropped (arXiv 2410.01669).
 
     Products skip the zeros where that is faster. Our own choices: the diagonal is always kept, the
@@ -48,6 +49,20 @@ class SparseVNNRegressor(VNNRelative):
     ----------
     covariance_ : ndarray of shape (n_regions, n_regions)
         The sparse matrix, divided by its largest absolute eigenvalue.
+    mask_seed_ : int
+        Seeds the random draw, so that `with_covariance` changes the data and not the luck.
+
+    References
+    ----------
+    Cavallo, Gao and Isufi (2024). Sparse covariance neural networks. arXiv 2410.01669.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(30, 4))
+    >>> model = SparseVNNRegressor(threshold=5, epochs=1).fit(X, X[:, 0])
+    >>> int(np.count_nonzero(model.covariance_))  # only the diagonal is left
+    4
     """
 
     method: str = "hard"
@@ -57,9 +72,12 @@ class SparseVNNRegressor(VNNRelative):
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Standardise, estimate the sparse matrix and train. See `VNNRegressor.fit`."""
-        # Kept, so that `with_covariance` changes the data and not the luck of the draw.
-        self._mask_seed = draw_seeds(self.random_state, 1)[0]
-        return super().fit(X, y, groups)
+        scores, target = self._start_fit(X, y, groups)
+        self.mask_seed_ = draw_seeds(self.random_state, 1)[0]
+        self.graph_ = self._estimate_graph(scores)
+        task = self._plan_training(scores, target, groups)
+        self.weights_ = train_ensemble(self, self._build_network, task)
+        return self
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -68,7 +86,7 @@ class SparseVNNRegressor(VNNRelative):
         check_number("keep", self.keep, high=1)
 
     def _estimate_graph(self, scores: np.ndarray) -> np.ndarray:
-        dense, rng = sample_covariance(scores), np.random.default_rng([2, self._mask_seed])
+        dense, rng = sample_covariance(scores), np.random.default_rng([2, self.mask_seed_])
         if self.method in ("hard", "soft"):
             level = self.threshold * default_penalty(*scores.shape)
             return scale_spectrum(threshold_covariance(dense, level, self.method == "soft"))
@@ -78,15 +96,11 @@ class SparseVNNRegressor(VNNRelative):
             chances = ranked_probabilities(dense, self.keep, rng)
         return scale_spectrum(drop_at_random(dense, chances, rng))
 
+    def _with_graph_of(self, scores: np.ndarray) -> Self:
+        return copy_with(self, graph_=self._estimate_graph(scores))
+
     def _build_network(self, seeds: Sequence[int]) -> VNN:
         network, matrix = super()._build_network(seeds), torch.tensor(self.covariance_)
         if sparse_is_faster(matrix):
             network.graph = SparseGraph(matrix)
         return network
-
-    def _get_state(self) -> dict[str, Any]:
-        return super()._get_state() | {"mask_seed": self._mask_seed}
-
-    def _set_state(self, state: dict[str, Any]) -> None:
-        super()._set_state(state)
-        self._mask_seed = state["mask_seed"]

@@ -13,8 +13,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from neurovnn._messages import check_count, check_number
 from neurovnn.covariance import OnlineCovariance
 from neurovnn.exceptions import InputError
-from neurovnn.models._base import draw_seeds, mean_and_scale
-from neurovnn.models._relative import as_array
+from neurovnn.models._ensemble import draw_seeds, finite_array
+from neurovnn.models._network import mean_and_scale
+from neurovnn.models._training import check_widths
 from neurovnn.nn import Recipe, SpatiotemporalNetwork, Trainer, resolve_device
 
 _MOST_TRAINING_VALUES = 2**29  # 2 GB: `fit` holds the covariance of every moment
@@ -160,13 +161,11 @@ class SpatiotemporalVNN(BaseEstimator):
     @torch.no_grad()
     def _forecast(self, moment: _Moment) -> np.ndarray:
         example = self._stream.inputs.new_tensor(moment.example())
-        return as_array(self._stream.network(example[None, None]))[0, 0] * self.scale_ + self.mean_
+        scores = finite_array(self._stream.network(example[None, None]))[0, 0]
+        return scores * self.scale_ + self.mean_
 
     def _check_settings(self) -> None:
-        if np.ndim(self.widths) != 1 or not len(self.widths):
-            raise InputError(f"widths must list each layer's channels; got {self.widths!r}.")
-        for width in self.widths:
-            check_count("Each of widths", width)
+        check_widths(self.widths)
         for name in ("taps", "window", "horizon", "epochs", "batch_size"):
             check_count(name, getattr(self, name))
         for name in ("learning_rate", "online_learning_rate"):

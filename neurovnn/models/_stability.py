@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.metrics import mean_absolute_error
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
 from neurovnn._messages import check_count, track
@@ -72,8 +73,8 @@ def check_stability(
     for size, draw in track(draws, "Checking stability", len(draws)):
         scans = pool.take(rng.choice(len(pool), size, replace=False), axis=0)
         predicted = regressor.with_covariance(scans).predict(tested)
-        error = {} if truth is None else {"mae": np.abs(predicted - truth).mean()}
-        rows.append(
-            {"n_scans": size, "draw": draw, "change": np.abs(predicted - own).mean()} | error
-        )
+        row = {"n_scans": size, "draw": draw, "change": mean_absolute_error(own, predicted)}
+        if truth is not None:
+            row["mae"] = mean_absolute_error(truth, predicted)
+        rows.append(row)
     return pd.DataFrame(rows)

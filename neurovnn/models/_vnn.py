@@ -1,14 +1,13 @@
 """The VNN as a scikit-learn regressor."""
 
-import math
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from neurovnn._messages import check_choice, check_count, check_number
+from neurovnn._messages import check_choice, check_count
 from neurovnn.covariance import (
     LowRank,
     estimate_covariance,
@@ -16,18 +15,13 @@ from neurovnn.covariance import (
     low_rank_covariance,
     truncate,
 )
-from neurovnn.models._base import GraphRegressor, Matrix, graph_module
-from neurovnn.models._target import TARGETS, TargetScale
-from neurovnn.nn import VNN, Recipe, Trainer
-
-_USUAL_EPOCHS = 40
-_FEWEST_STEPS, _MOST_STEPS = 400, 8000
-_NOISE_PER_RIDGE_NOISE = 0.3
-_MOST_RIDGE_SCANS = 2000
-_RIDGE_PENALTIES = np.logspace(0, 6, 37)
+from neurovnn.models._ensemble import train_ensemble
+from neurovnn.models._graphs import CovarianceGraph, ReplaceableGraph, copy_with
+from neurovnn.models._layers import VNNLayers
+from neurovnn.models._network import Matrix
 
 
-class VNNRegressor(GraphRegressor):
+class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
     """A coVariance neural network: graph filters on the covariance between regions.
 
     The prediction is the mean of the regions' outputs. The defaults, with region biases, are our
@@ -83,8 +77,25 @@ class VNNRegressor(GraphRegressor):
         The matrix that the filters use, with top eigenvalue 1.
     epochs_ : int
     noise_ : float
+    weights_ : dict of ndarray
+        The trained weights, with the members on the first axis.
+    target_scale_ : TargetScale
+        The map between years and the scale that the network learned on.
+
+    References
+    ----------
+    Sihag, Mateos, McMillan and Ribeiro (2022). coVariance neural networks. NeurIPS.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(30, 4))
+    >>> model = VNNRegressor(epochs=1).fit(X, X[:, 0])
+    >>> model.predict(X).shape, model.contributions(X).shape
+    ((30,), (30, 4))
     """
 
+    # Written out, because a dataclass would not keep this order of the positional settings.
     def __init__(
         self,
         widths: Sequence[int] = (16, 16),
@@ -126,30 +137,6 @@ class VNNRegressor(GraphRegressor):
         self.loss = loss
         self.schedule = schedule
 
-    @classmethod
-    def published(cls, **settings: Any) -> Self:
-        """The network of the VNN tutorial's case study 2, with any `settings` changed.
-
-        Ten members with three layers of 35 channels and 2, 2 and 9 taps learn raw years by Adam
-        at 0.01 on the squared error. The tutorial gives no batch size or epochs: 40 and 100 are
-        those of its authors' other experiments. The last epoch's weights are kept.
-        """
-        return cls(
-            widths=(35, 35, 35),
-            taps=(2, 2, 9),
-            region_bias=False,
-            n_members=10,
-            epochs=100,
-            batch_size=40,
-            learning_rate=0.01,
-            weight_decay=0.0,
-            noise=0.0,
-            readout="mean",
-            target="raw",
-            loss="mse",
-            schedule="constant",
-        ).set_params(**settings)
-
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Standardise, estimate the matrix and train.
 
@@ -159,61 +146,23 @@ class VNNRegressor(GraphRegressor):
         y : array of shape (n_scans,)
         groups : array of shape (n_scans,), optional
             The person behind each scan, so that rescans do not make the data look less noisy.
+
+        Returns
+        -------
+        self
         """
         scores, target = self._start_fit(X, y, groups)
         self.graph_ = self._estimate_graph(scores)
-        recipe, wanted = self._plan_training(scores, target, groups)
-        inputs, targets = self._on_device(scores), self._on_device(wanted)
-        del scores
-        for network, seeds in self._member_groups(min(self.batch_size, len(inputs))):
-            groups_of_weights = network.parameter_groups()
-            Trainer(network, inputs, targets, recipe, seeds, parameters=groups_of_weights).run()
+        task = self._plan_training(scores, target, groups)
+        del scores  # the task holds its own copy
+        self.weights_ = train_ensemble(self, self._build_network, task)
         return self
-
-    @property
-    def covariance_(self) -> np.ndarray:
-        return self.graph_.dense() if isinstance(self.graph_, LowRank) else self.graph_
-
-    def _plan_training(
-        self, scores: np.ndarray, target: np.ndarray, groups: ArrayLike | None
-    ) -> tuple[Recipe, np.ndarray]:
-        """Settle what the data decide; return the recipe and the target on its learning scale."""
-        self._target_scale = TargetScale.fit(target, self.target)
-        wanted = self._target_scale.to_scores(target)
-        steps = math.ceil(len(scores) / self.batch_size)
-        enough = max(_USUAL_EPOCHS, min(_FEWEST_STEPS // steps, 100))
-        self.epochs_ = self.epochs or min(enough, max(_MOST_STEPS // steps, 5))
-        self.noise_ = _ridge_noise(scores, wanted, groups) if self.noise is None else self.noise
-        usual_decay = 0.1 * min(1, 1000 / (steps * self.epochs_))
-        decay = usual_decay if self.weight_decay is None else self.weight_decay
-        recipe = Recipe(
-            self.epochs_,
-            self.batch_size,
-            self.learning_rate,
-            decay,
-            self.schedule,
-            self.loss,
-            self.noise_,
-        )
-        return recipe, wanted
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        check_count("batch_size", self.batch_size)
-        check_number("learning_rate", self.learning_rate)
-        check_choice("region_bias", self.region_bias, (True, False))
         check_choice("graph", self.graph, ("covariance", "precision", "mean", "none"))
-        check_choice("target", self.target, TARGETS)
-        check_choice("loss", self.loss, ("huber", "mse"))
-        check_choice("schedule", self.schedule, ("one_cycle", "constant"))
-        if self.readout == "mean":  # its outputs cannot go below zero, as centred targets do
-            check_choice("With readout='mean', target", self.target, ("raw",))
-        for name in ("rank", "epochs"):
-            if getattr(self, name) is not None:
-                check_count(name, getattr(self, name))
-        for name in ("weight_decay", "noise"):
-            if getattr(self, name) is not None:
-                check_number(name, getattr(self, name))
+        if self.rank is not None:
+            check_count("rank", self.rank)
 
     def _estimate_graph(self, scores: np.ndarray) -> Matrix:
         if self.graph in ("mean", "none"):
@@ -225,51 +174,5 @@ class VNNRegressor(GraphRegressor):
         matrix = estimate(scores, self.covariance)
         return truncate(matrix, self.rank) if self.rank else matrix
 
-    def _build_network(self, seeds: Sequence[int]) -> VNN:
-        return VNN(
-            graph_module(self.graph_),
-            self.widths,
-            self._layer_taps(),
-            n_biased_regions=self.n_features_in_ if self.region_bias else None,
-            readout=self.readout,
-            seeds=seeds,
-        )
-
-    def _to_years(self, outputs: np.ndarray) -> np.ndarray:
-        return self._target_scale.to_years(outputs)
-
-    def _get_state(self) -> dict[str, Any]:
-        chosen = {"epochs": self.epochs_, "noise": self.noise_}
-        return super()._get_state() | chosen | {"target": self._target_scale._asdict()}
-
-    def _set_state(self, state: dict[str, Any]) -> None:
-        super()._set_state(state)
-        self.epochs_, self.noise_ = state["epochs"], state["noise"]
-        self._target_scale = TargetScale(**state["target"])
-
-
-def _ridge_noise(scores: np.ndarray, target: np.ndarray, groups: ArrayLike | None) -> float:
-    """Size the input noise: for a linear model, noise of variance alpha / n is a ridge penalty."""
-    rows = np.arange(len(scores))
-    if groups is not None:
-        rows = np.sort(np.unique(np.asarray(groups, dtype=str), return_index=True)[1])
-    if len(rows) < 3:
-        return 0.0
-    some_rows = rows[:: math.ceil(len(rows) / _MOST_RIDGE_SCANS)]
-    alpha = _best_ridge_penalty(scores[some_rows], target[some_rows])
-    return min(_NOISE_PER_RIDGE_NOISE * math.sqrt(alpha / len(rows)), 1.0)
-
-
-def _best_ridge_penalty(scores: np.ndarray, target: np.ndarray) -> float:
-    """RidgeCV's leave-one-out choice. All penalties at once is ten times faster than its loop."""
-    centred, target = scores - scores.mean(axis=0), target - target.mean()
-    if len(centred) > centred.shape[1]:
-        variances, axes = np.linalg.eigh(centred.T @ centred)
-        components = centred @ axes
-    else:
-        variances, directions = np.linalg.eigh(centred @ centred.T)
-        components = directions * np.sqrt(variances.clip(0))
-    weights = 1 / (variances[:, None] + _RIDGE_PENALTIES)
-    residuals = target[:, None] - components * (target @ components) @ weights
-    leverages = components**2 @ weights + 1 / len(target)
-    return float(_RIDGE_PENALTIES[((residuals / (1 - leverages)) ** 2).sum(axis=0).argmin()])
+    def _with_graph_of(self, scores: np.ndarray) -> Self:
+        return copy_with(self, graph_=self._estimate_graph(scores))

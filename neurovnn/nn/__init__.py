@@ -9,7 +9,7 @@ from neurovnn.nn._learned import LearnedGraph
 from neurovnn.nn._network import REGIONAL_WEIGHTS, VNN
 from neurovnn.nn._sparse import SparseGraph, sparse_is_faster
 from neurovnn.nn._spatiotemporal import SpatiotemporalNetwork
-from neurovnn.nn._training import Recipe, Trainer
+from neurovnn.nn._training import Objective, Recipe, Trainer, mean_loss
 
 __all__ = [
     "REGIONAL_WEIGHTS",
@@ -21,10 +21,12 @@ __all__ = [
     "HeadedVNN",
     "LearnedGraph",
     "LowRankGraph",
+    "Objective",
     "Recipe",
     "SparseGraph",
     "SpatiotemporalNetwork",
     "Trainer",
+    "mean_loss",
     "resolve_device",
     "sparse_is_faster",
 ]

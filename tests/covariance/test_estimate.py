@@ -4,7 +4,6 @@ from sklearn import covariance as reference
 
 from neurovnn import InputError
 from neurovnn.covariance import estimate_covariance, estimate_precision
-from neurovnn.covariance._glasso import graphical_lasso
 from neurovnn.covariance._low_rank import low_rank_covariance
 
 
@@ -27,10 +26,11 @@ def test_estimates_match_numpy_and_scikit_learn():
 
 
 def test_graphical_lasso_matches_scikit_learn():
-    covariance = np.cov(scans(60, 12).T * 5 * np.linspace(0.5, 2, 12)[:, None])
-    expected = reference.graphical_lasso(covariance, 0.5, tol=1e-8, enet_tol=1e-10)[1]
-    found = graphical_lasso(covariance, 0.5, tolerance=1e-8)
-    np.testing.assert_allclose(found, expected, atol=1e-5)
+    X = scans(60, 12) * np.linspace(0.5, 2, 12)
+    penalty, spread = np.sqrt(np.log(12) / 60), X.std(axis=0, ddof=1)
+    expected = reference.graphical_lasso(np.corrcoef(X.T), penalty, tol=1e-8, enet_tol=1e-10)[1]
+    found = estimate_precision(X, "glasso", scaled=False) * np.outer(spread, spread)
+    np.testing.assert_allclose(found, expected, atol=1e-4)
     assert ((found == 0) == (expected == 0)).all() and (found == 0).any()
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.covariance import graphical_lasso
 
-from neurovnn.covariance._joint import PrecisionProblem
+from neurovnn.covariance._glasso import PrecisionProblem
 
 rng = np.random.default_rng(0)
 C = np.corrcoef((rng.normal(size=(80, 10)) @ (np.eye(10) + 0.3 * rng.normal(size=(10, 10)))).T)

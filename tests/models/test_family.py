@@ -9,10 +9,9 @@ from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from neurovnn import InputError, models
-from neurovnn.models._registry import FACTORIES, export_regressor, import_regressor, make_regressor
+from neurovnn.models import export_regressor, import_regressor, make_regressor
+from neurovnn.models._registry import MODELS
 from neurovnn.nn._device import resolve_device
-
-pytestmark = pytest.mark.filterwarnings("ignore:FairVNNRegressor's groups")
 
 rng = np.random.default_rng(0)
 X = 2.5 + 0.1 * (rng.normal(size=(91, 6)) + rng.normal(size=(91, 1)))
@@ -45,6 +44,8 @@ def allowed_failures(estimator):
     return dict.fromkeys(checks, "the rows are a series in time")
 
 
+# scikit-learn's checks give the fair VNN no groups.
+@pytest.mark.filterwarnings("ignore:FairVNNRegressor's groups .* were not given")
 @parametrize_with_checks(
     [
         models.PNNRegressor(n_rounds=1, **TINY),
@@ -72,7 +73,7 @@ def case(request):
 
 
 def test_every_name_is_covered():
-    assert {case[0] for case in CASES} | {"vnn", "published"} == set(FACTORIES)
+    assert {case[0] for case in CASES} | {"vnn", "published"} == set(MODELS)
 
 
 @pytest.mark.filterwarnings("error")
@@ -95,6 +96,29 @@ def test_saved_state_predicts_the_same_and_holds_nothing_per_scan(case):
     assert restored.get_params() == model.get_params()
 
 
+def test_settings_and_public_fitted_attributes_are_all_that_it_holds(case):
+    model, table, *_ = case
+    rebuilt = type(model)(**model.get_params())
+    for name, value in vars(model).items():
+        if name.endswith("_") and not name.startswith("_"):
+            setattr(rebuilt, name, value)
+    assert set(vars(rebuilt)) == set(vars(model))
+    np.testing.assert_array_equal(rebuilt.predict(table), model.predict(table))
+    restored = import_regressor(export_regressor(model))
+    assert set(vars(model)) - set(vars(restored)) == {"feature_names_in_"}
+
+
+def test_a_weight_that_the_format_does_not_name_is_neither_saved_nor_loaded():
+    model = models.VNNRegressor(**TINY).fit(X, Y)
+    saved = export_regressor(model)
+    for weights in (model.weights_, saved["state"]["weights"]):
+        weights["layers.0.coefficients"] = weights.pop("layers.0.taps")
+    with pytest.raises(ValueError, match="coefficients"):
+        export_regressor(model)
+    with pytest.raises(ValueError, match="coefficients"):
+        import_regressor(saved)
+
+
 def test_contributions_average_to_the_prediction_or_are_absent(case):
     model, table, regional, _ = case
     assert hasattr(model, "contributions") == hasattr(clone(model), "contributions") == regional
@@ -109,6 +133,8 @@ def test_with_covariance_works_or_refuses_by_name(case):
     if not replaceable:
         with pytest.raises(InputError, match=type(model).__name__):
             model.with_covariance(table)
+        with pytest.raises(InputError, match="published transfer"):
+            model.with_regions(X, lambda: np.eye(6))
         return
     before, other = model.predict(table), model.with_covariance(table[:12])
     assert np.abs(other.predict(table) - before).max() > 1e-3

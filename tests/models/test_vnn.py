@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from neurovnn import InputError, VNNRegressor
 from neurovnn.covariance import estimate_covariance
-from neurovnn.models._registry import export_regressor, import_regressor
+from neurovnn.models import export_regressor, import_regressor
 from neurovnn.models._target import TargetScale
 
 rng = np.random.default_rng(0)

@@ -7,7 +7,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from neurovnn import InputError
 from neurovnn.covariance import estimate_covariance
 from neurovnn.covariance._low_rank import truncate
-from neurovnn.models._base import graph_module
+from neurovnn.models._graphs import graph_module
 from neurovnn.nn import VNN, DenseGraph, FilterBank
 from neurovnn.nn._device import resolve_device
 from neurovnn.nn._training import Recipe, Trainer

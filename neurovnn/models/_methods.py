@@ -1,0 +1,125 @@
+"""How a paper's Methods would describe and cite each regressor, true of its settings."""
+
+from dataclasses import dataclass
+from typing import Any
+
+_VNN = (
+    "Sihag S, Mateos G, McMillan C, Ribeiro A (2022). coVariance neural networks. Advances in "
+    "Neural Information Processing Systems."
+)
+_PNN = "Cavallo A, Rey S, Marques AG, Isufi E (2025). Precision neural networks. arXiv:2509.14821."
+_SPARSE = "Cavallo A, Gao Z, Isufi E (2024). Sparse covariance neural networks. arXiv:2410.01669."
+_FAIR = (
+    "Cavallo A, Navarro M, Segarra S, Isufi E (2024). Fair covariance neural networks. "
+    "arXiv:2409.08558."
+)
+_ROBUST = (
+    "Cavallo A, Raghuvanshi A, Chepuri SP, Isufi E (2025). Robust covariance neural networks. "
+    "Asilomar Conference on Signals, Systems, and Computers."
+)
+_SCATTERING = (
+    "Cavallo A, Raghuvanshi A, Chepuri SP, Isufi E (2025). Covariance scattering transforms. "
+    "arXiv:2511.08878."
+)
+
+_COVARIANCES = {
+    "sample": "the sample covariance",
+    "ledoit_wolf": "the Ledoit-Wolf covariance",
+    "glasso": "the graphical lasso's covariance",
+}
+_PRECISIONS = {
+    "joint": "a precision matrix learned jointly with its weights",
+    "naive": "a precision matrix trained by gradient steps along with its weights",
+    "glasso": "the graphical lasso's precision matrix",
+    "sample": "the inverse of the sample covariance",
+}
+_SPARSE_COVARIANCES = {
+    "hard": "the hard-thresholded covariance",
+    "soft": "the soft-thresholded covariance",
+    "acv": "a covariance whose entries were kept at random, in proportion to their size",
+    "rcv": "a covariance whose entries were kept at random, by the rank of their size",
+}
+
+# A noun phrase with its citation, then the full reference of each work that it cites.
+Text = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Method:
+    """A regressor as a paper's Methods would give it. `describe_method` makes one.
+
+    Attributes
+    ----------
+    name : str or None
+        Its name for ``--model``, or None if it is not one of neurovnn's.
+    sentence : str
+        A noun phrase that completes "The regressor was ...", with its author-year citation.
+    references : tuple of str
+        The full reference of each work that `sentence` cites.
+    """
+
+    name: str | None
+    sentence: str
+    references: tuple[str, ...] = ()
+
+
+def vnn_text(vnn: Any) -> Text:
+    estimator = vnn.covariance if isinstance(vnn.covariance, str) else type(vnn.covariance).__name__
+    matrix = _COVARIANCES.get(estimator, f"the covariance estimated by {estimator}")
+    if vnn.graph == "precision":
+        matrix = f"the inverse of {matrix}"
+    if vnn.rank:
+        matrix += f", approximated at rank {vnn.rank}"
+    graph = {
+        "mean": "with the mean over regions in place of the covariance",
+        "none": "with no graph between regions",
+    }.get(vnn.graph, f"on {matrix}")
+    return f"a coVariance neural network (Sihag et al., 2022) {graph}{_extension(vnn)}", _VNN
+
+
+def pnn_text(pnn: Any) -> Text:
+    matrix = _PRECISIONS[pnn.method]
+    return f"a precision neural network (Cavallo et al., 2025) on {matrix}{_extension(pnn)}", _PNN
+
+
+def sparse_text(sparse: Any) -> Text:
+    network = "a sparse coVariance neural network (Cavallo et al., 2024)"
+    return f"{network} on {_SPARSE_COVARIANCES[sparse.method]}{_extension(sparse)}", _SPARSE
+
+
+def fair_text(fair: Any) -> Text:
+    text = (
+        "neurovnn's adaptation of the fair coVariance neural network (Cavallo et al., 2024), for "
+        f"groups by {fair.sensitive}, on the {fair.covariance} covariance"
+    )
+    if fair.task_weight < 1:
+        text += " and with a penalty on differences between the groups' losses"
+    return text + _extension(fair), _FAIR
+
+
+def robust_text(robust: Any) -> Text:
+    text = (
+        "neurovnn's adaptation of the robust coVariance neural network (Cavallo et al., 2025), "
+        "which learns low-rank and sparse corrections to the covariance"
+    )
+    return text + _extension(robust), _ROBUST
+
+
+def scattering_text(scattering: Any) -> Text:
+    wavelets = "Hann" if scattering.wavelets == "hann" else scattering.wavelets
+    text = (
+        "ridge regression on neurovnn's adaptation of the covariance scattering transform "
+        f"(Cavallo et al., 2025), with {wavelets} wavelets"
+    )
+    return text, _SCATTERING
+
+
+def pca_text(pca: Any) -> Text:
+    if pca.n_components is None:
+        return ("principal component regression, with a cross-validated number of components",)
+    plural = "" if pca.n_components == 1 else "s"
+    return (f"principal component regression on {pca.n_components} component{plural}",)
+
+
+def _extension(network: Any) -> str:
+    return ", extended with a bias and gain for each region" if network.region_bias else ""

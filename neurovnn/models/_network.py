@@ -1,0 +1,137 @@
+"""What every network regressor does before and after training: scaling, and prediction."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from neurovnn.covariance import LowRank
+from neurovnn.models._ensemble import Task, Weights
+from neurovnn.models._target import TargetScale
+from neurovnn.models._training import TrainingSettings, choose_recipe
+from neurovnn.nn import VNN, resolve_device
+
+Matrix = np.ndarray | LowRank
+
+# Values in one layer's output, for each chunk of scans.
+_PREDICTION_VALUES = {"cpu": 2**19, "cuda": 2**25}
+
+
+def mean_and_scale(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Column means and standard deviations; a constant column keeps its scale."""
+    mean, spread = values.mean(axis=0), values.std(axis=0)
+    return mean, np.where(spread > 1e-12 * np.abs(mean), spread, 1.0)
+
+
+class NetworkRegressor(TrainingSettings, RegressorMixin, BaseEstimator):
+    """Base of the regressors that run an ensemble of networks on a graph.
+
+    A subclass defines `_build_network`, and a `fit` with these four steps::
+
+        scores, target = self._start_fit(X, y, groups)
+        self.graph_ = estimate_covariance(scores)
+        task = self._plan_training(scores, target, groups)
+        self.weights_ = train_ensemble(self, self._build_network, task)
+
+    A fitted one holds no torch object, so it goes anywhere, whatever device it was trained on.
+    """
+
+    graph_: Matrix
+    weights_: Weights
+    n_features_in_: int
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Predict the target.
+
+        Parameters
+        ----------
+        X : array of shape (n_scans, n_regions)
+
+        Returns
+        -------
+        ndarray of shape (n_scans,)
+        """
+        return np.concatenate([chunk.mean(axis=(0, 2)) for chunk in self._contribution_chunks(X)])
+
+    def contributions(self, X: ArrayLike, per_member: bool = False) -> np.ndarray:
+        """Return each region's output, in the target's units. A scan's mean is its prediction.
+
+        Parameters
+        ----------
+        X : array of shape (n_scans, n_regions)
+        per_member : bool
+            Give each member's outputs, in place of their mean.
+
+        Returns
+        -------
+        ndarray of shape (n_scans, n_regions), or (n_members, n_scans, n_regions)
+        """
+        chunks = self._contribution_chunks(X)
+        return np.concatenate([c if per_member else c.mean(axis=0) for c in chunks], axis=-2)
+
+    def to_module(self) -> VNN:
+        """Return the trained ensemble as a new float64 torch module on the CPU.
+
+        Returns
+        -------
+        neurovnn.nn.VNN
+            It takes scans standardised with `mean_` and `scale_`, and gives the target as the
+            network learned it, before `target_scale_` turns it back into years.
+        """
+        check_is_fitted(self, "weights_")
+        n_members = len(next(iter(self.weights_.values())))
+        network = self._build_network(range(n_members)).double()
+        network.load_state_dict({key: torch.tensor(each) for key, each in self.weights_.items()})
+        return network.eval()
+
+    def _build_network(self, seeds: Sequence[int]) -> VNN:
+        """An untrained network on `graph_`, with one member for each seed."""
+        raise NotImplementedError
+
+    def _start_fit(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Check everything, fit the scaling, and return the standardised scans and the target."""
+        self._check_settings()
+        scans, target = validate_data(
+            self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2
+        )
+        check_consistent_length(scans, groups)
+        self.mean_, self.scale_ = mean_and_scale(scans)
+        return self._standardise(scans), target.astype(float)
+
+    def _plan_training(
+        self, scores: np.ndarray, target: np.ndarray, groups: ArrayLike | None
+    ) -> Task:
+        """Fit the target's scale, and settle what the settings leave to the data."""
+        self.target_scale_ = TargetScale.fit(target, self.target)
+        wanted = self.target_scale_.to_scores(target)
+        recipe = choose_recipe(self, scores, wanted, groups)
+        self.epochs_, self.noise_ = recipe.epochs, recipe.noise
+        return Task(self._on_device(scores), self._on_device(wanted), recipe)
+
+    def _standardise(self, scans: np.ndarray) -> np.ndarray:
+        scores = scans - self.mean_
+        scores /= self.scale_
+        return scores
+
+    def _on_device(self, values: np.ndarray) -> torch.Tensor:
+        return torch.tensor(values, dtype=torch.float32, device=resolve_device(self.device))
+
+    def _contribution_chunks(self, X: ArrayLike) -> Iterator[np.ndarray]:
+        # In float64, so that a scan's result does not depend on the rounding of its neighbours'.
+        network = self.to_module()
+        scans = validate_data(self, X, dtype=np.float64, reset=False)
+        device = resolve_device(self.device)
+        device = device if device.type == "cuda" else torch.device("cpu")  # MPS has no float64
+        network.to(device)
+        scan_values = network.n_members * scans.shape[1] * max(self.widths)
+        size = max(_PREDICTION_VALUES[device.type] // scan_values, 4)
+        for start in range(0, len(scans), size):
+            scores = torch.from_numpy(self._standardise(scans[start : start + size]))
+            with torch.no_grad():
+                outputs = network.contributions(scores.to(device))
+            yield self.target_scale_.to_years(outputs.cpu().numpy())
