@@ -9,7 +9,7 @@ from neurovnn.models._graphs import graph_module
 from neurovnn.models._network import NetworkRegressor
 from neurovnn.nn import VNN
 
-PUBLISHED_NETWORK = {
+PUBLISHED_NETWORK: dict[str, Any] = {
     "widths": (35, 35, 35),
     "taps": (2, 2, 9),
     "region_bias": False,

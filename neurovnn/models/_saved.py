@@ -58,7 +58,7 @@ def _read_graph(saved: Any) -> np.ndarray | LowRank:
 def _known_weights(weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     for name in weights:
         if re.sub(r"\d+", "N", name) not in _WEIGHT_NAMES:
-            raise ValueError(f"The model file's format has no weight named {name!r}.")
+            raise KeyError(f"The model file's format has no weight named {name!r}.")
     return dict(weights)
 
 

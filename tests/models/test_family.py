@@ -113,9 +113,9 @@ def test_a_weight_that_the_format_does_not_name_is_neither_saved_nor_loaded():
     saved = export_regressor(model)
     for weights in (model.weights_, saved["state"]["weights"]):
         weights["layers.0.coefficients"] = weights.pop("layers.0.taps")
-    with pytest.raises(ValueError, match="coefficients"):
+    with pytest.raises(KeyError, match="coefficients"):
         export_regressor(model)
-    with pytest.raises(ValueError, match="coefficients"):
+    with pytest.raises(KeyError, match="coefficients"):
         import_regressor(saved)
 
 

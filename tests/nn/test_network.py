@@ -3,6 +3,7 @@ import pytest
 import torch
 from direct import direct_contributions
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 from neurovnn import InputError
 from neurovnn.covariance import estimate_covariance
@@ -84,7 +85,7 @@ class StrayTensors(TorchDispatchMode):
 
     def __torch_dispatch__(self, func, types, args=(), kwargs=None):
         result = func(*args, **(kwargs or {}))
-        leaves = torch.utils._pytree.tree_leaves((args, kwargs))
+        leaves = tree_leaves((args, kwargs))
         devices = {x.device.type for x in leaves if isinstance(x, torch.Tensor) and x.ndim}
         if len(devices) > 1:
             self.mixed.append(func)
