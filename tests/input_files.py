@@ -7,7 +7,7 @@ import pandas as pd
 
 from neurovnn.atlas import load_atlas
 from neurovnn.atlas._atlas import schaefer_spellings
-from neurovnn.exceptions import DataWarning
+from neurovnn.exceptions import DataWarning, NeuroVNNWarning
 from neurovnn.io import load_cohort
 
 IDS = ["sub-1", "sub-2", "sub-10", "sub-11"]
@@ -39,9 +39,13 @@ def write(path, content, **options):
 
 
 def load(*paths, **options):
-    """Load without warnings; their texts stay in `_notices`."""
-    with warnings.catch_warnings(action="ignore", category=DataWarning):
-        return load_cohort(*paths, **options)
+    """Load, expecting a warning for each of the cohort's notices and for nothing else."""
+    with warnings.catch_warnings(record=True) as given:
+        warnings.simplefilter("always", DataWarning)
+        cohort = load_cohort(*paths, **options)
+    told = [str(each.message) for each in given if issubclass(each.category, NeuroVNNWarning)]
+    assert told == cohort.notices
+    return cohort
 
 
 def notices(cohort):

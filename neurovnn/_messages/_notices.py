@@ -1,28 +1,98 @@
 """What the user is told about data that loaded."""
 
-from neurovnn._messages._checks import warn
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from functools import partial
+from typing import Any
+
+from neurovnn._messages._checks import some, warn
 from neurovnn.exceptions import DataWarning, NeuroVNNWarning
+
+Wording = Callable[[list[Any]], str]
+"""From a detail for each scan to a notice's text, which is empty if there is nothing to say."""
+
+
+class _AboutScans(str):
+    """A notice's text that can be worded again for fewer scans."""
+
+    wording: Wording
+    details: dict[Hashable, Any]
+
+
+def _worded(wording: Wording, details: Mapping[Any, Any]) -> str:
+    text = _AboutScans(wording(list(details.values())) if details else "")
+    text.wording, text.details = wording, dict(details)
+    return text
+
+
+def _listing(template: str, limit: int, names: list[str]) -> str:
+    text = template.replace("{count}", counted(len(names), "scan"))
+    return text.replace("{names}", some(dict.fromkeys(names), limit))
 
 
 class Notices:
     """Warnings held back until loading succeeds, so that a refusal is a single message."""
 
     def __init__(self, earlier: "Notices | None" = None) -> None:
-        self._pending: dict[str, type[NeuroVNNWarning]] = dict(earlier._pending) if earlier else {}
+        self._pending: dict[str, type[NeuroVNNWarning]] = dict(earlier.items()) if earlier else {}
 
     def add(self, text: str, category: type[NeuroVNNWarning] = DataWarning) -> None:
         self._pending[text] = category
+
+    def add_about(
+        self,
+        details: Mapping[Any, Any],
+        wording: Wording,
+        category: type[NeuroVNNWarning] = DataWarning,
+    ) -> None:
+        """Add a notice made from a detail per scan. `wording` is pickled, so it is no lambda."""
+        if text := _worded(wording, details):
+            self.add(text, category)
+
+    def add_listing(
+        self, scans: Iterable[Hashable] | Mapping[Any, str], template: str, limit: int = 5
+    ) -> None:
+        """Add a notice with the scans' {count} and {names}, unless there are none.
+
+        A mapping gives the words that stand for each scan in the list.
+        """
+        names = scans if isinstance(scans, Mapping) else {scan: str(scan) for scan in scans}
+        self.add_about(names, partial(_listing, template, limit))
+
+    @staticmethod
+    def without(texts: Iterable[str], scans: Collection[Hashable]) -> list[str]:
+        """What is left to say once these scans are gone."""
+        left = []
+        for text in texts:
+            if isinstance(text, _AboutScans):
+                details = {scan: each for scan, each in text.details.items() if scan not in scans}
+                left.append(_worded(text.wording, details))
+            else:
+                left.append(text)
+        return list(filter(None, left))
+
+    @staticmethod
+    def renamed(texts: Iterable[str], rename: Callable[[Any], Hashable]) -> list[str]:
+        """The same texts, tied to the scans' new names."""
+        return [
+            _worded(text.wording, {rename(scan): each for scan, each in text.details.items()})
+            if isinstance(text, _AboutScans)
+            else text
+            for text in texts
+        ]
 
     @property
     def texts(self) -> list[str]:
         return list(self._pending)
 
+    def items(self) -> list[tuple[str, type[NeuroVNNWarning]]]:
+        return list(self._pending.items())
+
     def extend(self, other: "Notices") -> None:
-        self._pending.update(other._pending)
+        self._pending.update(other.items())
 
     def give(self) -> None:
         for text, category in self._pending.items():
-            warn(text, category)
+            warn(str(text), category)
 
 
 def counted(number: int, noun: str) -> str:

@@ -29,7 +29,7 @@ from neurovnn.cohort._covariates import (
     tidy,
     tidy_labels,
 )
-from neurovnn.cohort._fingerprints import fingerprints
+from neurovnn.cohort._fingerprints import fingerprints, note_copies
 from neurovnn.cohort._ids import (
     LONGITUDINAL,
     pair_loosely,
@@ -44,11 +44,11 @@ from neurovnn.cohort._screen import (
     combine,
     in_atlas_order,
     missing_hemisphere,
-    note_copies,
     other_measure,
     why_unmatched,
 )
 from neurovnn.cohort._simulate import PATIENT_EFFECT, planted_thinning, simulate_cohort
+from neurovnn.cohort._stack import stack
 
 __all__ = [
     "ID_ROLES",
@@ -87,6 +87,7 @@ __all__ = [
     "session_key",
     "session_of",
     "simulate_cohort",
+    "stack",
     "tell_left_out",
     "tidy",
     "tidy_labels",

@@ -1,18 +1,27 @@
 """Scans on one atlas, with what is known about each."""
 
-import copy
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from neurovnn._messages import Notices, counted, some
-from neurovnn.atlas import Atlas, AtlasLike, Match, load_atlas, match_regions
-from neurovnn.cohort._cells import as_label, as_millimetres
-from neurovnn.cohort._covariates import ROLES, role_candidates, tidy, unify_case
-from neurovnn.cohort._ids import person_of, session_of
-from neurovnn.cohort._screen import check_both_hemispheres, in_atlas_order, screen, why_unmatched
+from neurovnn._messages import Notices, counted
+from neurovnn.atlas import Atlas, AtlasLike, load_atlas
+from neurovnn.cohort._cells import as_label
+from neurovnn.cohort._fingerprints import note_copies
+from neurovnn.cohort._frames import (
+    as_mask,
+    as_numbers,
+    assigned_participants,
+    assigned_thickness,
+    check_frame,
+    completed,
+    covariates_of,
+    match_columns,
+)
+from neurovnn.cohort._pairing import Pairing
+from neurovnn.cohort._screen import in_atlas_order, screen
 from neurovnn.exceptions import InputError
 
 
@@ -42,10 +51,24 @@ class Cohort:
     atlas : Atlas
     excluded : DataFrame
         The ``scan`` and the ``reason`` for each scan that was left out.
+    notices : list of str
+        The warnings that making the cohort gave.
+
+    Notes
+    -----
+    Either frame may be edited or assigned. Rows are paired by the index, in the order of
+    `thickness`. A cohort whose frames hold different scans is refused when it is used.
+
+    Examples
+    --------
+    >>> from neurovnn.cohort import simulate_cohort
+    >>> simulated = simulate_cohort(4, "desikan", random_state=0)
+    >>> cohort = Cohort(simulated.thickness, simulated.participants)
+    >>> cohort.participants = cohort.participants.sort_values("age")
+    >>> cohort.participants.index.equals(cohort.thickness.index)
+    True
     """
 
-    thickness: pd.DataFrame
-    participants: pd.DataFrame
     atlas: Atlas
     excluded: pd.DataFrame
     excluded_participants: pd.DataFrame
@@ -58,17 +81,59 @@ class Cohort:
         participants: pd.DataFrame | None = None,
         atlas: AtlasLike | None = None,
     ) -> None:
-        _check_frame("thickness", thickness)
+        check_frame("thickness", thickness)
         if not len(thickness):
             raise InputError("thickness has no rows.")
         notices = Notices()
-        match, regional = _match(thickness, None if atlas is None else load_atlas(atlas))
-        values, faults = _numbers(thickness.iloc[:, match.columns])
+        match, regional = match_columns(thickness, None if atlas is None else load_atlas(atlas))
+        values, faults = as_numbers(thickness.iloc[:, match.columns])
         values = in_atlas_order(values, match, "thickness", thickness.index)
         others = thickness.iloc[:, [at for at in range(thickness.shape[1]) if at not in regional]]
-        covariates = _covariates(others, participants, notices)
+        covariates = covariates_of(others, participants, notices)
         self._fill(values, covariates, match.atlas, faults, "thickness", notices)
+        note_copies(self.thickness, list(self.participants["participant_id"]), notices)
+        self.notices = notices.texts
         notices.give()
+
+    @classmethod
+    def from_values(
+        cls,
+        values: np.ndarray,
+        covariates: pd.DataFrame,
+        atlas: Atlas,
+        faults: dict[int, str],
+        source: str,
+        notices: Notices,
+    ) -> "Cohort":
+        """Make a cohort of what a reader has matched and tidied, without giving a warning.
+
+        Parameters
+        ----------
+        values : array of shape (n_scans, n_regions)
+            In the atlas's order. The cohort takes the array over.
+        covariates : DataFrame
+            A tidy row for each scan, indexed by its name.
+        atlas : Atlas
+        faults : dict
+            The rows to exclude, and why.
+        source : str
+            What messages call the data.
+        notices : Notices
+            Receives what the user should be told.
+
+        Returns
+        -------
+        Cohort
+
+        Examples
+        --------
+        >>> values, ages = np.full((1, 68), 2.5), pd.DataFrame({"age": [50]}, ["sub-1"])
+        >>> Cohort.from_values(values, ages, load_atlas("desikan"), {}, "the file", Notices())
+        <Cohort: 1 scan of 1 participant on desikan, 0 excluded>
+        """
+        cohort = cls.__new__(cls)
+        cls._fill(cohort, values, covariates, atlas, faults, source, notices)
+        return cohort
 
     def _fill(
         self,
@@ -84,24 +149,87 @@ class Cohort:
         reasons = screen(values, atlas, index, faults, source, notices)
         kept = np.ones(len(index), dtype=bool)
         kept[list(reasons)] = False
-        people = _completed(covariates, notices)
-        self.thickness = pd.DataFrame(
+        people = completed(covariates, notices)
+        thickness = pd.DataFrame(
             values[kept] if reasons else values, index[kept], atlas.regions, copy=False
         )
-        self.participants = people[kept]
         self.atlas = atlas
+        self._accept(thickness, people[kept])
         self.excluded = pd.DataFrame({"scan": list(index[~kept]), "reason": list(reasons.values())})
         self.excluded_participants = people[~kept]
-        ageless = self.participants.index[self.participants["age"].isna()]
-        if "age" in covariates and len(ageless):
-            notices.add(
-                f"No usable age for {counted(len(ageless), 'scan')}, which can be predicted but "
-                f"not trained on: {some(ageless)}."
+        if "age" in covariates:
+            notices.add_listing(
+                index[kept & people["age"].isna().to_numpy()],
+                "No usable age for {count}, which can be predicted but not trained on: {names}.",
             )
         if "simulated" in people:
             flags = {str(as_label(flag)).casefold() for flag in people["simulated"].dropna()}
             self.simulated = bool(flags) and flags <= {"true", "1", "yes"}
         self.notices = notices.texts
+
+    @property
+    def thickness(self) -> pd.DataFrame:
+        """Each scan's thickness in mm, with the regions in the atlas's order."""
+        self._before_reading("thickness")
+        return self._thickness
+
+    @thickness.setter
+    def thickness(self, table: pd.DataFrame) -> None:
+        notices = Notices()
+        self._thickness = assigned_thickness(table, self.atlas, notices)
+        self._tell(notices)
+
+    @property
+    def participants(self) -> pd.DataFrame:
+        """What is known of each scan, in the order of `thickness`."""
+        self._before_reading("participants")
+        return self._participants
+
+    @participants.setter
+    def participants(self, table: pd.DataFrame) -> None:
+        notices = Notices()
+        self._participants = assigned_participants(table, self._participants, notices)
+        self._tell(notices)
+
+    def _tell(self, notices: Notices) -> None:
+        self.notices = list(dict.fromkeys(self.notices + notices.texts))
+        notices.give()
+
+    def _accept(self, thickness: pd.DataFrame, people: pd.DataFrame) -> None:
+        self._thickness, self._participants = thickness, people
+        self._pairing = Pairing(thickness, people, self.atlas)
+
+    def _before_reading(self, name: str) -> None:
+        try:
+            self.check()
+        except InputError:
+            # Frames are filtered or renamed one after the other, and are read in between.
+            frames = self._thickness, self._participants
+            if name in self._pairing.changed(*frames) and self._pairing.could_mislead(*frames):
+                raise
+
+    def check(self) -> None:
+        """Align `thickness` and `participants` after a change, or say why they cannot be.
+
+        Every function that takes a cohort does this first.
+
+        Raises
+        ------
+        InputError
+            If a scan or a region is missing, repeated or foreign in either frame.
+
+        Examples
+        --------
+        >>> from neurovnn.cohort import simulate_cohort
+        >>> simulate_cohort(4, "desikan", random_state=0).check()
+        """
+        parts = self._thickness, self._participants, self.atlas
+        if not self._pairing.holds(*parts):
+            former = self._pairing.scans
+            self._accept(*self._pairing.align(*parts))
+            scans = self._thickness.index
+            if len(scans) < len(former) and set(scans) <= set(former):
+                self.notices = Notices.without(self.notices, set(former) - set(scans))
 
     def subset(self, mask: ArrayLike | pd.Series) -> "Cohort":
         """Keep the scans for which `mask` is true.
@@ -114,27 +242,20 @@ class Cohort:
         Returns
         -------
         Cohort
-            With nothing in ``excluded``.
+            With nothing in ``excluded``, and no notice about a scan that it lacks.
+
+        Examples
+        --------
+        >>> from neurovnn.cohort import simulate_cohort
+        >>> cohort = simulate_cohort(10, "desikan", random_state=0)
+        >>> len(cohort.subset(cohort.participants["group"] == "control"))
+        8
         """
+        self.check()
         index = self.thickness.index
-        if np.shape(mask) != (len(self),):
-            raise InputError(
-                f"mask must hold one value per scan, {len(self)}; got shape {np.shape(mask)}."
-            )
-        if isinstance(mask, pd.Series) and not mask.index.equals(index):
-            if not index.isin(mask.index).all():
-                raise InputError(
-                    f"mask has another index than the cohort: it lacks "
-                    f"{some(index[~index.isin(mask.index)])}. Build it from cohort.participants."
-                )
-            mask = mask.reindex(index)
-        flags = pd.Series(np.asarray(mask))
-        if flags.isna().any():
-            raise InputError("mask has missing values. Say what they mean, as with .fillna(False).")
-        if len(flags) and flags.infer_objects().dtype != bool:
-            raise InputError(f"mask must be true or false for each scan; got {flags.dtype} values.")
-        keep = flags.to_numpy(dtype=bool)
-        part = self.with_parts(self.thickness[keep], self.participants[keep])
+        keep = as_mask(mask, index)
+        part = self._copy_with(self.thickness[keep], self.participants[keep], _pairing=None)
+        part.notices = Notices.without(self.notices, {*index[~keep], *self.excluded["scan"]})
         part.excluded = self.excluded.iloc[:0]
         part.excluded_participants = self.excluded_participants.iloc[:0]
         return part
@@ -145,132 +266,64 @@ class Cohort:
         participants: pd.DataFrame | None = None,
         atlas: Atlas | None = None,
     ) -> "Cohort":
-        """A copy with some parts replaced, unchecked."""
-        other = copy.copy(self)
-        other.thickness = self.thickness.copy() if thickness is None else thickness
-        other.participants = self.participants.copy() if participants is None else participants
-        other.atlas = self.atlas if atlas is None else atlas
-        other.notices = list(self.notices)
+        """A copy with some parts replaced. Their pairing is checked, but not their values.
+
+        Parameters
+        ----------
+        thickness, participants : DataFrame, optional
+            Aligned by their index, in the order of `thickness`.
+        atlas : Atlas, optional
+            The atlas of the new `thickness`.
+
+        Returns
+        -------
+        Cohort
+
+        Examples
+        --------
+        >>> from neurovnn.cohort import simulate_cohort
+        >>> cohort = simulate_cohort(4, "desikan", random_state=0)
+        >>> len(cohort.with_parts(cohort.thickness - 0.1))
+        4
+        """
+        self.check()
+        other = self._copy_with(
+            self.thickness.copy() if thickness is None else thickness,
+            self.participants.copy() if participants is None else participants,
+            atlas=self.atlas if atlas is None else atlas,
+            # Afresh, because cells may have been edited since.
+            _pairing=Pairing(self.thickness, self.participants, self.atlas),
+        )
+        other.check()
         return other
 
-    def _stacked(self, others: "Sequence[Cohort]") -> "Cohort":
-        """This cohort's scans, then those of others on its atlas, which share no scan with it."""
-        if not others:
-            return self
-        parts, notices = [self, *others], Notices()
-        kept = [part.participants for part in parts]
-        people = pd.concat(kept + [part.excluded_participants for part in parts])
-        people, n_kept = _completed(people, notices), sum(map(len, parts))
-        whole = self.with_parts(pd.concat([part.thickness for part in parts]), people.iloc[:n_kept])
-        whole.excluded_participants = people.iloc[n_kept:]
-        rows = [row for part in parts for row in part.excluded.itertuples(index=False)]
-        whole.excluded = pd.DataFrame(rows, columns=self.excluded.columns)
-        whole.simulated = any(part.simulated for part in parts)
-        texts = [text for part in parts for text in part.notices]
-        whole.notices = list(dict.fromkeys(texts + notices.texts))
-        return whole
+    def _copy_with(self, thickness: pd.DataFrame, people: pd.DataFrame, **more: Any) -> "Cohort":
+        other = type(self).__new__(type(self))
+        frames = {"_thickness": thickness, "_participants": people}
+        other.__setstate__(vars(self) | frames | {"notices": list(self.notices)} | more)
+        return other
+
+    def __getstate__(self) -> dict[str, Any]:
+        try:
+            self.check()
+        except InputError:
+            return vars(self)
+        return vars(self) | {"_pairing": None}  # It would store the thickness twice.
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if state["_pairing"] is None:
+            self._accept(self._thickness, self._participants)
 
     def __len__(self) -> int:
-        return len(self.thickness)
+        self.check()
+        return len(self._thickness)
 
     def __repr__(self) -> str:
+        try:
+            self.check()
+        except InputError as error:
+            return f"<Cohort: {error}>"
         scans = counted(len(self), "simulated scan" if self.simulated else "scan")
         people = counted(self.participants["participant_id"].nunique(), "participant")
         return f"<Cohort: {scans} of {people} on {self.atlas.name}, {len(self.excluded)} excluded>"
-
-
-def _check_frame(name: str, table: object) -> None:
-    if not isinstance(table, pd.DataFrame):
-        raise InputError(
-            f"{name} must be a pandas DataFrame with named columns; got {type(table).__name__}. "
-            "To read files, use load_cohort."
-        )
-    if table.index.has_duplicates:
-        repeated = table.index[table.index.duplicated()].unique()
-        raise InputError(
-            f"The index of {name} repeats {some(repeated)}. Give each scan its own label, and "
-            "name the person in a participant_id column."
-        )
-
-
-def _match(thickness: pd.DataFrame, wanted: Atlas | None) -> tuple[Match, set[int]]:
-    names = tuple(map(str, thickness.columns))
-    matching = match_regions(names, wanted)
-    held = some(dict.fromkeys(match.atlas.name for match in matching.matches))
-    matches = [match for match in matching.matches if wanted in (None, match.atlas)]
-    if not matching.matches:
-        raise InputError(why_unmatched("thickness", matching, names))
-    if not matches and wanted is not None:
-        raise InputError(f"The columns of thickness are those of {held}, not of {wanted.name}.")
-    if len({match.atlas for match in matches}) > 1:
-        raise InputError(f"thickness holds several atlases: {held}. Choose one with atlas=.")
-    match = Match(
-        matches[0].atlas,
-        np.concatenate([match.columns for match in matches]),
-        np.concatenate([match.regions for match in matches]),
-        frozenset().union(*(match.hemispheres for match in matches)),
-    )
-    check_both_hemispheres("thickness", match.hemispheres)
-    return match, matching.regional
-
-
-def _numbers(table: pd.DataFrame) -> tuple[np.ndarray, dict[int, str]]:
-    if all(dtype.kind in "fiu" for dtype in table.dtypes):
-        return table.to_numpy(dtype=float, na_value=np.nan), {}
-    values, faults = np.empty(table.shape), {}
-    for row, cells in enumerate(table.to_numpy(dtype=object)):
-        values[row], text = as_millimetres([str(cell) for cell in cells])
-        if text:
-            faults[row] = f"{table.columns[text[0]]} is not a number: {cells[text[0]]!r}"
-    return values, faults
-
-
-def _covariates(
-    others: pd.DataFrame, participants: pd.DataFrame | None, notices: Notices
-) -> pd.DataFrame:
-    index, table = others.index, others
-    if participants is not None:
-        _check_frame("participants", participants)
-        known = index.isin(participants.index)
-        if not known.any():
-            raise InputError(
-                f"thickness and participants must share an index, but one has {some(index, 3)} "
-                f"and the other {some(participants.index, 3)}."
-            )
-        if not known.all():
-            notices.add(f"participants has no row for {some(index[~known])}.")
-        repeated = others.columns.isin(participants.columns)
-        table = pd.concat([participants.reindex(index), others.loc[:, ~repeated]], axis=1)
-    if isinstance(index, pd.MultiIndex):
-        levels = index.to_frame()
-        table = pd.concat([table, levels.loc[:, ~levels.columns.isin(table.columns)]], axis=1)
-    roles = role_candidates(list(table.columns), {})
-    if "scan" in roles:  # The index names the scans, so this is an ordinary column.
-        del roles["scan"]
-    if isinstance(index, pd.MultiIndex) and "participant_id" not in roles:
-        raise InputError("With a MultiIndex, one level or column must be named participant_id.")
-    return tidy(table, roles, "participants", notices)
-
-
-def _completed(covariates: pd.DataFrame, notices: Notices) -> pd.DataFrame:
-    """Add what the scans' names tell, and put the usual columns first."""
-    people, scans = covariates.copy(), [str(scan) for scan in covariates.index]
-    stated = people.get("participant_id", scans)
-    people["participant_id"] = [
-        person_of(name if isinstance(name, str) else scan)
-        for name, scan in zip(stated, scans, strict=True)
-    ]
-    people["age"] = people["age"].astype(float) if "age" in people else np.nan
-    if any(sessions := [session_of(scan) for scan in scans]):
-        given: Sequence[object] = people.get("session", [np.nan] * len(scans))
-        people["session"] = [
-            other if isinstance(other, str) or not named else named
-            for named, other in zip(sessions, given, strict=True)
-        ]
-    for role in ("sex", "site", "group", "session"):
-        if role in people:
-            people[role] = unify_case(people[role].astype(object), notices).astype(object)
-            if people[role].notna().any():
-                people[role] = people[role].infer_objects()
-    first = [role for role in ROLES if role in people]
-    return people[first + [name for name in people if name not in first]]

@@ -22,6 +22,7 @@ def check_cohort(name: str, cohort: object) -> None:
             f"{name} must be a Cohort, from load_cohort or Cohort(thickness, participants); "
             f"got {type(cohort).__name__}."
         )
+    cohort.check()
     if not len(cohort):
         raise InputError(f"{name} has no scans.")
 
@@ -71,6 +72,7 @@ def select_controls(
     cohort: Cohort, controls: Label | None, purpose: str, *, need_age: bool = True
 ) -> Cohort:
     """Keep the controls, and say whatever was guessed or left out."""
+    cohort.check()
     people = cohort.participants
     label = find_control_label(people, controls)
     keep = in_group(people, label)

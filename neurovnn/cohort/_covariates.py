@@ -29,6 +29,7 @@ _SPELLINGS = {
 }
 ROLES = tuple(_SPELLINGS)
 ID_ROLES = ("scan", "participant_id")
+LABEL_ROLES = ("sex", "site", "group", "session")
 _PER_YEAR = {"y": 1, "m": 12, "w": 365.25 / 7, "d": 365.25}
 _UNIT = r"(y(?:ears?|rs?|o)?|m(?:onths?|os?)?|w(?:eeks?|ks?)?|d(?:ays?)?)"
 _AGE = re.compile(rf"(>=?|≥)?\s*([\d.,]+)\s*(\+)?\s*{_UNIT}?(?: old)?", re.IGNORECASE)
@@ -92,7 +93,7 @@ def tidy(
                 f"Choose another with --column {role}=NAME."
             )
         if role == "age":
-            tidied[role] = _ages(cells, f"{source}, column {name}", notices, age_unit)
+            tidied[role] = tidy_ages(cells, f"{source}, column {name}", notices, age_unit)
         else:
             tidied[role] = tidy_labels(cells, role)
     used = {positions[0] for positions in roles.values()}
@@ -121,7 +122,7 @@ def tidy_labels(cells: pd.Series, role: str) -> pd.Series:
     return pd.Series(values, index=cells.index, dtype=object)
 
 
-def _ages(cells: pd.Series, place: str, notices: Notices, unit: str | None) -> pd.Series:
+def tidy_ages(cells: pd.Series, place: str, notices: Notices, unit: str | None) -> pd.Series:
     default = _unit_of(str(cells.name), unit, place)
     ages = np.full(len(cells), np.nan)
     capped, unreadable = [], []

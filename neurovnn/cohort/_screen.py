@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from neurovnn._messages import Notices, counted, some
 from neurovnn.atlas import Atlas, Match, Matching
@@ -95,7 +94,8 @@ def screen(
     """Turn missing values into NaN in place, and give the reason for each row to exclude."""
     coded = values == MISSING_CODE
     if coded.any():
-        notices.add(f"{counted(coded.sum(), 'thickness value')} of {MISSING_CODE} read as missing.")
+        counts = {scans[row]: int(n) for row, n in enumerate(coded.sum(axis=1)) if n}
+        notices.add_about(counts, _word_coded)
         values[coded] = np.nan
     _check_units(values, atlas, source)
 
@@ -116,39 +116,19 @@ def screen(
         reasons.setdefault(row, f"impossible thickness: the mean is {means[row]:.2f} mm")
 
     reasons = dict(sorted(reasons.items()))
-    listed = some((f"{scans[row]} ({reason})" for row, reason in reasons.items()), 3)
+    explained = {scans[row]: f"{scans[row]} ({reason})" for row, reason in reasons.items()}
     if len(reasons) == len(scans):
-        raise InputError(f"{source}: no scan can be used: {listed}.")
-    if reasons:
-        notices.add(f"Excluded {len(reasons)} of {len(scans)} scans: {listed}.")
-    if gaps := [scans[row] for row in np.flatnonzero(n_missing).tolist() if row not in reasons]:
-        notices.add(
-            f"Kept {counted(len(gaps), 'scan')} with up to 5 % of regions missing, which a model "
-            f"fills in: {some(gaps)}."
-        )
+        raise InputError(f"{source}: no scan can be used: {some(explained.values(), 3)}.")
+    notices.add_listing(explained, f"Excluded {len(reasons)} of {len(scans)} scans: {{names}}.", 3)
+    notices.add_listing(
+        [scans[row] for row in np.flatnonzero(n_missing).tolist() if row not in reasons],
+        "Kept {count} with up to 5 % of regions missing, which a model fills in: {names}.",
+    )
     return reasons
 
 
-def note_copies(thickness: pd.DataFrame, people: Sequence[str], notices: Notices) -> None:
-    """Tell of values that were pasted twice, which no check of a single value can see."""
-    first: dict[int, int] = {}
-    twins, mirrored = [], []
-    for row, values in enumerate(thickness.to_numpy()):
-        content = values.tobytes()
-        if people[other := first.setdefault(hash(content), row)] != people[row]:
-            twins.append(f"{thickness.index[other]} and {thickness.index[row]}")
-        if content[: len(content) // 2] == content[len(content) // 2 :]:
-            mirrored.append(thickness.index[row])
-    if twins:
-        notices.add(
-            f"Different people have the very same thickness: {some(twins, 3)}. If a scan stands "
-            "under two ids, keep one; otherwise it can be both trained and tested on."
-        )
-    if mirrored:
-        notices.add(
-            f"Left and right are identical in {some(mirrored)}. Check that one hemisphere was not "
-            "exported twice."
-        )
+def _word_coded(counts: list[int]) -> str:
+    return f"{counted(sum(counts), 'thickness value')} of {MISSING_CODE} read as missing."
 
 
 def _check_units(values: np.ndarray, atlas: Atlas, source: str) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from neurovnn._messages import Notices, counted, some, track
+from neurovnn._messages import Notices, track
 from neurovnn.atlas import Atlas
 from neurovnn.cohort import (
     LONGITUDINAL,
@@ -89,14 +89,15 @@ def _read_reports(found: Found, names: dict[str, str]) -> None:
     for path, scan in names.items():
         if Path(path).name.startswith("catROIs_") and (report := report_beside(Path(path))):
             reports[scan] = report
-    damaged = []
+    damaged = {}
     for scan, report in track(reports.items(), "Reading CAT12 reports", len(reports)):
         try:
             found.facts.setdefault(scan, {}).update(read_report(report))
         except InputError:
-            damaged.append(report)
-    if damaged:
-        found.notices.add(f"Image quality is unknown where the report is damaged: {some(damaged)}.")
+            damaged[scan] = str(report)
+    found.notices.add_listing(
+        damaged, "Image quality is unknown where the report is damaged: {names}."
+    )
 
 
 def assemble(
@@ -128,11 +129,10 @@ def assemble(
                 cells = zip(block.scans, _column(block, role), strict=True)
                 known.update({scan: cell for scan, cell in cells if cell})
             frames.append(block.covariates.set_axis(at))
-    if repeated := [names[row] for row in np.flatnonzero(np.maximum(*seen.values()) > 1)]:
-        notices.add(
-            f"{counted(len(repeated), 'scan')} given more than once, with the same values, "
-            f"counted once: {some(repeated)}."
-        )
+    notices.add_listing(
+        [names[row] for row in np.flatnonzero(np.maximum(*seen.values()) > 1)],
+        "{count} given more than once, with the same values, counted once: {names}.",
+    )
 
     reasons = {failure.scan: failure.reason.rstrip(".") for failure in reversed(failures)}
     for row in np.flatnonzero(np.minimum(*seen.values()) == 0).tolist():

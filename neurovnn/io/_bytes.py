@@ -4,7 +4,7 @@ import gzip
 import zlib
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 from lxml import etree
 
 from neurovnn.exceptions import InputError
@@ -42,22 +42,16 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def decode(data: bytes, source: object) -> str:
-    # The library's scoring expects prose and misjudges short tables. Given a single byte to score,
-    # it takes the encoding that a BOM states, or else the first in which the whole file is valid.
-    text = from_bytes(
-        data,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        steps=1,
-        chunk_size=1,
-        threshold=float("inf"),
-        preemptive_behaviour=False,
-    ).best()
-    if text is None or "\0" in str(text):
+    """Text in the encoding that a byte-order mark states, or else in UTF-8 or Windows-1252."""
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+    text = decoded.unicode_markup or ""
+    # Any other encoding is the library's guess, which could misspell a site or a group.
+    if decoded.original_encoding not in ("utf-8", "utf-16le", "utf-16be", "cp1252") or "\0" in text:
         raise InputError(
             f"{source} is not text in UTF-8, UTF-16 or Windows-1252, or has NUL bytes in it. "
             "Save a table as CSV in UTF-8, or as .xlsx."
         )
-    return str(text)
+    return text
 
 
 def parse_xml(data: bytes, source: object) -> etree._Element:

@@ -1,6 +1,6 @@
 """Sets of files that are read together: the plain paths given, and each manifest's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +10,7 @@ import pandas as pd
 
 from neurovnn._messages import Notices, some
 from neurovnn.atlas import Atlas
-from neurovnn.cohort import Cohort, as_label, check_columns, tidy_labels
+from neurovnn.cohort import Cohort, as_label, check_columns, stack, tidy_labels
 from neurovnn.exceptions import InputError
 from neurovnn.io._fetch import check_files
 from neurovnn.io.formats import locate
@@ -82,8 +82,8 @@ class Source:
                 for own, site, other in zip(stated, sites, usual, strict=True)
             ]
 
-    def finish(self, cohort: Cohort, notices: Notices) -> None:
-        """Compare the cohort with what the manifest expects, and prefix its ids."""
+    def compare(self, cohort: Cohort, notices: Notices) -> None:
+        """Tell where the cohort is not what the manifest expects."""
         if self.manifest is None:
             return
         people = pd.concat([cohort.participants, cohort.excluded_participants])
@@ -105,27 +105,33 @@ class Source:
                 f"{self.name} is not the cohort that its manifest describes: "
                 f"{'; '.join(differences)}."
             )
-        if prefix := self.manifest.id_prefix:
-            _prefix_ids(cohort, prefix)
+
+    def prefixed(self, name: str) -> str:
+        """An id with the manifest's prefix, if it has one."""
+        prefix = (self.manifest and self.manifest.id_prefix) or ""
+        # Inside a BIDS label, so that the id still tells people apart when it is read back.
+        return f"sub-{prefix}{name[4:]}" if name.startswith("sub-") else f"{prefix}{name}"
+
+    def with_prefix(self, cohort: Cohort) -> Cohort:
+        """The cohort under its prefixed ids."""
+        has_prefix = self.manifest and self.manifest.id_prefix
+        return _renamed(cohort, self.prefixed) if has_prefix else cohort
 
 
 def _key(label: object) -> str:
     return (as_label(label) or "").casefold()
 
 
-def _prefix_ids(cohort: Cohort, prefix: str) -> None:
-    def prefixed(name: str) -> str:
-        # Inside a BIDS label, so that the id still tells people apart when it is read back.
-        return f"sub-{prefix}{name[4:]}" if name.startswith("sub-") else f"{prefix}{name}"
+def _renamed(cohort: Cohort, prefixed: Callable[[str], str]) -> Cohort:
+    def renamed(people: pd.DataFrame) -> pd.DataFrame:
+        ids = people["participant_id"].map(prefixed).array
+        return people.rename(index=prefixed).assign(participant_id=ids)
 
-    cohort.thickness = cohort.thickness.rename(index=prefixed)
-    cohort.excluded["scan"] = cohort.excluded["scan"].map(prefixed)
-    cohort.participants, cohort.excluded_participants = (
-        people.rename(index=prefixed).assign(
-            participant_id=people["participant_id"].map(prefixed).array
-        )
-        for people in (cohort.participants, cohort.excluded_participants)
-    )
+    other = cohort.with_parts(cohort.thickness.rename(index=prefixed), renamed(cohort.participants))
+    other.excluded = cohort.excluded.assign(scan=cohort.excluded["scan"].map(prefixed))
+    other.excluded_participants = renamed(cohort.excluded_participants)
+    other.notices = Notices.renamed(cohort.notices, prefixed)
+    return other
 
 
 def sources_of(paths: Sequence[Path], *, has_participants: bool) -> list[Source]:
@@ -182,4 +188,4 @@ def pool(named: Sequence[tuple[str, Cohort]], *, one_per_atlas: bool) -> list[Co
             f"There are several atlases: {listed}. Choose one that all have with --atlas (atlas= "
             "in Python), or read them one at a time."
         )
-    return [cohorts[0]._stacked(cohorts[1:]) for cohorts in by_atlas.values()]
+    return [stack(cohorts) for cohorts in by_atlas.values()]

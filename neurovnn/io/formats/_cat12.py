@@ -192,12 +192,16 @@ def _is_before_12_7(version: str) -> bool | None:
 
 def check_versions(versions: Mapping[str, str], notices: Notices) -> None:
     """Warn if the scans, given with their versions, do not share a definition of thickness."""
-    eras = {scan: _is_before_12_7(version) for scan, version in versions.items()}
-    old, new = ([scan for scan, era in eras.items() if era is wanted] for wanted in (True, False))
-    if old and new:
-        notices.add(
-            f"CAT12 changed its definition of thickness in 12.7, and this cohort has "
-            f"{counted(len(old), 'scan')} from before ({some(old, 3)}) and {len(new)} from since "
-            f"({some(new, 3)}). Process them with one version, or treat the two as two sites.",
-            CAT12VersionWarning,
-        )
+    eras = {scan: (scan, _is_before_12_7(version)) for scan, version in versions.items()}
+    notices.add_about(eras, _word_versions, CAT12VersionWarning)
+
+
+def _word_versions(eras: list[tuple[str, bool | None]]) -> str:
+    old, new = ([scan for scan, era in eras if era is wanted] for wanted in (True, False))
+    if not (old and new):
+        return ""
+    return (
+        f"CAT12 changed its definition of thickness in 12.7, and this cohort has "
+        f"{counted(len(old), 'scan')} from before ({some(old, 3)}) and {len(new)} from since "
+        f"({some(new, 3)}). Process them with one version, or treat the two as two sites."
+    )

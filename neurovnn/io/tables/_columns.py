@@ -37,6 +37,18 @@ def named_roles(header: Sequence[str], columns: Mapping[str, str]) -> set[str]:
     return {role for role, name in columns.items() if name_key(name) in keys}
 
 
+def without_ids(
+    roles: Mapping[str, Sequence[int]], id_at: int | None, keep: Sequence[int]
+) -> dict[str, list[int]]:
+    """The roles that the id column leaves to fill, by position among the columns in `keep`."""
+    return {
+        role: kept
+        for role, positions in roles.items()
+        if role != "scan" and positions[0] != id_at
+        if (kept := [keep.index(at) for at in positions if at in keep])
+    }
+
+
 def covariate_frame(
     names: Sequence[str],
     cells: Sequence[Sequence[str]],

@@ -1,34 +1,24 @@
 """The one table reader: text with any usual separator, or a workbook, as rows under a header."""
 
-import csv
-import io
 import re
-import warnings
-import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from neurovnn._messages import some
 from neurovnn.cohort import ID_ROLES, as_number, clean, role_candidates
 from neurovnn.exceptions import InputError
 from neurovnn.io import _bytes
+from neurovnn.io.tables._rows import Row, filled_lines, first_rows, text_rows, workbook_rows
 
 HEADER_WITHIN = 50
 _UNNAMED = re.compile(r"|Unnamed: \d+|X|\.\.\.\d+|index|Column1")
 _NUMERAL = re.compile(r"[\d.,]+")
-_CONTENT = re.compile(r"[^ \t\n,;]")
-_END = "\0"  # Never in decoded text, so finding it inside a cell betrays an open quote.
 
 Score = Callable[[Sequence[str]], int]
 """How many of a row's cells are column names that the caller knows."""
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
 
 
 @dataclass
@@ -86,90 +76,35 @@ def read_tables(path: Path, score: Score, *, may_be_transposed: bool = False) ->
     text = _bytes.decode(data, path)
     del data
     text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-    top = list(islice(_filled_lines(text), HEADER_WITHIN))
-    heads = {separator: _head(top, separator, path) for separator in "\t;,| "}
-    finds = {mark: _find(head, score, may_be_transposed) for mark, head in heads.items()}
+    top = list(islice(filled_lines(text), HEADER_WITHIN))
+    heads = {separator: first_rows(top, separator, path) for separator in "\t;,| "}
+    headers = {mark: _best_header(head, score, may_be_transposed) for mark, head in heads.items()}
     # Spaces come last, since they also split a title into words such as "age" and "sex".
-    separator = max(finds, key=lambda mark: (finds[mark].score > 0, mark != " ", finds[mark].score))
-    if not finds[separator].score:
+    separator = max(
+        headers, key=lambda mark: (headers[mark].score > 0, mark != " ", headers[mark].score)
+    )
+    if not headers[separator].score:
         raise NoHeaderError(path, _widest(chain.from_iterable(heads.values())))
-    start = 0 if finds[separator].transposed else finds[separator].line
-    rows = _parse(islice(_lines(text), max(start - 1, 0), None), separator, path, max(start, 1))
+    start = 1 if headers[separator].transposed else headers[separator].line
+    rows = text_rows(text, separator, path, start)
     name = re.sub(r"(\.(csv|tsv|txt|dat|tab|gz))+$", "", path.name, flags=re.IGNORECASE)
-    return [_table(str(path), name, heads[separator], rows, finds[separator], separator, score)]
+    return [_table(str(path), name, heads[separator], rows, headers[separator], separator, score)]
 
 
-def _lines(text: str) -> Iterator[str]:
-    # Lazily: splitting a large table at once would double its memory.
-    start = 0
-    while start < len(text):
-        end = text.find("\n", start) + 1 or len(text)
-        yield text[start:end]
-        start = end
+class _Header(NamedTuple):
+    """Where the column names may be: along a line, or down the first column from it."""
 
-
-def _split(lines: Iterable[str], separator: str) -> Any:
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip().removeprefix("# ") for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
-def _filled_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Lines that hold more than separators, with their numbers."""
-    number, end = 1, 0
-    while mark := _CONTENT.search(text, end):
-        start = text.rfind("\n", 0, mark.start()) + 1
-        number += text.count("\n", end, start)
-        end = text.find("\n", start) + 1 or len(text)
-        yield number, text[start:end]
-        number += 1
-
-
-def _head(top: list[tuple[int, str]], separator: str, path: Path) -> list[Row]:
-    """The first rows, line by line, so that a stray quote in a title does no harm."""
-    rows = []
-    for number, line in top:
-        if len(line.split(separator.strip(" ") or None, _bytes.MAX_COLUMNS)) > _bytes.MAX_COLUMNS:
-            raise InputError(f"{path} is over the limit of {_bytes.MAX_COLUMNS:,} columns.")
-        try:
-            rows.append(Row(number, next(_split([line], separator))))
-        except csv.Error:  # With the wrong separator, a whole line is one over-long cell.
-            continue
-    return rows
-
-
-def _parse(lines: Iterator[str], separator: str, source: object, number: int) -> Iterator[Row]:
-    for line in lines:
-        if '"' not in line and separator != " ":  # Twice as fast as the csv module.
-            cells, n_lines = line.rstrip("\n").split(separator), 1
-        else:
-            reader = _split(chain([line], lines, [_END]), separator)
-            try:
-                cells, n_lines = next(reader), reader.line_num
-            except csv.Error:
-                cells = [_END]
-            if cells and _END in cells[-1]:
-                raise InputError(
-                    f"{source}, line {number}: a quotation mark is never closed. "
-                    "Remove or close it."
-                )
-        if any(map(str.strip, cells)):
-            yield Row(number, cells)
-        number += n_lines
-
-
-class _Find(NamedTuple):
     score: int
     line: int
     transposed: bool
 
 
-def _find(head: list[Row], score: Score, may_be_transposed: bool) -> _Find:
+def _best_header(head: list[Row], score: Score, may_be_transposed: bool) -> _Header:
     head = [row for row in head if len(row.cells) > 1]
-    finds = [_Find(score(row.cells), row.line, False) for row in head]
+    headers = [_Header(score(row.cells), row.line, False) for row in head]
     if may_be_transposed and head:
-        finds.append(_Find(score([row.cells[0] for row in head]), head[0].line, True))
-    return max(finds, key=lambda find: find.score, default=_Find(0, 0, False))
+        headers.append(_Header(score([row.cells[0] for row in head]), head[0].line, True))
+    return max(headers, key=lambda found: found.score, default=_Header(0, 0, False))
 
 
 def _widest(rows: Iterable[Row]) -> list[str]:
@@ -181,12 +116,12 @@ def _table(
     name: str,
     head: list[Row],
     rows: Iterator[Row],
-    find: _Find,
+    found: _Header,
     separator: str | None,
     score: Score,
 ) -> Table:
-    rows = (row for row in rows if row.line >= find.line)
-    if find.transposed:
+    rows = (row for row in rows if row.line >= found.line)
+    if found.transposed:
         rows = _transposed(source, list(rows), separator)
     written = next(rows).cells
     header = ["" if _UNNAMED.fullmatch(name) else name for name in map(clean, written)]
@@ -196,7 +131,7 @@ def _table(
         raise InputError(f"{source} has a header but no rows.")
     if separator and _has_row_names(header, first, separator):
         header.insert(0, "")
-    title = " ".join(cell for row in head if row.line < find.line for cell in row.cells)
+    title = " ".join(cell for row in head if row.line < found.line for cell in row.cells)
     return Table(source, name, header, chain(first, body), separator, title)
 
 
@@ -251,48 +186,16 @@ def _transposed(source: str, rows: list[Row], separator: str | None) -> Iterator
 
 def _from_workbook(path: Path, data: bytes, score: Score, may_be_transposed: bool) -> list[Table]:
     tables, heads = [], []
-    for title, rows in _sheets(path, data).items():
+    for title, rows in workbook_rows(path, data).items():
         heads += rows[:HEADER_WITHIN]
-        find = _find(rows[:HEADER_WITHIN], score, may_be_transposed)
-        if find.score and rows[-1].line > find.line:
+        found = _best_header(rows[:HEADER_WITHIN], score, may_be_transposed)
+        if found.score and rows[-1].line > found.line:
             source = f"{path}, sheet {title}"
             tables.append(
-                _table(source, title, rows[:HEADER_WITHIN], iter(rows), find, None, score)
+                _table(source, title, rows[:HEADER_WITHIN], iter(rows), found, None, score)
             )
     if not tables and any(score(row.cells) for row in heads):
         raise InputError(f"{path} has a header but no rows.")
     if not tables:
         raise NoHeaderError(path, _widest(heads))
     return tables
-
-
-def _sheets(path: Path, data: bytes) -> dict[str, list[Row]]:
-    from openpyxl import load_workbook
-
-    try:
-        unpacked = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
-        _bytes.check_size(path, unpacked, _bytes.MAX_TABLE_BYTES)
-        sheets = {}
-        with warnings.catch_warnings(action="ignore"):  # About styles, which are not read.
-            for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
-                sheet.reset_dimensions()  # Some writers state a wrong extent.
-                sheets[sheet.title] = _sheet_rows(sheet.iter_rows(values_only=True))
-    except InputError:
-        raise
-    except Exception as error:  # openpyxl raises whatever its zip and XML layers do.
-        raise InputError(
-            f"{path} cannot be read as an .xlsx workbook ({error.__cause__ or error}). "
-            "Save it again, or as CSV."
-        ) from error
-    return sheets
-
-
-def _sheet_rows(values: Iterable[Sequence[object]]) -> list[Row]:
-    rows = []
-    for line, row in enumerate(values, 1):
-        cells = ["" if cell is None else str(cell).replace("\0", "") for cell in row]
-        while cells and not cells[-1].strip():
-            cells.pop()
-        if cells:
-            rows.append(Row(line, cells))
-    return rows

@@ -30,7 +30,8 @@ from neurovnn.cohort import (
 )
 from neurovnn.exceptions import InputError
 from neurovnn.io._found import Block, Found
-from neurovnn.io.tables._columns import covariate_frame, named_roles, sidecar_age_unit
+from neurovnn.io.tables._columns import covariate_frame, named_roles, sidecar_age_unit, without_ids
+from neurovnn.io.tables._ids import id_column
 from neurovnn.io.tables._table import NoHeaderError, Table, read_tables
 
 # aparcstats2table heads the ids with <hemisphere>.<parcellation>.<measure>.
@@ -165,7 +166,7 @@ def _blocks(path: Path, table: Table, matching: Matching, found: Found) -> list[
     found.roles_named |= named_roles(names, found.columns)
     roles = role_candidates(names, found.columns)
     id_columns = [others.index(at) for at in corners]
-    id_at = _id_column(names, cells_of, roles, id_columns)
+    id_at = id_column(names, cells_of, roles, corners=id_columns)
     ids: list[str | None] = [f"row-{number + 1}" for number in range(len(lines))]
     if id_at is not None:
         ids = [as_label(cell) for cell in cells_of[id_at]]
@@ -183,12 +184,7 @@ def _blocks(path: Path, table: Table, matching: Matching, found: Found) -> list[
     scans = scan_names([label or f"line-{line}" for label, line in zip(ids, lines, strict=True)])
 
     keep = [at for at, name in enumerate(names) if name and at != id_at and at not in id_columns]
-    roles = {
-        role: kept
-        for role, positions in roles.items()
-        if role != "scan" and id_at not in positions[:1]
-        if (kept := [keep.index(at) for at in positions if at in keep])
-    }
+    roles = without_ids(roles, id_at, keep)
     # In a row that has slipped, the covariates are as wrong as the thickness.
     sound = [n for n in range(len(lines)) if n not in faults or not np.isnan(matrix[n]).all()]
     frame = covariate_frame(
@@ -221,37 +217,6 @@ def _arranged(
     if len(match.columns) < len(columns):
         matrix = matrix[:, np.searchsorted(columns, match.columns)]
     return in_atlas_order(matrix, match, source, scans)
-
-
-def _id_column(
-    names: list[str], cells: list[list[str]], roles: dict[str, list[int]], corners: list[int]
-) -> int | None:
-    """The column that names the scans. A participant's id may stand beside it."""
-    people = roles.get("participant_id", [])
-    if named := roles.get("scan", []) + corners:
-        # A column named `scan` may only count a person's scans.
-        if not people or len(set(cells[named[0]])) >= len(set(cells[people[0]])):
-            return named[0]
-        roles.setdefault("session", named[:1])
-    taken = {at for positions in roles.values() for at in positions}
-    for at, name in enumerate(names):
-        labels = [label for label in map(as_label, cells[at]) if label]
-        if at in taken or not labels or (name and (people or at > 0)):
-            continue
-        # Row numbers, which pandas and R write first, are no ids.
-        is_counter = labels == [str(number) for number in range(len(labels))] and len(labels) > 1
-        if all(label.isdecimal() for label in labels) and (people or is_counter):
-            continue
-        if not any(re.fullmatch(r"-?\d*[.,]\d+", label) for label in labels):
-            return at
-    return max(people, key=lambda at: _is_needed(at, people, roles, cells), default=None)
-
-
-def _is_needed(
-    at: int, people: list[int], roles: dict[str, list[int]], cells: list[list[str]]
-) -> int:
-    """Prefer the first id column, unless it repeats with no session to tell its rows apart."""
-    return at == people[0] if "session" in roles else len(set(cells[at]))
 
 
 def _check_same_people(table: Table, lines: list[int], id_columns: list[list[str]]) -> None:

@@ -1,0 +1,209 @@
+"""From a user's DataFrames to thickness in atlas order, and tidy covariates."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from neurovnn._messages import Notices, some
+from neurovnn.atlas import Atlas, Match, match_regions
+from neurovnn.cohort._cells import as_millimetres
+from neurovnn.cohort._covariates import (
+    LABEL_ROLES,
+    ROLES,
+    role_candidates,
+    tidy,
+    tidy_ages,
+    tidy_labels,
+    unify_case,
+)
+from neurovnn.cohort._ids import person_of, session_of
+from neurovnn.cohort._screen import check_both_hemispheres, screen, why_unmatched
+from neurovnn.exceptions import InputError
+
+
+def check_frame(name: str, table: object) -> None:
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(
+            f"{name} must be a pandas DataFrame with named columns; got {type(table).__name__}. "
+            "To read files, use load_cohort."
+        )
+    if table.index.has_duplicates:
+        repeated = table.index[table.index.duplicated()].unique()
+        raise InputError(
+            f"The index of {name} repeats {some(repeated)}. Give each scan its own label, and "
+            "name the person in a participant_id column."
+        )
+
+
+def match_columns(thickness: pd.DataFrame, wanted: Atlas | None) -> tuple[Match, set[int]]:
+    names = tuple(map(str, thickness.columns))
+    matching = match_regions(names, wanted)
+    held = some(dict.fromkeys(match.atlas.name for match in matching.matches))
+    matches = [match for match in matching.matches if wanted in (None, match.atlas)]
+    if not matching.matches:
+        raise InputError(why_unmatched("thickness", matching, names))
+    if not matches and wanted is not None:
+        raise InputError(f"The columns of thickness are those of {held}, not of {wanted.name}.")
+    if len({match.atlas for match in matches}) > 1:
+        raise InputError(f"thickness holds several atlases: {held}. Choose one with atlas=.")
+    match = Match(
+        matches[0].atlas,
+        np.concatenate([match.columns for match in matches]),
+        np.concatenate([match.regions for match in matches]),
+        frozenset().union(*(match.hemispheres for match in matches)),
+    )
+    check_both_hemispheres("thickness", match.hemispheres)
+    return match, matching.regional
+
+
+def as_numbers(table: pd.DataFrame) -> tuple[np.ndarray, dict[int, str]]:
+    if all(dtype.kind in "fiu" for dtype in table.dtypes):
+        return table.to_numpy(dtype=float, na_value=np.nan), {}
+    values, faults = np.empty(table.shape), {}
+    for row, cells in enumerate(table.to_numpy(dtype=object)):
+        values[row], text = as_millimetres([str(cell) for cell in cells])
+        if text:
+            faults[row] = f"{table.columns[text[0]]} is not a number: {cells[text[0]]!r}"
+    return values, faults
+
+
+def covariates_of(
+    others: pd.DataFrame, participants: pd.DataFrame | None, notices: Notices
+) -> pd.DataFrame:
+    index, table = others.index, others
+    if participants is not None:
+        check_frame("participants", participants)
+        known = index.isin(participants.index)
+        if not known.any():
+            raise InputError(
+                f"thickness and participants must share an index, but one has {some(index, 3)} "
+                f"and the other {some(participants.index, 3)}."
+            )
+        notices.add_listing(index[~known], "participants has no row for {names}.")
+        repeated = others.columns.isin(participants.columns)
+        table = pd.concat([participants.reindex(index), others.loc[:, ~repeated]], axis=1)
+    if isinstance(index, pd.MultiIndex):
+        levels = index.to_frame()
+        table = pd.concat([table, levels.loc[:, ~levels.columns.isin(table.columns)]], axis=1)
+    roles = role_candidates(list(table.columns), {})
+    if "scan" in roles:  # The index names the scans, so this is an ordinary column.
+        del roles["scan"]
+    if isinstance(index, pd.MultiIndex) and "participant_id" not in roles:
+        raise InputError("With a MultiIndex, one level or column must be named participant_id.")
+    return tidy(table, roles, "participants", notices)
+
+
+def completed(covariates: pd.DataFrame, notices: Notices) -> pd.DataFrame:
+    """Add what the scans' names tell, and put the usual columns first."""
+    people, scans = covariates.copy(), [str(scan) for scan in covariates.index]
+    stated = people.get("participant_id", scans)
+    people["participant_id"] = [
+        person_of(name if isinstance(name, str) else scan)
+        for name, scan in zip(stated, scans, strict=True)
+    ]
+    people["age"] = people["age"].astype(float) if "age" in people else np.nan
+    if any(sessions := [session_of(scan) for scan in scans]):
+        given: Sequence[object] = people.get("session", [np.nan] * len(scans))
+        people["session"] = [
+            other if isinstance(other, str) or not named else named
+            for named, other in zip(sessions, given, strict=True)
+        ]
+    for role in LABEL_ROLES:
+        if role in people:
+            people[role] = unify_case(people[role].astype(object), notices).astype(object)
+            if people[role].notna().any():
+                people[role] = people[role].infer_objects()
+    first = [role for role in ROLES if role in people]
+    return people[first + [name for name in people if name not in first]]
+
+
+def assigned_thickness(table: pd.DataFrame, atlas: Atlas, notices: Notices) -> pd.DataFrame:
+    """A replacement for a cohort's thickness, screened but with every row kept."""
+    check_frame("thickness", table)
+    try:
+        table = in_region_order(table, atlas)
+    except InputError:  # Its atlas may be assigned next; `Cohort.check` refuses it otherwise.
+        return table
+    values, faults = as_numbers(table)
+    if faults:
+        row, fault = next(iter(faults.items()))
+        raise InputError(f"thickness, scan {table.index[row]}: {fault}.")
+    values = values.copy()
+    reasons = screen(values, atlas, table.index, {}, "thickness", Notices()) if len(table) else {}
+    notices.add_listing(
+        {table.index[row]: f"{table.index[row]} ({reason})" for row, reason in reasons.items()},
+        "The assigned thickness has {count} that a new Cohort would exclude: {names}.",
+        3,
+    )
+    return pd.DataFrame(values, table.index, table.columns, copy=False)
+
+
+def in_region_order(table: pd.DataFrame, atlas: Atlas) -> pd.DataFrame:
+    """The table with exactly the atlas's regions as its columns, in the atlas's order."""
+    regions = list(atlas.regions)
+    if list(table.columns) == regions:
+        return table
+    if table.shape[1] == len(regions):
+        if set(table.columns) == set(regions):
+            return table[regions]
+        for match in match_regions(tuple(map(str, table.columns)), atlas).matches:
+            if match.atlas == atlas and len(set(match.regions)) == len(regions):
+                columns = match.columns[np.argsort(match.regions)]
+                return table.iloc[:, columns].set_axis(regions, axis=1)
+    lacking = [region for region in regions if region not in table.columns]
+    extra = table.columns[~table.columns.isin(regions) | table.columns.duplicated()]
+    raise InputError(
+        f"thickness must have one column for each region of {atlas.name}, and no other. It lacks "
+        f"{some(lacking, 3) or 'none'}, and has {some(extra, 3) or 'none'} too many. Put "
+        "covariates in participants; for another atlas, make a new Cohort."
+    )
+
+
+def assigned_participants(
+    table: pd.DataFrame, former: pd.DataFrame, notices: Notices
+) -> pd.DataFrame:
+    """A replacement for a cohort's participants, tidied without renaming any column."""
+    check_frame("participants", table)
+    if table.columns.has_duplicates:
+        repeated = table.columns[table.columns.duplicated()]
+        raise InputError(f"participants has two columns named {some(repeated)}. Keep one.")
+    people = table.copy()
+    if "participant_id" not in people and "participant_id" in former and former.index.is_unique:
+        # Ids taken afresh from the index could split one person's scans between folds.
+        people["participant_id"] = former["participant_id"].reindex(people.index)
+    if "age" in people:
+        people["age"] = tidy_ages(people["age"], "participants, column age", notices, None)
+    if "participant_id" in people:
+        people["participant_id"] = tidy_labels(people["participant_id"], "participant_id")
+    # Numbers and categories were chosen on purpose, and later code may compare with them.
+    coded = {}
+    for role in LABEL_ROLES:
+        if role in people and pd.api.types.is_string_dtype(people[role].dtype):
+            people[role] = tidy_labels(people[role], role)
+        elif role in people:
+            coded[role] = people.pop(role)
+    people = completed(people, notices).assign(**coded)
+    return people[[*table.columns, *(name for name in people if name not in table)]]
+
+
+def as_mask(mask: ArrayLike | pd.Series, index: pd.Index) -> np.ndarray:
+    """One flag for each scan in the index."""
+    if np.shape(mask) != (len(index),):
+        raise InputError(
+            f"mask must hold one value per scan, {len(index)}; got shape {np.shape(mask)}."
+        )
+    if isinstance(mask, pd.Series) and not mask.index.equals(index):
+        if not index.isin(mask.index).all():
+            raise InputError(
+                f"mask has another index than the cohort: it lacks "
+                f"{some(index[~index.isin(mask.index)])}. Build it from cohort.participants."
+            )
+        mask = mask.reindex(index)
+    flags = pd.Series(np.asarray(mask))
+    if flags.isna().any():
+        raise InputError("mask has missing values. Say what they mean, as with .fillna(False).")
+    if len(flags) and flags.infer_objects().dtype != bool:
+        raise InputError(f"mask must be true or false for each scan; got {flags.dtype} values.")
+    return flags.to_numpy(dtype=bool)
