@@ -11,6 +11,8 @@ from input_files import IDS, assert_thickness, people, thickness
 from neurovnn.cohort import Cohort, check_cohort, fingerprints, select_controls
 from neurovnn.exceptions import DataWarning, InputError
 
+pytestmark = pytest.mark.filterwarnings("ignore:The inplace keyword")  # pandas 3.1 deprecates it.
+
 TABLE, AGES = thickness(), list(people()["age"])
 USES = [
     len,

@@ -24,7 +24,6 @@ from neurovnn.io import load_cohort
 from neurovnn.io.formats._cat12_writer import write_cat12_dataset
 from neurovnn.io.formats._manifest import bundled_manifest, bundled_names
 
-pytestmark = pytest.mark.filterwarnings("ignore::neurovnn.exceptions.DataWarning")
 OTHERS = list("abcd")
 TUTORIAL = ["camcan", "dlbs", "ixi-cat12", "enki"]
 FILES = 'files = [{path = "t.csv"}, {path = "p.csv", role = "participants"}]\n'
@@ -113,6 +112,9 @@ def test_groups_by_site(tmp_path):
     assert list(load(path).participants["group"]) == ["control", "patient"] * 2
 
 
+@pytest.mark.filterwarnings(
+    "ignore:.* is not the cohort that its manifest:neurovnn.exceptions.DataWarning"
+)
 def test_a_bring_your_own_cohort(tmp_path, cache, capsys):
     simulated = [simulate_cohort(6, atlas=f"schaefer{n}", random_state=0) for n in (100, 400)]
     folder = write_cat12_dataset(simulated, tmp_path / "my=scans")
@@ -184,6 +186,9 @@ def test_cohorts_on_different_atlases(tmp_path):
         DataOptions(atlas="dkt").load_each(first, second)
 
 
+@pytest.mark.filterwarnings(
+    "ignore:Different people have the very same:neurovnn.exceptions.DataWarning"
+)
 def test_cat12_versions_are_compared_across_manifests(tmp_path):
     for name, ids, revision in (("old", IDS, 1450), ("new", OTHERS, 2577)):
         write_catrois(tmp_path / name, thickness(ids=ids), revision=revision)
