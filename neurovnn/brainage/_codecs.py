@@ -73,3 +73,13 @@ def optional(codec: Codec) -> Codec:
         lambda value: None if value is None else codec.write(value),
         lambda saved: None if saved is None else codec.read(saved),
     )
+
+
+def either(kind: type, key: str, codec: Codec, otherwise: Codec) -> Codec:
+    """`codec` for an instance of `kind`, which is known in the file by its `key`."""
+    return Codec(
+        lambda value: (codec if isinstance(value, kind) else otherwise).write(value),
+        lambda saved: (codec if isinstance(saved, dict) and key in saved else otherwise).read(
+            saved
+        ),
+    )

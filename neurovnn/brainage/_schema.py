@@ -3,21 +3,109 @@
 The keys, on the left, are the format and never change. docs/model-file.md describes them.
 """
 
+import re
 from typing import Any
 
 import numpy as np
 
 from neurovnn.atlas import BUNDLED, Atlas, bundled_atlas
-from neurovnn.brainage._codecs import Codec, Field, listed, named, optional, record
+from neurovnn.brainage._codecs import PLAIN, Codec, Field, either, listed, named, optional, record
 from neurovnn.brainage._parts import Fitted, Network, Scaling, Settings, Site
 from neurovnn.brainage._provenance import AgeHistogram, Coverage, Provenance
 from neurovnn.brainage._route import Move, Route
-from neurovnn.covariance import Gaussian
-from neurovnn.models import export_regressor, import_regressor
+from neurovnn.covariance import Gaussian, LowRank
+from neurovnn.exceptions import InputError
+from neurovnn.models import (
+    MODELS,
+    TargetScale,
+    class_name,
+    describe_settings,
+    history_table,
+    read_settings,
+)
 from neurovnn.normative import AgeTrend, Correction, Intervals
 from neurovnn.transfer import Bridge
 
 FORMAT_VERSION = 1
+
+# N stands for the number of a layer.
+_WEIGHT_NAMES = {
+    "layers.N.taps",
+    "layers.N.bias",
+    "region_bias",
+    "region_gain",
+    "readout_weight",
+    "readout_bias",
+    # The PNN's readout="mlp"
+    "norms.N.gain",
+    "norms.N.bias",
+    "norms.N.mean",
+    "norms.N.variance",
+    "head.weights.N",
+    "head.biases.N",
+}
+
+
+def _known_weights(weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    for name in weights:
+        if re.sub(r"\d+", "N", name) not in _WEIGHT_NAMES:
+            raise KeyError(f"The model file's format has no weight named {name!r}.")
+    return dict(weights)
+
+
+_LOW_RANK = record(LowRank, vectors="vectors", values="values", remainder="remainder")
+_STANDARDISED: dict[str, str | Field] = {"mean": "mean_", "scale": "scale_"}
+_TRAINED = _STANDARDISED | {
+    "graph": Field("graph_", either(LowRank, "vectors", _LOW_RANK, PLAIN)),
+    "weights": Field("weights_", Codec(_known_weights, _known_weights)),
+    "epochs": "epochs_",
+    "noise": "noise_",
+    "target": Field("target_scale_", record(TargetScale, years="years", scores="scores")),
+}
+_HISTORY = Codec(lambda table: np.ascontiguousarray(table, dtype=float), history_table)
+_PATHS = Codec(lambda paths: paths, lambda saved: [tuple(path) for path in saved])
+# A regressor's fitted attributes, by its class's name in the registry.
+_STATES = {
+    "vnn": record(dict, **_TRAINED),
+    "pnn": record(dict, **_TRAINED, precision="precision_", history=Field("history_", _HISTORY)),
+    "sparse": record(dict, **_TRAINED, mask_seed="mask_seed_"),
+    "fair": record(dict, **_TRAINED),
+    "robust": record(dict, **_TRAINED, low_rank="low_rank_", sparse="sparse_"),
+    "scattering": record(
+        dict,
+        **_STANDARDISED,
+        covariance="covariance_",
+        paths=Field("paths_", _PATHS),
+        coef="feature_coef_",
+        intercept="intercept_",
+    ),
+    "pca": record(
+        dict,
+        **_STANDARDISED,
+        components="components_",
+        coef="component_coef_",
+        intercept="intercept_",
+    ),
+}
+
+
+def _write_regressor(regressor: Any) -> dict[str, Any]:
+    kind = class_name(regressor)
+    if kind is None:
+        raise InputError(
+            f"A model around {type(regressor).__name__} cannot be saved: model files hold no code, "
+            "so only neurovnn's own regressors go in them."
+        )
+    state = _STATES[kind].write(regressor)
+    return {"kind": kind, "settings": describe_settings(regressor), "state": state}
+
+
+def _read_regressor(saved: dict[str, Any]) -> Any:
+    regressor = MODELS[saved["kind"]].cls(**read_settings(saved["settings"]))
+    for attribute, value in _STATES[saved["kind"]].read(saved["state"]).items():
+        setattr(regressor, attribute, value)
+    regressor.n_features_in_ = len(regressor.mean_)
+    return regressor
 
 
 def _write_atlas(atlas: Atlas) -> dict[str, Any]:
@@ -38,7 +126,7 @@ def _read_atlas(saved: dict[str, Any]) -> Atlas:
 
 
 _ATLAS = Codec(_write_atlas, _read_atlas)
-_REGRESSOR = Codec(export_regressor, import_regressor)
+REGRESSOR = Codec(_write_regressor, _read_regressor)
 _GAUSSIAN = record(Gaussian, mean="mean", covariance="covariance")
 _BRIDGE = record(
     Bridge,
@@ -61,7 +149,7 @@ _ROUTE = record(
     transfer=Field("last_move", optional(MOVE)),
     home_transfer=Field("home_move", optional(MOVE)),
 )
-_NETWORK = record(Network, regressor=Field("regressor", _REGRESSOR), pattern="pattern")
+_NETWORK = record(Network, regressor=Field("regressor", REGRESSOR), pattern="pattern")
 _SCALING = record(
     Scaling,
     scans=Field("scans", _GAUSSIAN),

@@ -48,7 +48,6 @@ MODELS = {
     "scattering": Entry(ScatteringRegressor, scattering_text),
     "pca": Entry(PCARegressor, pca_text),
 }
-FACTORIES = {name: entry.preset or entry.cls for name, entry in MODELS.items()}
 
 
 def make_regressor(name: str, settings: dict[str, Any]) -> BaseEstimator:

@@ -9,11 +9,11 @@ import pandas as pd
 from neurovnn._messages import counted
 from neurovnn._version import __version__
 from neurovnn.brainage import NO_FOLD, Scores
-from neurovnn.models import VNNRegressor
+from neurovnn.models import describe_method
 from neurovnn.report._blocks import Block, Items, Section, Table, listed
 from neurovnn.stats import GroupComparison, Plan
 
-_VNN, _EXPLAINED = "Sihag et al., 2022", "Sihag et al., 2023"
+_EXPLAINED = "Sihag et al., 2023"
 _SCHAEFER = "Schaefer et al., 2018"
 _ATLASES = {
     "schaefer100": _SCHAEFER,
@@ -24,8 +24,6 @@ _ATLASES = {
     "dkt": "Klein and Tourville, 2012",
 }
 _REFERENCES = {
-    _VNN: "Sihag S, Mateos G, McMillan C, Ribeiro A (2022). coVariance neural networks. Advances "
-    "in Neural Information Processing Systems.",
     _EXPLAINED: "Sihag S, Mateos G, McMillan C, Ribeiro A (2023). Explainable brain age prediction "
     "using coVariance neural networks. Advances in Neural Information Processing Systems.",
     _SCHAEFER: "Schaefer A, Kong R, Gordon EM, et al. (2018). Local-global parcellation of the "
@@ -51,7 +49,8 @@ def methods_section(
     if result is not None:
         paragraphs += filter(None, [_statistics(result, plan)])
     text = " ".join(paragraphs)
-    cited = [reference for key, reference in _REFERENCES.items() if f"({key})" in text]
+    cited = list(describe_method(scores.fitted.regressor).references)
+    cited += [reference for key, reference in _REFERENCES.items() if f"({key})" in text]
     cited += filter(None, [facts["training"].get("credit")])
     blocks: list[Block] = [*paragraphs, *([Items(cited)] if cited else [])]
     return Section("Methods", blocks)
@@ -66,9 +65,7 @@ def _model(facts: dict[str, Any], scores: Scores) -> str:
         if isinstance(chosen := getattr(regressor, f"{name}_", None), int | float):
             settings[name] = round(chosen, 3)
     call = f"{facts['regressor']}({', '.join(f'{k}={v!r}' for k, v in settings.items())})"
-    if isinstance(regressor, VNNRegressor):
-        extended = ", extended with a bias and gain for each region" * regressor.region_bias
-        call = f"a coVariance neural network ({_VNN}){extended}: {call}"
+    call = f"{describe_method(regressor).sentence}: {call}"
     text = (
         f"Brain age was estimated with neurovnn {__version__} from "
         f"{'simulated ' * scores.cohort.simulated}cortical thickness in the {facts['n_regions']} "

@@ -7,7 +7,7 @@ import safetensors
 import safetensors.numpy
 
 import neurovnn as nv
-from neurovnn.models._registry import FACTORIES, make_regressor
+from neurovnn.models._registry import MODELS, make_regressor
 
 
 def assert_same_results(first, second, cohort):
@@ -27,10 +27,10 @@ def test_a_loaded_model_is_the_saved_one(trained, simulate, tmp_path):
     assert b"sim0" not in (tmp_path / "m.safetensors").read_bytes()
 
 
-@pytest.mark.parametrize("name", FACTORIES)
+@pytest.mark.parametrize("name", MODELS)
 def test_every_named_regressor_fits_saves_and_transfers(name, simulate, tmp_path):
     quick = {"epochs": 1, "n_members": 1, "n_rounds": 1, "widths": [4, 4], "taps": 2}
-    known = FACTORIES[name]().get_params()
+    known = make_regressor(name, {}).get_params()
     regressor = make_regressor(name, {key: quick[key] for key in quick if key in known})
     model = nv.BrainAgeModel(regressor, n_folds=2).fit(simulate(60, 0, "desikan"))
     model.save(tmp_path / "m")

@@ -9,7 +9,8 @@ from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from neurovnn import InputError, models
-from neurovnn.models import export_regressor, import_regressor, make_regressor
+from neurovnn.brainage._schema import REGRESSOR
+from neurovnn.models import make_regressor
 from neurovnn.models._registry import MODELS
 from neurovnn.nn._device import resolve_device
 
@@ -90,8 +91,8 @@ def test_saved_state_predicts_the_same_and_holds_nothing_per_scan(case):
         assert len(X) not in array.shape and array.dtype.kind == "f"
         return array.tolist()
 
-    json.dumps(export_regressor(model), default=as_list)
-    restored = import_regressor(export_regressor(model))
+    json.dumps(REGRESSOR.write(model), default=as_list)
+    restored = REGRESSOR.read(REGRESSOR.write(model))
     np.testing.assert_allclose(restored.predict(X), model.predict(table), rtol=1e-12)
     assert restored.get_params() == model.get_params()
 
@@ -104,19 +105,19 @@ def test_settings_and_public_fitted_attributes_are_all_that_it_holds(case):
             setattr(rebuilt, name, value)
     assert set(vars(rebuilt)) == set(vars(model))
     np.testing.assert_array_equal(rebuilt.predict(table), model.predict(table))
-    restored = import_regressor(export_regressor(model))
+    restored = REGRESSOR.read(REGRESSOR.write(model))
     assert set(vars(model)) - set(vars(restored)) == {"feature_names_in_"}
 
 
 def test_a_weight_that_the_format_does_not_name_is_neither_saved_nor_loaded():
     model = models.VNNRegressor(**TINY).fit(X, Y)
-    saved = export_regressor(model)
+    saved = REGRESSOR.write(model)
     for weights in (model.weights_, saved["state"]["weights"]):
         weights["layers.0.coefficients"] = weights.pop("layers.0.taps")
     with pytest.raises(KeyError, match="coefficients"):
-        export_regressor(model)
+        REGRESSOR.write(model)
     with pytest.raises(KeyError, match="coefficients"):
-        import_regressor(saved)
+        REGRESSOR.read(saved)
 
 
 def test_contributions_average_to_the_prediction_or_are_absent(case):

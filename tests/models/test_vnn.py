@@ -10,8 +10,8 @@ from sklearn.covariance import OAS
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from neurovnn import InputError, VNNRegressor
+from neurovnn.brainage._schema import REGRESSOR
 from neurovnn.covariance import estimate_covariance
-from neurovnn.models import export_regressor, import_regressor
 from neurovnn.models._target import TargetScale
 
 rng = np.random.default_rng(0)
@@ -105,7 +105,7 @@ def test_target_scale_inverts_beyond_the_training_ages(kind):
 @pytest.mark.parametrize("settings", [{"rank": 3}, {"covariance": OAS()}, {"graph": "precision"}])
 def test_exported_state_predicts_the_same(settings):
     model = quick(**settings).fit(X, Y)
-    restored = import_regressor(export_regressor(model))
+    restored = REGRESSOR.read(REGRESSOR.write(model))
     np.testing.assert_array_equal(restored.predict(X), model.predict(X))
     assert repr(restored) == repr(model)
 
@@ -139,7 +139,7 @@ def test_gpu_agrees_with_cpu(device, rank):
     settings = {"noise": 0, "taps": (2, 5), "rank": rank, "learning_rate": 0.003, "loss": "mse"}
     on_gpu, on_cpu = (quick(device=d, **settings).fit(X, Y) for d in (device, "cpu"))
     np.testing.assert_allclose(on_gpu.predict(X), on_cpu.predict(X), atol=0.05)
-    moved = import_regressor(export_regressor(on_gpu)).set_params(device="cpu")
+    moved = REGRESSOR.read(REGRESSOR.write(on_gpu)).set_params(device="cpu")
     np.testing.assert_allclose(moved.predict(X), on_gpu.predict(X), atol=1e-8)
     assert quick(device=device, epochs=20).fit(X, Y).score(X, Y) > 0.95
 
