@@ -20,6 +20,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from neurovnn._messages import atomic_file
 from neurovnn.cli import main as neurovnn
 
 
@@ -50,8 +51,8 @@ def main(model, batch_list, out, *options):
     if task is None:
         tables = {b: pd.read_csv(part(b), dtype=str, keep_default_na=False) for b in batches}
         joined = pd.concat(tables, names=["batch", "row"]).droplevel("row")
-        joined.to_csv(Path(out, "parts", "joined.tmp"))
-        Path(out, "parts", "joined.tmp").replace(Path(out, "predictions.csv"))
+        with atomic_file(Path(out, "predictions.csv"), overwrite=True) as scratch:
+            joined.to_csv(scratch)
         print(f"Wrote {Path(out, 'predictions.csv')}: {len(joined)} scans.")
 
 

@@ -17,11 +17,12 @@ from neurovnn._messages._files import (
     write_csv,
 )
 from neurovnn._messages._notices import Notices, counted
-from neurovnn._messages._progress import show_progress, track
+from neurovnn._messages._progress import announce, show_progress, track
 
 __all__ = [
     "Notices",
     "PathLike",
+    "announce",
     "atomic_file",
     "check_choice",
     "check_count",

@@ -2,13 +2,15 @@
 
 import errno
 import os
-import tempfile
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
+from uuid import uuid4
 
+from neurovnn._messages._scratch import scratch_folder
 from neurovnn.exceptions import InputError
 
 if TYPE_CHECKING:
@@ -22,6 +24,8 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def check_writable(path: PathLike, overwrite: bool, *, folder: bool = False) -> Path:
     """Refuse an output path before any long work starts."""
+    if not folder and os.fspath(path).endswith(("/", "/.", os.sep)):
+        raise InputError(f"{path} names a folder; the output must be a file. Add the file's name.")
     path = Path(path).expanduser()
     if path.exists() and path.is_dir() != folder:
         found, wanted = ("file", "folder") if folder else ("folder", "file")
@@ -31,8 +35,8 @@ def check_writable(path: PathLike, overwrite: bool, *, folder: bool = False) -> 
     occupied = path.exists() and (not folder or any(path.iterdir()))
     if occupied and not overwrite:
         raise InputError(f"{path} exists. Replace it with --force (overwrite=True in Python).")
-    nearest = next(parent for parent in path.absolute().parents if parent.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+    nearest = _nearest_existing(_real(path) if folder else _real(path).parent)
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(f"{path} cannot be written: {nearest} is not a writable folder.")
     return path
 
@@ -40,57 +44,110 @@ def check_writable(path: PathLike, overwrite: bool, *, folder: bool = False) -> 
 @contextmanager
 def staged(folder: Path) -> Iterator[Path]:
     """Yield a scratch folder whose files move into `folder` once all of them are written."""
-    nearest = next(p for p in (folder.absolute(), *folder.absolute().parents) if p.exists())
-    try:
-        with tempfile.TemporaryDirectory(prefix=".neurovnn-", dir=nearest) as scratch:
-            new, old = Path(scratch, "new"), Path(scratch, "old")
-            new.mkdir()
-            old.mkdir()
-            yield new
-            _move_all(new, folder, old)
-    except OSError as error:
-        if error.errno in _OUT_OF_SPACE:  # It names no file, or one in the scratch folder.
-            error.filename = str(folder.absolute())
-        raise
-
-
-def _move_all(new: Path, folder: Path, old: Path) -> None:
-    """Move every file or none: if one move fails, the replaced files come back from `old`."""
-    files = sorted(path for path in new.rglob("*") if path.is_file())
-    # Each step's undoing is listed before the step, so Ctrl-C cannot fall between them.
-    with ExitStack() as undo:
-        for number, written in enumerate(files):
-            destination = folder / written.relative_to(new)
-            for parent in reversed(destination.parents):
-                if not parent.exists():
-                    undo.callback(_if_possible, parent.rmdir)
-                    parent.mkdir(exist_ok=True)
-            if not destination.exists():
-                undo.callback(_if_possible, destination.unlink)
-            elif len(files) > 1 and not destination.is_dir():  # One move alone is atomic.
-                undo.callback(_if_possible, partial((old / str(number)).replace, destination))
-                destination.replace(old / str(number))
-            written.replace(destination)
-        undo.pop_all()
-
-
-def _if_possible(step: Callable[[], object]) -> None:
-    with suppress(OSError):
-        step()
+    with _scratch_for(folder) as scratch:
+        yield scratch
+        _move_in(scratch, folder)
 
 
 @contextmanager
 def atomic_file(
     path: PathLike, overwrite: bool, *, companions: Sequence[Path] = ()
 ) -> Iterator[Path]:
-    """Yield a scratch path that becomes `path` on success, with any files written beside it."""
+    """Yield a scratch path that becomes `path` on success, with any files written beside it.
+
+    `companions` are side files that belong to the file now at `path`. They go when it is replaced,
+    whether or not new ones are written. The new file never stands beside an old side file.
+    """
     path = check_writable(path, overwrite)
-    with staged(path.parent) as scratch:
+    outdated = [check_writable(each, overwrite) for each in companions]
+    if path.is_symlink():  # The file that it leads to has side files under its own name.
+        real = _real(path)
+        beside = [each.name for each in outdated if each.parent == path.parent]
+        outdated += [real.with_name(name.replace(path.stem, real.stem, 1)) for name in beside]
+    with _scratch_for(path.parent) as scratch:
         yield scratch / path.name
         for written in scratch.iterdir():
             check_writable(path.with_name(written.name), overwrite, folder=written.is_dir())
-        for companion in companions if path.exists() else ():
-            companion.expanduser().unlink(missing_ok=True)
+        _move_in(scratch, path.parent, main=scratch / path.name, outdated=outdated)
+
+
+@contextmanager
+def _scratch_for(folder: Path) -> Iterator[Path]:
+    try:
+        with scratch_folder(_nearest_existing(_real(folder))) as scratch:
+            yield scratch
+    except OSError as error:
+        if error.errno in _OUT_OF_SPACE:  # It names no file, or one in the scratch folder.
+            error.filename = str(folder.absolute())
+        raise
+
+
+def _move_in(
+    scratch: Path, folder: Path, main: Path | None = None, outdated: Sequence[Path] = ()
+) -> None:
+    """Move every file of `scratch` into `folder` or, if one move fails, none.
+
+    Old files leave, then `main` is replaced in one step, then the other new files arrive. So even
+    a kill that allows no tidying leaves no mixture of old and new, and `main` is never missing.
+    """
+    files = [path for path in scratch.rglob("*") if path.is_file()]
+    files.sort(key=lambda path: (path != main, path))
+    places = {file: _real(folder / file.relative_to(scratch)) for file in files}
+    leaving = [place for file, place in places.items() if file != main]
+    leaving += [path for path in outdated if _real(path) not in places.values()]
+
+    # Each step's undoing is listed before the step, so Ctrl-C cannot fall between them.
+    with ExitStack() as scratches, ExitStack() as undo:
+
+        @cache
+        def scratch_in(parent: Path) -> Path:
+            return scratches.enter_context(scratch_folder(parent))
+
+        def spare_name(place: Path) -> Path:
+            """A hidden name on the same disk as `place`, which a link may have put on another."""
+            return scratch_in(_nearest_existing(place.parent)) / uuid4().hex
+
+        ready = {file: Path(shutil.move(file, spare_name(places[file]))) for file in files}
+        for file, place in places.items():
+            if place.is_file():
+                _copy_permissions(place, ready[file])
+        for place in filter(Path.is_file, leaving):
+            old = spare_name(place)
+            undo.callback(_if_possible, partial(old.replace, place))
+            place.replace(old)
+        for file, place in places.items():
+            for parent in reversed(place.parents):
+                if not parent.exists():
+                    undo.callback(_if_possible, parent.rmdir)
+                    parent.mkdir(exist_ok=True)
+            if not place.exists():
+                undo.callback(_if_possible, place.unlink)
+            elif leaving and place.is_file():  # One move alone needs no way back.
+                old = Path(shutil.copy2(place, spare_name(place)))
+                undo.callback(_if_possible, partial(old.replace, place))
+            ready[file].replace(place)
+        undo.pop_all()
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    """Give `new` the group and mode of `old`, as far as the user and the disk allow."""
+    if (group := old.stat().st_gid) != new.stat().st_gid:
+        _if_possible(partial(shutil.chown, new, group=group))
+    _if_possible(partial(shutil.copymode, old, new))
+
+
+def _real(path: Path) -> Path:
+    """Where `path` leads. Writing there keeps a link a link."""
+    return Path(os.path.realpath(path))
+
+
+def _nearest_existing(path: Path) -> Path:
+    return next(each for each in (path, *path.absolute().parents) if each.exists())
+
+
+def _if_possible(step: Callable[[], object]) -> None:
+    with suppress(OSError):
+        step()
 
 
 def csv_text(table: "pd.DataFrame", *, index: bool = True) -> str:

@@ -29,6 +29,12 @@ def show_progress() -> Iterator[None]:
         _display.reset(token)
 
 
+def announce(text: str) -> None:
+    """Print a line about the work ahead, if progress is being shown."""
+    if _display.get() is not None:
+        print(text, flush=True)
+
+
 def track(items: Iterable[_Item], description: str, total: int) -> Iterator[_Item]:
     """Iterate, with a bar on a terminal, or a line every half minute in a log."""
     display = _display.get()

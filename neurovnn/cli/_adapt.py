@@ -4,10 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force, parse_atlas
+from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force, annot_files, parse_atlas
 from neurovnn.cli._output import check_model_output
 from neurovnn.cli._predict import with_stated
-from neurovnn.cli._settings import Controls, ModelPath
+from neurovnn.cli._settings import Controls, ModelPath, model_inputs
 from neurovnn.exceptions import InputError
 
 
@@ -15,7 +15,7 @@ def calibrate(
     model: ModelPath,
     /,
     *data: Path,
-    out: Path,
+    out: str,
     controls: Controls = None,
     site: str | None = None,
     force: Force = False,
@@ -28,11 +28,11 @@ def calibrate(
     data
         Thickness files or folders, with 20 or more controls of known age at each site.
     out
-        The new model file.
+        The new model file. It cannot be MODEL itself.
     site
         A name for the site, if the data have none.
     """
-    check_model_output(out, force)
+    check_model_output(out, force, model_inputs(model) + options.inputs(*data))
 
     from neurovnn.brainage import load_model
 
@@ -49,7 +49,7 @@ def transfer(
     model: ModelPath,
     /,
     *data: Path,
-    out: Path,
+    out: str,
     to: str | None = None,
     paired: list[Path] | None = None,
     method: Literal["auto", "geometry", "reference", "paired", "published"] = "auto",
@@ -64,7 +64,7 @@ def transfer(
     data
         Reference scans on the target atlas. Without them the move rests on geometry alone.
     out
-        The new model file.
+        The new model file. It cannot be MODEL itself.
     to
         The target atlas: a name, or LH.annot,RH.annot. The same as --atlas.
     paired
@@ -72,7 +72,8 @@ def transfer(
     method
         auto makes use of all that is given.
     """
-    check_model_output(out, force)
+    inputs = [*model_inputs(model), *options.inputs(*data, *(paired or [])), *annot_files(to)]
+    check_model_output(out, force, inputs)
     if None not in (to, options.atlas) and to != options.atlas:
         raise InputError("--to and --atlas both name the target atlas here. Give only one.")
     atlas = to or options.atlas

@@ -3,7 +3,6 @@
 Command modules import the library inside their functions, so that `--help` is quick.
 """
 
-import io
 import sys
 import warnings
 from collections.abc import Callable, Sequence
@@ -20,9 +19,10 @@ from neurovnn.cli._fit import fit
 from neurovnn.cli._info import info
 from neurovnn.cli._predict import predict
 from neurovnn.cli._report import report
+from neurovnn.cli._streams import unbreakable_streams
 from neurovnn.cli._study import case_study, transfer_study
 from neurovnn.cli._table import table
-from neurovnn.exceptions import InputError
+from neurovnn.exceptions import InputError, NeuroVNNWarning
 
 app = App(
     name="neurovnn",
@@ -44,19 +44,17 @@ def _print_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Like the files that we write: a locale's encoding cannot hold every id or label.
-        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
-    try:
-        with warnings.catch_warnings(), show_progress():
-            warnings.showwarning = _print_warning
-            app(arguments, exit_on_error=False, print_error=False)
-    except BrokenPipeError:  # as in `neurovnn table ... | head`
-        return 0
-    except (InputError, CycloptsError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
-        return 130
+    with unbreakable_streams() as stdout:
+        try:
+            with warnings.catch_warnings(), show_progress():
+                warnings.simplefilter("default", NeuroVNNWarning)
+                warnings.showwarning = _print_warning
+                app(arguments, exit_on_error=False, print_error=False)
+            stdout.check_delivered()
+        except (InputError, CycloptsError, OSError) as error:
+            print(f"error: {error}", file=sys.stderr)
+            return 2
+        except KeyboardInterrupt:
+            print("Interrupted.", file=sys.stderr)
+            return 130
     return 0

@@ -29,6 +29,10 @@ class DataOptions:
     min_quality: float | None = None
     """Exclude scans whose CAT12 image quality rating, in per cent, is lower."""
 
+    def inputs(self, *data: Path) -> list[Path]:
+        """The files, folders and manifests that reading `data` may open."""
+        return [*data, *self.participants, *self.sessions, *annot_files(self.atlas)]
+
     def load(self, *paths: Path, prefer: "Atlas | None" = None) -> "Cohort":
         """Read the data. `prefer` is a model's atlas, taken when the files hold several."""
         return self._load(paths, prefer, one_per_atlas=False)[0]
@@ -62,6 +66,12 @@ def parse_atlas(text: str) -> "Atlas":
 
     left, comma, right = text.partition(",")
     return load_atlas((left, right) if comma else text)
+
+
+def annot_files(*atlases: str | None) -> list[Path]:
+    """The files of those atlases that are given as LH.annot,RH.annot."""
+    pairs = [text.split(",", 1) for text in atlases if text and "," in text]
+    return [Path(file) for pair in pairs for file in pair]
 
 
 def parse_pairs(flag: str, pairs: list[str]) -> dict[str, str]:

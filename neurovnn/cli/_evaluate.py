@@ -1,14 +1,14 @@
 """`neurovnn evaluate` and `neurovnn tune`."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from cyclopts import Parameter
 
-from neurovnn._messages import atomic_file, check_count, check_writable, import_extra
-from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force, parse_pairs
+from neurovnn._messages import check_count, import_extra
+from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force
+from neurovnn.cli._output import check_file_output, check_folder_output
 from neurovnn.cli._settings import DEFAULT_MODEL_OPTIONS, Controls, ModelOptions
 
 
@@ -39,7 +39,7 @@ DEFAULT_FOLD_OPTIONS = FoldOptions()
 
 def evaluate(
     *data: Path,
-    out: Path | None = None,
+    out: str | None = None,
     controls: Controls = None,
     baselines: str = "median_age,ridge,pca,svr",
     force: Force = False,
@@ -59,16 +59,16 @@ def evaluate(
         What to run on the same folds, separated by commas.
     """
     validation.check(regressor.seed)
-    if out is not None:
-        check_writable(out, force, folder=True)
-    cohort = options.load(*data)
 
     from neurovnn import evaluation
-    from neurovnn.evaluation import warn_if_tuned_on
 
+    if out is not None:
+        inputs = options.inputs(*data) + regressor.inputs()
+        check_folder_output(out, evaluation.EVALUATION_FILES, force, inputs)
+    cohort = options.load(*data)
     estimator = regressor.build()
     if regressor.settings is not None:
-        warn_if_tuned_on(regressor.settings, cohort)
+        evaluation.warn_if_tuned_on(regressor.settings, cohort)
     result = evaluation.evaluate(
         cohort,
         estimator,
@@ -90,7 +90,7 @@ def evaluate(
 
 def tune(
     *data: Path,
-    out: Path,
+    out: str,
     controls: Controls = None,
     trials: int = 32,
     round_size: int = 8,
@@ -116,41 +116,29 @@ def tune(
     """
     validation.check(regressor.seed)
     check_count("--trials", trials)
-    out = check_writable(out, force)
+    check_count("--round-size", round_size)
     import_extra("optuna", "neurovnn tune", "tune")
-    cohort = options.load(*data)
 
-    from neurovnn.evaluation import Record, Search, open_workers, record_path, split_controls
+    from neurovnn import evaluation
 
-    design = (validation.scheme, validation.folds, validation.repeats, regressor.seed)
-    cohort, splits = split_controls(cohort, controls, "the search", *design)
-    fixed = [key.replace("-", "_") for key in parse_pairs("--set", regressor.set)]
-    search = Search(cohort, splits, regressor.build(), fixed, round_size, regressor.seed)
-    path = check_writable(record_path(out), overwrite=True)
-    record = Record.open(path, search.header(), restart=force)
-    if record.trials:
-        print(f"Resuming from {path}, with {len(record.trials)} trials done.", flush=True)
-    with open_workers(search.sample, validation.jobs, validation.scheduler) as run:
-        search.run(record, trials, run)
-
-    finished = [record.trials[n] for n in range(trials) if record.trials[n]["mae"] is not None]
-    best = min(finished, key=lambda trial: trial["mae"])
-    name, given = regressor.chosen()
-    given.pop("device", None)  # It belongs to the machine.
-    with atomic_file(out, force) as scratch:
-        scratch.write_text(json.dumps({"model": name} | given | best["settings"], indent=2) + "\n")
-    kind = "simulated scans" if cohort.simulated else "scans"
-    failed = f" ({trials - len(finished)} failed)" if len(finished) < trials else ""
-    print(
-        f"{trials} trials{failed} on {len(cohort)} {kind}. Out-of-fold MAE in years:\n"
-        f"  best        {_describe(best)}\n"
-        f"  as given    {_describe(finished[0])}\n"
-        f"  median age  {search.median_age_mae():5.2f}\n"
-        "The best was chosen on these folds, so its MAE is optimistic and is not for publishing.\n"
-        f"Wrote {out}; give it to fit or evaluate with --settings."
+    inputs = options.inputs(*data) + regressor.inputs()
+    trials_file = evaluation.trials_path(check_file_output(out, force, inputs))
+    check_file_output(str(trials_file), force=True, inputs=inputs)  # One that exists is resumed.
+    result = evaluation.tune(
+        options.load(*data),
+        regressor.chosen(),
+        controls=controls,
+        n_trials=trials,
+        fixed=regressor.set_values().keys() & evaluation.SEARCHED,
+        scheme=validation.scheme,
+        n_folds=validation.folds,
+        n_repeats=validation.repeats,
+        round_size=round_size,
+        trials_file=trials_file,
+        overwrite=force,
+        n_jobs=validation.jobs,
+        scheduler=validation.scheduler,
+        random_state=regressor.seed,
     )
-
-
-def _describe(trial: dict[str, Any]) -> str:
-    settings = ", ".join(f"{name} {value}" for name, value in trial["settings"].items())
-    return f"{trial['mae']:5.2f}  {settings}"
+    result.save(out, overwrite=force)
+    print(f"{result}\nWrote {out}; give it to fit or evaluate with --settings.")

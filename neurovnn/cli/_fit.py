@@ -10,7 +10,7 @@ from neurovnn.cli._settings import DEFAULT_MODEL_OPTIONS, Controls, ModelOptions
 
 def fit(
     *data: Path,
-    out: Path,
+    out: str,
     controls: Controls = None,
     correction: Literal["linear", "quadratic", "cole"] = "linear",
     force: Force = False,
@@ -28,7 +28,7 @@ def fit(
     correction
         How the gap's trend with age is removed.
     """
-    check_model_output(out, force)
+    check_model_output(out, force, options.inputs(*data) + regressor.inputs())
     cohorts = options.load_each(*data)
 
     from neurovnn.brainage import BrainAgeModel, folds_path

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from neurovnn._messages import atomic_file, check_number, check_writable, csv_text, some, write_csv
+from neurovnn._messages import atomic_file, check_number, csv_text, some, write_csv
 from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force
-from neurovnn.cli._settings import ModelPath
+from neurovnn.cli._output import check_file_output
+from neurovnn.cli._settings import ModelPath, model_inputs
 from neurovnn.exceptions import InputError
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ def predict(
     model: ModelPath,
     /,
     *data: Path,
-    out: Path | None = None,
+    out: str | None = None,
     age: float | None = None,
     site: str | None = None,
     force: Force = False,
@@ -40,7 +41,7 @@ def predict(
         The site of scans that have none, for a model calibrated to several.
     """
     if out is not None:
-        check_writable(out, force)
+        check_file_output(out, force, model_inputs(model) + options.inputs(*data))
 
     from neurovnn.brainage import load_model
 
@@ -74,6 +75,7 @@ def with_stated(cohort: "Cohort", *, age: float | None = None, site: str | None 
 
 
 def with_excluded(table: "pd.DataFrame", cohort: "Cohort") -> "pd.DataFrame":
+    """Add a row for each excluded scan, with its reason as the status."""
     import pandas as pd
 
     if len(cohort.excluded):

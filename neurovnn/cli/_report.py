@@ -3,17 +3,17 @@
 from pathlib import Path
 from typing import Literal
 
-from neurovnn._messages import check_writable
 from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force
+from neurovnn.cli._output import check_page_output
 from neurovnn.cli._predict import with_stated
-from neurovnn.cli._settings import Controls, ModelPath
+from neurovnn.cli._settings import Controls, ModelPath, model_inputs
 
 
 def report(
     model: ModelPath,
     /,
     *data: Path,
-    out: Path,
+    out: str,
     controls: Controls = None,
     folds: Path | None = None,
     participant: str | None = None,
@@ -51,18 +51,18 @@ def report(
     title
         The page's heading.
     """
-    check_writable(out, force)
+    inputs = [*model_inputs(model), *options.inputs(*data), *([folds] if folds else [])]
+    page = check_page_output(out, force, inputs)
 
     from neurovnn.brainage import load_model
-    from neurovnn.report import check_report_output, files_folder, write_report
+    from neurovnn.report import files_folder, write_report
 
-    check_report_output(out, force)
     loaded = load_model(model)
     cohort = with_stated(options.load(*data, prefer=loaded.atlas), age=age, site=site)
     write_report(
         loaded,
         cohort,
-        out,
+        page,
         controls=controls,
         folds=folds,
         participant=participant,
@@ -73,4 +73,4 @@ def report(
         overwrite=force,
     )
     kind = " on simulated data" if cohort.simulated else ""
-    print(f"Wrote {out}{kind}, with its tables and figures in {files_folder(out)}.")
+    print(f"Wrote {out}{kind}, with its tables and figures in {files_folder(page)}.")

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from neurovnn.cli._data import parse_pairs
-from neurovnn.exceptions import InputError
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
+
+    from neurovnn.evaluation import Settings
 
 Controls = Annotated[str | None, Parameter(help="The controls' label in the group column.")]
 ModelPath = Annotated[str, Parameter(help="A model file, or 'reference' for the bundled one.")]
@@ -33,38 +34,40 @@ class ModelOptions:
     seed: int = 0
     """Seeds the folds and the regressor."""
 
-    def chosen(self) -> tuple[str, dict[str, Any]]:
-        """The model's name, and the settings that were given for it."""
-        settings = {} if self.settings is None else _read_settings(self.settings)
-        name = settings.pop("model", None)
-        if None not in (name, self.model) and name != self.model:
-            raise InputError(f"{self.settings} is for the model {name}, not for {self.model}.")
-        for key, text in parse_pairs("--set", self.set).items():
-            settings[key.replace("-", "_")] = _parse_value(key, text)
+    def inputs(self) -> list[Path]:
+        """The settings file, and the trials that led to it."""
+        from neurovnn.evaluation import trials_path
+
+        return [] if self.settings is None else [self.settings, trials_path(self.settings)]
+
+    def set_values(self) -> dict[str, Any]:
+        """The settings that --set names."""
+        pairs = parse_pairs("--set", self.set)
+        return {key.replace("-", "_"): _parse_value(key, text) for key, text in pairs.items()}
+
+    def chosen(self) -> "Settings":
+        """The model and its settings. A flag overrules --set, which overrules the file."""
+        from neurovnn.evaluation import Settings, read_settings
+
+        base = Settings(self.model or "vnn")
+        if self.settings is not None:
+            base = read_settings(self.settings, self.model)
         flags = {"region_bias": self.region_bias, "device": self.device}
-        settings |= {key: value for key, value in flags.items() if value is not None}
-        return self.model or name or "vnn", settings
+        given = {key: value for key, value in flags.items() if value is not None}
+        return Settings(base.model, base.values | self.set_values() | given)
 
     def build(self) -> "BaseEstimator":
-        from neurovnn.models import make_regressor
-
-        regressor = make_regressor(*self.chosen())
-        if regressor.get_params().get("random_state", 0) is None:
-            regressor.set_params(random_state=self.seed)
-        return regressor
+        return self.chosen().build(self.seed)
 
 
 DEFAULT_MODEL_OPTIONS = ModelOptions()
 
 
-def _read_settings(path: Path) -> dict[str, Any]:
-    try:
-        settings = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise InputError(f"{path} is not JSON: {error}") from error
-    if not isinstance(settings, dict):
-        raise InputError(f'{path} must hold settings by name, such as {{"widths": [32, 32]}}.')
-    return settings
+def model_inputs(model: str) -> list[Path]:
+    """A model's file and its folds file. The bundled model has neither."""
+    from neurovnn.brainage import folds_path
+
+    return [] if model == "reference" else [Path(model), folds_path(model)]
 
 
 def _parse_value(key: str, text: str) -> Any:

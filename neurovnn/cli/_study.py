@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from neurovnn._messages import check_count, check_writable, staged, write_csv
-from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force, parse_atlas
+from neurovnn._messages import check_count
+from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force, annot_files, parse_atlas
+from neurovnn.cli._output import check_folder_output, check_page_output
 from neurovnn.cli._settings import DEFAULT_MODEL_OPTIONS, Controls, ModelOptions
 from neurovnn.exceptions import InputError
 
@@ -19,7 +20,7 @@ _TUTORIAL_COHORTS = ("camcan", "dlbs", "ixi-cat12", "enki")
 
 def transfer_study(
     *data: Path,
-    out: Path | None = None,
+    out: str | None = None,
     on: list[str] | None = None,
     source: list[str] | None = None,
     method: Literal["paired", "reference", "geometry", "published"] = "paired",
@@ -47,9 +48,14 @@ def transfer_study(
         The share of people who are kept for testing.
     """
     from neurovnn import evaluation
-    from neurovnn.report import check_report_output, transfer_section, write_page
+    from neurovnn.report import transfer_section, write_page
 
-    out = None if out is None else check_report_output(out, force)
+    inputs = [
+        *options.inputs(*data),
+        *regressor.inputs(),
+        *annot_files(*(on or []), *(source or [])),
+    ]
+    page = None if out is None else check_page_output(out, force, inputs)
     study = evaluation.transfer_study(
         _on_each_atlas(data, on or SCHAEFER, options),
         regressor.build(),
@@ -59,15 +65,15 @@ def transfer_study(
         test_share=test_share,
         random_state=regressor.seed,
     )
-    if out is not None:
+    if page is not None:
         mark = "Simulated data" if study.settings["simulated"] else None
-        write_page(out, "Transfer study", [transfer_section(study)], mark, force)
+        write_page(page, "Transfer study", [transfer_section(study)], mark, force)
     print(study if out is None else f"{study}\n\nWrote {out}.")
 
 
 def case_study(
     *data: Path,
-    out: Path | None = None,
+    out: str | None = None,
     members: int = 10,
     epochs: int = 100,
     device: str = "auto",
@@ -94,28 +100,21 @@ def case_study(
         Seeds the 90/10 split and the networks.
     """
     check_count("--seed", seed, minimum=0)
-    out = None if out is None else check_writable(out, force, folder=True)
-    cohorts = _on_each_atlas(data or [Path(name) for name in _TUTORIAL_COHORTS], SCHAEFER, options)
 
-    from neurovnn.evaluation import TEST_SHARE, run_case_study, shared_controls, split_people
+    from neurovnn import evaluation
     from neurovnn.models import VNNRegressor
 
-    training, test = split_people(shared_controls(cohorts, controls), TEST_SHARE, seed)
+    data = data or tuple(map(Path, _TUTORIAL_COHORTS))
+    if out is not None:
+        check_folder_output(out, evaluation.CASE_STUDY_FILES, force, options.inputs(*data))
+    cohorts = _on_each_atlas(data, SCHAEFER, options)
     network = VNNRegressor.published(
         n_members=members, epochs=epochs, device=device, random_state=seed
     )
-    result, simulated = run_case_study(network, training, test), test[0].simulated
+    study = evaluation.case_study(cohorts, network, controls=controls, random_state=seed)
     if out is not None:
-        with staged(out) as scratch:
-            for name, table in result._asdict().items():
-                table = table.assign(note="Simulated data") if simulated else table
-                write_csv(table, scratch / f"{name}.csv", index=name == "predictions")
-    print(
-        f"Trained on {len(training[0])} {'simulated ' if simulated else ''}scans at {SCHAEFER[0]}, "
-        f"and tested on {len(test[0])}. Errors and differences are in years."
-    )
-    for table in (result.accuracy, result.agreement):
-        print("\n" + table.to_string(index=False, na_rep="-", float_format="{:.3f}".format))
+        study.save(out, overwrite=force)
+    print(study)
 
 
 def _on_each_atlas(

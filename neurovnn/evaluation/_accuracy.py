@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import mean_absolute_error
 
 METRICS = ("mae", "rmse", "r", "r2", "gap_age_slope", "mae_difference")
 
@@ -72,11 +73,11 @@ def _metrics(sums: np.ndarray) -> np.ndarray:
 
 def site_table(predictions: pd.DataFrame) -> pd.DataFrame:
     """Error and offset at each site, from `Evaluation.predictions`."""
-    rows = predictions.assign(error=predictions["gap"].abs(), site=predictions.get("site"))
+    rows = predictions.assign(site=predictions.get("site"))
     table = rows.groupby(["site", "model"], sort=False).agg(
         n_people=("participant_id", "nunique"),
         mean_age=("age", "mean"),
-        mae=("error", "mean"),
+        mae=("age", lambda age: mean_absolute_error(age, rows.loc[age.index, "predicted_age"])),
         mean_gap=("gap", "mean"),
     )
     return table.reset_index().sort_values("site", kind="stable", ignore_index=True)

@@ -9,13 +9,13 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import RidgeCV
-from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 
 from neurovnn._messages import check_choice
-from neurovnn.models import PCARegressor
+from neurovnn.models import PCARegressor, assign_folds, fold_splits, person_codes
 
 # An SVR's cost grows with the square of the scans or faster, and the search fits 27 of them.
 MOST_SVR_SEARCH_SCANS, MOST_SVR_SCANS = 2000, 10_000
@@ -28,10 +28,11 @@ class TunedRidge(RegressorMixin, BaseEstimator):
     """Ridge on standardised scans. Leave-one-out picks the penalty; with rescans, five folds do."""
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        people = _people(y, groups)
+        people = person_codes(groups, np.size(y))
         has_rescans = people.max() + 1 < len(people)
-        folds = _inner_folds(people, 5) if has_rescans else None
-        ridge = RidgeCV(_RIDGE_PENALTIES, cv=folds, scoring=folds and "neg_mean_squared_error")
+        ridge = RidgeCV(_RIDGE_PENALTIES)
+        if has_rescans:
+            ridge.set_params(cv=_inner_folds(people, 5), scoring="neg_mean_squared_error")
         self.model_ = make_pipeline(StandardScaler(), ridge).fit(X, y)
         self.alpha_ = ridge.alpha_
         return self
@@ -47,7 +48,7 @@ class TunedSVR(RegressorMixin, BaseEstimator):
     """
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        scans, ages, people = np.asarray(X), np.asarray(y), _people(y, groups)
+        scans, ages, people = np.asarray(X), np.asarray(y), person_codes(groups, np.size(y))
         model = TransformedTargetRegressor(
             make_pipeline(StandardScaler(), SVR()), transformer=StandardScaler()
         )
@@ -83,14 +84,9 @@ def make_baseline(name: str) -> BaseEstimator:
     return BASELINES[name]()
 
 
-def _people(target: ArrayLike, groups: ArrayLike | None) -> np.ndarray:
-    if groups is None:
-        return np.arange(np.size(target))
-    return np.unique(np.asarray(groups, dtype=str), return_inverse=True)[1]
-
-
 def _inner_folds(people: np.ndarray, n_folds: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    return list(GroupKFold(n_folds, shuffle=True, random_state=0).split(people, groups=people))
+    splits = fold_splits(assign_folds(people, n_folds, random_state=0), people)
+    return [(np.flatnonzero(train), np.flatnonzero(test)) for train, test in splits]
 
 
 def _at_most(limit: int, n_scans: int) -> np.ndarray:

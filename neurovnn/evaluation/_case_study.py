@@ -1,29 +1,69 @@
 """Case study 2 of the VNN tutorial: train at one resolution, and predict at the finer ones."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import mean_absolute_error
 
+from neurovnn._messages import PathLike, check_writable, staged, write_csv
 from neurovnn.brainage import fit_regressor
-from neurovnn.cohort import Cohort
+from neurovnn.cohort import Cohort, Label
 from neurovnn.covariance import Gaussian
 from neurovnn.evaluation._baselines import make_baseline
+from neurovnn.evaluation._same_scans import shared_controls, split_people
 from neurovnn.models import VNNRegressor
 from neurovnn.transfer import area_shares
 
 TEST_SHARE = 0.1
+CASE_STUDY_FILES = ("accuracy.csv", "agreement.csv", "predictions.csv")
 
 
-class CaseStudy(NamedTuple):
+@dataclass(frozen=True, repr=False, eq=False)
+class CaseStudy:
     """Figures on the test scans. `sd` columns are over the members, each scored alone."""
 
     accuracy: pd.DataFrame
     agreement: pd.DataFrame
     predictions: pd.DataFrame
+    source: str
+    n_training_scans: int
+    simulated: bool
+
+    def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
+        """Write the three tables to a folder."""
+        tables = (self.accuracy, self.agreement, self.predictions.reset_index())
+        with staged(check_writable(folder, overwrite, folder=True)) as scratch:
+            for name, table in zip(CASE_STUDY_FILES, tables, strict=True):
+                marked = table.assign(note="Simulated data") if self.simulated else table
+                write_csv(marked, scratch / name, index=False)
+
+    def __repr__(self) -> str:
+        heading = (
+            f"Trained on {self.n_training_scans} {'simulated ' if self.simulated else ''}scans at "
+            f"{self.source}, and tested on {len(self.predictions)}. Errors and differences are in "
+            "years."
+        )
+        tables = [
+            table.to_string(index=False, na_rep="-", float_format="{:.3f}".format)
+            for table in (self.accuracy, self.agreement)
+        ]
+        return "\n\n".join([heading, *tables])
+
+
+def case_study(
+    cohorts: Sequence[Cohort],
+    regressor: VNNRegressor,
+    *,
+    controls: Label | None = None,
+    random_state: int | None = 0,
+) -> CaseStudy:
+    """Run the study on the controls that all the cohorts share, testing on a tenth of them."""
+    training, test = split_people(shared_controls(cohorts, controls), TEST_SHARE, random_state)
+    return run_case_study(regressor, training, test)
 
 
 def run_case_study(
@@ -35,7 +75,8 @@ def run_case_study(
     for known, unseen in zip(training, test, strict=True):
         gaussian = Gaussian.fit(known.thickness.to_numpy())
         filled.append([gaussian.fill(each.thickness.to_numpy()) for each in (known, unseen)])
-    source, fitted = training[0].atlas, fit_regressor(regressor, filled[0][0], people)
+    source, (source_training, source_test) = training[0].atlas, filled[0]
+    fitted = fit_regressor(regressor, source_training, people)
     members = {}
     for cohort, (reference, scans) in zip(training, filled, strict=True):
         moved = fitted.with_regions(reference, partial(area_shares, source, cohort.atlas))
@@ -45,24 +86,31 @@ def run_case_study(
     ensembles = {name: each.mean(axis=0) for name, each in members.items()}
     rows += [_accuracy("ensemble", name, each[None], ages) for name, each in ensembles.items()]
     for name in ("median_age", "ridge"):
-        baseline = fit_regressor(make_baseline(name), filled[0][0], people)
-        rows.append(_accuracy(name, source.name, baseline.predict(filled[0][1])[None], ages))
+        baseline = fit_regressor(make_baseline(name), source_training, people)
+        rows.append(_accuracy(name, source.name, baseline.predict(source_test)[None], ages))
     agreement = [
         {
             "first": first,
             "second": second,
             "ensemble_r": _correlation(ensembles[first], ensembles[second]),
             "lowest_member_r": min(map(_correlation, members[first], members[second])),
-            "mean_absolute_difference": np.abs(ensembles[first] - ensembles[second]).mean(),
+            "mean_absolute_difference": mean_absolute_error(ensembles[first], ensembles[second]),
         }
         for first, second in combinations(members, 2)
     ]
     predictions = test[0].participants[["participant_id", "age"]].assign(**ensembles)
-    return CaseStudy(pd.DataFrame(rows), pd.DataFrame(agreement), predictions.rename_axis("scan"))
+    return CaseStudy(
+        pd.DataFrame(rows),
+        pd.DataFrame(agreement),
+        predictions.rename_axis("scan"),
+        source.name,
+        len(training[0]),
+        test[0].simulated,
+    )
 
 
 def _accuracy(model: str, atlas: str, predicted: np.ndarray, ages: np.ndarray) -> dict[str, object]:
-    errors = pd.Series(np.abs(predicted - ages).mean(axis=1))
+    errors = pd.Series([mean_absolute_error(ages, each) for each in predicted])
     r = pd.Series([_correlation(each, ages) for each in predicted])
     figures = {"mae": errors.mean(), "mae_sd": errors.std(), "r": r.mean(), "r_sd": r.std()}
     return {"model": model, "atlas": atlas} | figures

@@ -11,7 +11,6 @@ from sklearn.base import BaseEstimator
 
 from neurovnn._messages import (
     PathLike,
-    check_choice,
     check_count,
     check_writable,
     staged,
@@ -20,14 +19,16 @@ from neurovnn._messages import (
     write_csv,
 )
 from neurovnn._version import __version__
-from neurovnn.brainage import BrainAgeModel
+from neurovnn.brainage import BrainAgeModel, checked_regressor
 from neurovnn.cohort import Cohort, Label
 from neurovnn.evaluation._accuracy import METRICS, accuracy_table, site_table
 from neurovnn.evaluation._baselines import BASELINES, MOST_SVR_SCANS, make_baseline
-from neurovnn.evaluation._splits import SCHEMES, Sample, predict_split, split_controls
+from neurovnn.evaluation._splits import Design, Sample, Split, predict_split, split_controls
 from neurovnn.evaluation._workers import open_workers
 from neurovnn.exceptions import DataWarning, InputError
 from neurovnn.models import describe_settings
+
+EVALUATION_FILES = ("summary.csv", "sites.csv", "predictions.csv", "evaluation.json")
 
 _HEADINGS = ("MAE", "RMSE", "r", "R2", "gap-age slope", "MAE difference")
 
@@ -131,31 +132,27 @@ def evaluate(
     -------
     Evaluation
         With the DataFrames `summary`, `predictions` and `sites`, and a `save` method.
+
+    Examples
+    --------
+    >>> import neurovnn as nv
+    >>> cohort = nv.simulate_cohort(60, "desikan", 0, patient_share=0)
+    >>> result = nv.evaluate(cohort, nv.PCARegressor(), baselines=["median_age"], n_bootstrap=100)
+    >>> result.summary.query("metric == 'mae'")["model"].tolist()
+    ['PCARegressor', 'median_age']
     """
-    check_choice("scheme", scheme, SCHEMES)
-    check_count("n_repeats", n_repeats)
+    design = Design(scheme, n_folds, n_repeats, random_state)
     check_count("n_bootstrap", n_bootstrap, minimum=100)
     if isinstance(regressor, BrainAgeModel):
         raise InputError("evaluate takes a regressor, such as VNNRegressor() or model.regressor.")
-    model = BrainAgeModel(regressor, n_folds=n_folds, random_state=random_state)
-    regressor = model._checked_regressor()
+    regressor = checked_regressor(regressor, random_state)
     baselines = [baselines] if isinstance(baselines, str) else baselines
     models = {type(regressor).__name__: regressor} | {n: make_baseline(n) for n in baselines}
-    cohort, splits = split_controls(
-        cohort, controls, "the evaluation", scheme, n_folds, n_repeats, random_state
-    )
+    cohort, splits = split_controls(cohort, controls, design, "the evaluation")
     if "svr" in models and max(split.train.sum() for split in splits) > MOST_SVR_SCANS:
         warn(f"The SVR baseline trains on only {MOST_SVR_SCANS} scans of a fold.", DataWarning)
 
-    tasks = [(each, split) for each in models.values() for split in splits]
-    predicted = np.empty((len(models), n_repeats, len(cohort)))
-    folds = np.empty((n_repeats, len(cohort)), dtype=int)
-    with open_workers(Sample(cohort), n_jobs, scheduler) as run:
-        for position, ages in track(run(predict_split, tasks), "Fitting folds", len(tasks)):
-            split = tasks[position][1]
-            predicted[position // len(splits), split.repeat, split.test] = ages
-            folds[split.repeat, split.test] = split.fold
-
+    predicted, folds = _cross_validate(list(models.values()), cohort, splits, n_jobs, scheduler)
     people = cohort.participants
     predictions = _long_table(list(models), predicted, folds, people)
     settings = {
@@ -177,6 +174,25 @@ def evaluate(
     }
     summary = accuracy_table(list(models), predicted, people, n_bootstrap, random_state)
     return Evaluation(summary, predictions, site_table(predictions), settings)
+
+
+def _cross_validate(
+    models: list[Any],
+    cohort: Cohort,
+    splits: list[Split],
+    n_jobs: int | None,
+    scheduler: str | None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Out-of-fold ages, (n_models, n_repeats, n_scans), and the folds, (n_repeats, n_scans)."""
+    folds = np.empty((splits[-1].repeat + 1, len(cohort)), dtype=int)
+    predicted = np.empty((len(models), *folds.shape))
+    tasks = [(model, split) for model in models for split in splits]
+    with open_workers(Sample(cohort), n_jobs, scheduler) as run:
+        for position, ages in track(run(predict_split, tasks), "Fitting folds", len(tasks)):
+            model, split = position // len(splits), splits[position % len(splits)]
+            predicted[model, split.repeat, split.test] = ages
+            folds[split.repeat, split.test] = split.fold
+    return predicted, folds
 
 
 def _long_table(

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
-import pandas as pd
 
 from neurovnn._messages import check_number, some
 from neurovnn.brainage import check_trainable
@@ -17,6 +16,7 @@ from neurovnn.cohort import (
     tell_left_out,
 )
 from neurovnn.exceptions import InputError
+from neurovnn.models import hold_out
 
 _FEWEST_TEST_PEOPLE = 5
 
@@ -53,14 +53,14 @@ def split_people(
     """Training and test cohorts, drawn at random, with each person on one side."""
     check_number("test_share", test_share, 0, 1)
     ids = cohorts[0].participants["participant_id"]
-    shuffled = pd.Index(np.random.default_rng(random_state).permutation(ids.unique()))
-    n_test = round(test_share * len(shuffled))
-    if not _FEWEST_TEST_PEOPLE <= n_test < len(shuffled):
+    n_people = ids.nunique()
+    n_test = round(test_share * n_people)
+    if not _FEWEST_TEST_PEOPLE <= n_test < n_people:
         raise InputError(
-            f"A test share of {test_share:g} is {n_test} of the {len(shuffled)} controls. It takes "
+            f"A test share of {test_share:g} is {n_test} of the {n_people} controls. It takes "
             f"at least {_FEWEST_TEST_PEOPLE} to test on, and the rest to train on."
         )
-    test = ids.isin(shuffled[:n_test]).to_numpy()
+    test = hold_out(ids, n_test, random_state)
     training = [each.subset(~test) for each in cohorts]
     check_trainable(training[:1], 2)
     return training, [each.subset(test) for each in cohorts]

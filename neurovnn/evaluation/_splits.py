@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neurovnn._messages import some, warn
+from neurovnn._messages import check_choice, check_count, some, warn
 from neurovnn.brainage import check_trainable, fit_regressor, predict_ages
 from neurovnn.cohort import Cohort, Label, check_cohort, select_controls, tell_left_out
 from neurovnn.covariance import Gaussian
 from neurovnn.exceptions import DataWarning, InputError
-from neurovnn.models import assign_folds
+from neurovnn.models import assign_folds, fold_splits
 
 SCHEMES = ("kfold", "site")
 _FEWEST_TRAINING_PEOPLE = 10
@@ -19,6 +19,8 @@ _FEWEST_TRAINING_PEOPLE = 10
 
 @dataclass(frozen=True)
 class Split:
+    """One fold of one repeat, with masks of its training and its test scans."""
+
     repeat: int
     fold: int
     train: np.ndarray
@@ -32,14 +34,27 @@ class Sample:
         self.scans, self.people = cohort.thickness.to_numpy(), cohort.participants
 
 
+@dataclass(frozen=True)
+class Design:
+    """How the controls are split. The fields are `evaluate`'s arguments of the same names."""
+
+    scheme: str
+    n_folds: int
+    n_repeats: int
+    random_state: int | None
+
+    def __post_init__(self) -> None:
+        check_choice("scheme", self.scheme, SCHEMES)
+        check_count("n_folds", self.n_folds, minimum=2)
+        check_count("n_repeats", self.n_repeats)
+        if self.random_state is not None:
+            check_count("random_state", self.random_state, minimum=0)
+        if self.scheme == "site" and self.n_repeats != 1:
+            raise InputError("Sites can be left out in only one way, so there are no repeats.")
+
+
 def split_controls(
-    cohort: Cohort,
-    controls: Label | None,
-    purpose: str,
-    scheme: str,
-    n_folds: int,
-    n_repeats: int,
-    random_state: int | None,
+    cohort: Cohort, controls: Label | None, design: Design, purpose: str
 ) -> tuple[Cohort, list[Split]]:
     """The usable controls, and splits in which no person is on both sides.
 
@@ -47,20 +62,17 @@ def split_controls(
     """
     check_cohort("cohort", cohort)
     cohort = select_controls(cohort, controls, purpose)
-    if scheme == "site":
-        if n_repeats != 1:
-            raise InputError("Sites can be left out in only one way, so there are no repeats.")
+    if design.scheme == "site":
         cohort = _with_sites(cohort, purpose)
         check_trainable([cohort], 2)
         return cohort, _by_site(cohort.participants)
-    check_trainable([cohort], n_folds)
-    later = np.random.SeedSequence(random_state).generate_state(n_repeats - 1).tolist()
+    check_trainable([cohort], design.n_folds)
+    ids, ages = cohort.participants["participant_id"], cohort.participants["age"]
+    later_seeds = np.random.SeedSequence(design.random_state).generate_state(design.n_repeats - 1)
     splits = []
-    for repeat, seed in enumerate([random_state, *later]):
-        folds = assign_folds(
-            cohort.participants["participant_id"], n_folds, seed, cohort.participants["age"]
-        )
-        splits += [Split(repeat, fold, folds != fold, folds == fold) for fold in range(n_folds)]
+    for repeat, seed in enumerate([design.random_state, *later_seeds.tolist()]):
+        masks = fold_splits(assign_folds(ids, design.n_folds, seed, ages), ids)
+        splits += [Split(repeat, fold, train, test) for fold, (train, test) in enumerate(masks)]
     return cohort, splits
 
 
@@ -77,13 +89,12 @@ def _with_sites(cohort: Cohort, purpose: str) -> Cohort:
 
 def _by_site(people: pd.DataFrame) -> list[Split]:
     ids, splits = people["participant_id"], []
-    for fold, site in enumerate(sorted(people["site"].unique())):
-        test = (people["site"] == site).to_numpy()
-        train = ~ids.isin(ids[test]).to_numpy()
+    folds, sites = pd.factorize(people["site"].to_numpy(), sort=True)
+    for fold, (train, test) in enumerate(fold_splits(folds, ids)):
         if (count := ids[train].nunique()) < _FEWEST_TRAINING_PEOPLE:
             raise InputError(
-                f"Without the people of site {site}, only {count} are left to train on, and it "
-                f"takes {_FEWEST_TRAINING_PEOPLE}. Use k-fold."
+                f"Without the people of site {sites[fold]}, only {count} are left to train on, "
+                f"and it takes {_FEWEST_TRAINING_PEOPLE}. Use k-fold."
             )
         splits.append(Split(0, fold, train, test))
     n_sites = people["site"].groupby(ids).nunique()

@@ -1,222 +1,218 @@
-"""Searching a network's depth, widths, taps and learning rate with Optuna.
+"""`tune`, and what it finds."""
 
-Trials are proposed in rounds, each from the rounds before it and its own seed. So the search is
-the same on any number of workers, and whether or not it was killed and resumed.
-"""
-
-import hashlib
-import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from sklearn.base import clone
+import pandas as pd
+from sklearn.base import BaseEstimator, clone
 
-from neurovnn._messages import atomic_file, check_count, import_extra, track, warn
-from neurovnn._version import __version__
-from neurovnn.cohort import Cohort
-from neurovnn.evaluation._baselines import make_baseline
-from neurovnn.evaluation._splits import Sample, Split, predict_split
-from neurovnn.evaluation._workers import Run
-from neurovnn.exceptions import InputError, TrainingScansWarning
-from neurovnn.models import describe_settings
-
-SEARCHED = ("widths", "taps", "learning_rate")
-
-_WIDTHS = (8, 16, 32, 64)
-_RANDOM_TRIALS = 7
-
-Trial = dict[str, Any]
-
-
-@dataclass
-class Record:
-    """The finished trials by number, kept in a JSON file that is replaced after each."""
-
-    path: Path
-    header: dict[str, Any]
-    trials: dict[int, Trial]
-
-    @classmethod
-    def open(cls, path: Path, header: dict[str, Any], restart: bool) -> "Record":
-        """Resume the search that `header` describes. Another's file is replaced on `restart`."""
-        saved = _read(path)
-        changed = [key for key in header if saved.get(key) != header[key]]
-        if not changed:
-            return cls(path, header, {trial["number"]: trial for trial in saved["trials"]})
-        if path.exists() and not restart:
-            cause = f"is of a search with other {', '.join(changed)}" if saved else "is damaged"
-            raise InputError(
-                f"{path} {cause}, so it cannot be resumed. Choose another --out, or start again "
-                "with --force."
-            )
-        return cls(path, header, {})
-
-    def add(self, trial: Trial) -> None:
-        self.trials[trial["number"]] = trial
-        trials = [self.trials[number] for number in sorted(self.trials)]
-        with atomic_file(self.path, overwrite=True) as scratch:
-            scratch.write_text(json.dumps({"trials": trials} | self.header, indent=1) + "\n")
+from neurovnn._messages import (
+    PathLike,
+    announce,
+    atomic_file,
+    check_choice,
+    check_count,
+    check_writable,
+    track,
+)
+from neurovnn.brainage import BrainAgeModel, checked_regressor
+from neurovnn.cohort import Cohort, Label
+from neurovnn.evaluation._search import SEARCHED, Search
+from neurovnn.evaluation._settings import Settings, seeded
+from neurovnn.evaluation._splits import Design, split_controls
+from neurovnn.evaluation._trials import Record, Trial, resume, trials_path
+from neurovnn.evaluation._workers import open_workers
+from neurovnn.exceptions import InputError
 
 
-class Search:
-    """One search. Trial 0 is `regressor` as it is, and the settings named in `fixed` stay so."""
+@dataclass(frozen=True, repr=False, eq=False)
+class Tuning:
+    """What `tune` found. Printing it gives the summary.
 
-    def __init__(
-        self,
-        cohort: Cohort,
-        splits: list[Split],
-        regressor: Any,
-        fixed: Collection[str],
-        round_size: int,
-        seed: int,
-    ) -> None:
-        self.optuna = import_extra("optuna", "neurovnn tune", "tune")
-        check_count("--round-size", round_size)
-        if not set(SEARCHED) <= set(regressor.get_params()):
-            raise InputError(
-                f"{type(regressor).__name__} has no widths, taps and learning rate to search. "
-                "Choose a network with --model."
-            )
-        if set(SEARCHED) <= set(fixed):
-            raise InputError(f"--set fixes all of {', '.join(SEARCHED)}: nothing is left to tune.")
-        self.sample, self.splits, self.regressor = Sample(cohort), splits, regressor
-        self.fixed, self.round_size, self.seed = set(fixed) & set(SEARCHED), round_size, seed
-        self.ages = cohort.participants["age"].to_numpy()
+    Attributes
+    ----------
+    best_settings : dict
+        The `widths`, `taps` and `learning_rate` of the best trial.
+    best_regressor : scikit-learn regressor
+        The given regressor with those settings, unfitted.
+    best_mae : float
+        That trial's out-of-fold MAE in years. It is optimistic, as it was chosen on these folds.
+    median_age_mae : float
+        The MAE of guessing the training median, on the same folds.
+    trials : DataFrame
+        One row per trial: `trial`, `widths`, `taps`, `learning_rate`, `mae` and, where there is no
+        MAE, the `failure`. Trial 0 is the regressor as it was given.
+    n_scans : int
+    simulated : bool
+    """
 
-    def header(self) -> dict[str, Any]:
-        """Everything that a trial's result depends on."""
-        people = self.sample.people
-        sensitive = people.filter(items=[getattr(self.regressor, "sensitive", "")])
-        return {
-            "version": __version__,
-            "model": type(self.regressor).__name__,
-            "settings": describe_settings(self.regressor),
-            "fixed settings": sorted(self.fixed),
-            "seed": self.seed,
-            "round size": self.round_size,
-            "folds": _digest(np.array([(s.train, s.test) for s in self.splits]).tobytes()),
-            "covariates": _digest(self.ages.tobytes() + sensitive.to_csv(index=False).encode()),
-            "scans": _scan_digests(self.sample.scans),
-        }
+    best_settings: dict[str, Any]
+    best_regressor: BaseEstimator
+    best_mae: float
+    median_age_mae: float
+    trials: pd.DataFrame
+    n_scans: int
+    simulated: bool
+    _given: Settings | BaseEstimator
+    _record: Record
+    _trials_file: Path | None
 
-    def run(self, record: Record, n_trials: int, run: Run) -> None:
-        """Add to `record` each of the first `n_trials` that it lacks."""
-        remaining = len(set(range(n_trials)) - set(record.trials))
-        for trial in track(self._missing_trials(record, n_trials, run), "Trials", remaining):
-            record.add(trial)
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write the best settings, for ``--settings`` and `read_settings`.
 
-    def median_age_mae(self) -> float:
-        median = make_baseline("median_age")
-        return self._mae([predict_split(self.sample, median, split) for split in self.splits])
+        The trials go beside them, in ``NAME.trials.json``, so that ``neurovnn evaluate`` can warn
+        of scans that were tuned on. See `tune` for an example.
 
-    def _missing_trials(self, record: Record, n_trials: int, run: Run) -> Iterator[Trial]:
-        for first in range(0, n_trials, self.round_size):
-            numbers = set(range(first, min(first + self.round_size, n_trials))) - set(record.trials)
-            if numbers:
-                proposed = self._propose([record.trials[n] for n in range(first)])
-                yield from self._score([t for t in proposed if t["number"] in numbers], run)
+        Parameters
+        ----------
+        path : path
+            The JSON file.
+        overwrite : bool
+            Replace existing files.
+        """
+        given = self._given if isinstance(self._given, Settings) else Settings.of(self._given)
+        text = Settings(given.model, given.values | self.best_settings).to_json()
+        with atomic_file(path, overwrite) as scratch:
+            scratch.write_text(text, encoding="utf-8")
+            beside = trials_path(path)
+            if not (beside.exists() and beside.resolve() == self._trials_file):
+                self._record.write(trials_path(scratch))
 
-    def _score(self, trials: list[Trial], run: Run) -> Iterator[Trial]:
-        regressors = [clone(self.regressor).set_params(**trial["settings"]) for trial in trials]
-        tasks = [(regressor, split) for regressor in regressors for split in self.splits]
-        results: list[dict[int, Any]] = [{} for _ in trials]
-        for position, result in run(_predict_or_fail, tasks):
-            which, fold = divmod(position, len(self.splits))
-            if isinstance(result, str) and trials[which]["number"] == 0:
-                raise InputError(result)  # The user's own settings are at fault.
-            results[which][fold] = result
-            if len(results[which]) == len(self.splits):
-                parts = [results[which][at] for at in range(len(self.splits))]
-                if failures := [part for part in parts if isinstance(part, str)]:
-                    yield trials[which] | {"mae": None, "failure": failures[0]}
-                else:
-                    yield trials[which] | {"mae": self._mae(parts)}
-
-    def _mae(self, parts: list[np.ndarray]) -> float:
-        ages = np.concatenate([self.ages[split.test] for split in self.splits])
-        return float(np.abs(np.concatenate(parts) - ages).mean())
-
-    def _propose(self, earlier: list[Trial]) -> list[Trial]:
-        optuna, space, first = self.optuna, self._space(), len(earlier)
-        verbosity = optuna.logging.get_verbosity()
-        optuna.logging.set_verbosity(optuna.logging.WARNING)
-        sampler = optuna.samplers.TPESampler(
-            n_startup_trials=_RANDOM_TRIALS,
-            constant_liar=True,  # keeps one round's trials apart
-            seed=int(np.random.SeedSequence([self.seed, first]).generate_state(1)[0]),
-        )
-        study = optuna.create_study(sampler=sampler)
-        optuna.logging.set_verbosity(verbosity)
-        for trial in earlier[1:]:  # Trial 0 may lie outside the space.
-            mae = np.inf if trial["mae"] is None else trial["mae"]
-            study.add_trial(
-                optuna.trial.create_trial(params=trial["point"], distributions=space, value=mae)
-            )
-        trials = []
-        for number in range(first, first + self.round_size):
-            point = study.ask(space).params if number else {}
-            trials.append({"number": number, "point": point, "settings": self._settings(point)})
-        return trials
-
-    def _space(self) -> dict[str, Any]:
-        kinds, space = self.optuna.distributions, {}
-        if "widths" not in self.fixed:
-            space["width_index"] = kinds.IntDistribution(0, len(_WIDTHS) - 1)
-            if "taps" not in self.fixed or not np.ndim(self.regressor.taps):
-                space["depth"] = kinds.IntDistribution(1, 3)
-        if "taps" not in self.fixed:
-            space["taps"] = kinds.IntDistribution(2, 5)
-        if "learning_rate" not in self.fixed:
-            space["learning_rate"] = kinds.FloatDistribution(0.002, 0.1, log=True)
-        return space
-
-    def _settings(self, point: dict[str, Any]) -> dict[str, Any]:
-        start = describe_settings(self.regressor)
-        settings = {name: point.get(name, start[name]) for name in SEARCHED}
-        if "width_index" in point:
-            depth = point.get("depth", len(start["widths"]))
-            settings["widths"] = [_WIDTHS[point["width_index"]]] * depth
-        if "learning_rate" in point:
-            settings["learning_rate"] = float(f"{point['learning_rate']:.3g}")
-        return settings
-
-
-def record_path(settings_path: Path) -> Path:
-    return settings_path.with_name(f"{settings_path.name.removesuffix('.json')}.trials.json")
-
-
-def warn_if_tuned_on(settings_path: Path, cohort: Cohort) -> None:
-    """Settings chosen on the scans that they are then scored on flatter the model."""
-    tuned = set(_read(record_path(settings_path)).get("scans", []))
-    if count := sum(digest in tuned for digest in _scan_digests(cohort.thickness.to_numpy())):
-        warn(
-            f"{settings_path} was tuned on {count} of these {len(cohort)} scans, so the "
-            "regressor's accuracy here is optimistic. Publish a figure from other people.",
-            TrainingScansWarning,
+    def __repr__(self) -> str:
+        n_failed, as_given = self.trials["mae"].isna().sum(), self._record.trials[0]
+        return (
+            f"{len(self.trials)} trials{f' ({n_failed} failed)' if n_failed else ''} on "
+            f"{self.n_scans} {'simulated ' if self.simulated else ''}scans. "
+            "Out-of-fold MAE in years:\n"
+            f"  best        {self.best_mae:5.2f}  {_in_words(self.best_settings)}\n"
+            f"  as given    {as_given.mae:5.2f}  {_in_words(as_given.settings)}\n"
+            f"  median age  {self.median_age_mae:5.2f}\n"
+            "The best was chosen on these folds, so its MAE is optimistic and is not for "
+            "publishing."
         )
 
 
-def _predict_or_fail(sample: Sample, regressor: Any, split: Split) -> np.ndarray | str:
-    try:
-        return predict_split(sample, regressor, split)
-    except InputError as error:  # as when a high rate diverges
-        return str(error)
+def tune(
+    cohort: Cohort,
+    regressor: BaseEstimator | Settings | None = None,
+    *,
+    controls: Label | None = None,
+    n_trials: int = 32,
+    fixed: Collection[str] = (),
+    scheme: str = "kfold",
+    n_folds: int = 5,
+    n_repeats: int = 1,
+    round_size: int = 8,
+    trials_file: PathLike | None = None,
+    overwrite: bool = False,
+    n_jobs: int | None = None,
+    scheduler: str | None = None,
+    random_state: int = 0,
+) -> Tuning:
+    """Search a network's depth, widths, taps and learning rate for the lowest out-of-fold MAE.
+
+    It needs the `tune` extra. The result depends on neither the number of workers nor any
+    interruption.
+
+    Parameters
+    ----------
+    cohort : Cohort
+    regressor : network regressor or Settings, optional
+        The first trial, and the source of all other settings. The default is ``VNNRegressor()``.
+    controls : str, optional
+        The controls' label in the `group` column, as in `BrainAgeModel.fit`.
+    n_trials : int
+        How many settings to try.
+    fixed : collection of {"widths", "taps", "learning_rate"}
+        Settings that stay as `regressor` has them.
+    scheme, n_folds, n_repeats
+        The folds, as in `evaluate`.
+    round_size : int
+        Trials that are proposed together, and so can run at the same time.
+    trials_file : path, optional
+        A JSON file in which each finished trial is kept. The same call resumes from it.
+    overwrite : bool
+        Start again if `trials_file` is of another search.
+    n_jobs, scheduler
+        Where the fits run, as in `evaluate`.
+    random_state : int
+        Seeds the folds, the search, and a regressor that has no seed.
+
+    Returns
+    -------
+    Tuning
+        With `best_settings`, `best_regressor`, the table `trials`, and a `save` method.
+
+    References
+    ----------
+    Bergstra, Bardenet, Bengio and Kégl (2011). Algorithms for hyper-parameter optimization. NIPS.
+
+    Examples
+    --------
+    >>> import neurovnn as nv
+    >>> cohort = nv.simulate_cohort(60, "desikan", 0, patient_share=0)
+    >>> result = tune(cohort, nv.VNNRegressor(epochs=2, n_members=1), n_trials=2, n_folds=2)
+    >>> sorted(result.best_settings)
+    ['learning_rate', 'taps', 'widths']
+    >>> result.save("settings.json")  # doctest: +SKIP
+    """
+    check_count("n_trials", n_trials)
+    check_count("round_size", round_size)
+    check_count("random_state", random_state, minimum=0)
+    design = Design(scheme, n_folds, n_repeats, random_state)
+    fixed = [fixed] if isinstance(fixed, str) else fixed
+    for name in fixed:
+        check_choice("A fixed setting", name, SEARCHED)
+    path = None if trials_file is None else check_writable(trials_file, overwrite=True)
+    given = Settings() if regressor is None else regressor
+    start = _first_regressor(given, random_state)
+
+    cohort, splits = split_controls(cohort, controls, design, "the search")
+    search = Search(cohort, splits, start, fixed, int(round_size), int(random_state))
+    conditions = search.conditions()
+    record = Record(conditions) if path is None else resume(path, conditions, overwrite)
+    if record.trials:
+        announce(f"Resuming from {path}, with {len(record.trials)} trials done.")
+    n_missing = len(set(range(n_trials)) - set(record.trials))
+    with open_workers(search.sample, n_jobs, scheduler) as run:
+        missing = search.missing_trials(record.trials, n_trials, run)
+        for trial in track(missing, "Trials", n_missing):
+            record.trials[trial.number] = trial
+            if path is not None:
+                with atomic_file(path, overwrite=True) as scratch:
+                    record.write(scratch)
+
+    trials = _trials_table([record.trials[number] for number in range(n_trials)])
+    best = record.trials[trials["mae"].idxmin()]
+    as_tuples = {k: tuple(v) if isinstance(v, list) else v for k, v in best.settings.items()}
+    return Tuning(
+        best_settings=dict(best.settings),
+        best_regressor=clone(start).set_params(**as_tuples),
+        best_mae=float(trials["mae"].min()),
+        median_age_mae=search.median_age_mae(),
+        trials=trials,
+        n_scans=len(cohort),
+        simulated=cohort.simulated,
+        _given=given if isinstance(given, Settings) else clone(given),
+        _record=record,
+        _trials_file=None if path is None else path.resolve(),
+    )
 
 
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        saved = json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
-        return {}
-    return saved if isinstance(saved, dict) and isinstance(saved.get("trials"), list) else {}
+def _first_regressor(given: BaseEstimator | Settings, random_state: int) -> BaseEstimator:
+    if isinstance(given, Settings):
+        return given.build(random_state)
+    if isinstance(given, BrainAgeModel):
+        raise InputError("tune takes a regressor, such as VNNRegressor() or model.regressor.")
+    return seeded(clone(checked_regressor(given, random_state)), random_state)
 
 
-def _scan_digests(scans: np.ndarray) -> list[str]:
-    return [_digest(row.tobytes()) for row in np.nan_to_num(scans).round(6)]
+def _trials_table(trials: list[Trial]) -> pd.DataFrame:
+    rows = [{"trial": t.number, **t.settings, "mae": t.mae, "failure": t.failure} for t in trials]
+    return pd.DataFrame(rows)
 
 
-def _digest(data: bytes) -> str:
-    return hashlib.blake2b(data, digest_size=8).hexdigest()
+def _in_words(settings: dict[str, Any]) -> str:
+    return ", ".join(f"{name} {value}" for name, value in settings.items())

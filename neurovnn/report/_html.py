@@ -11,7 +11,7 @@ from urllib.parse import quote
 import jinja2
 import matplotlib
 
-from neurovnn._messages import atomic_file, check_writable, track, write_csv
+from neurovnn._messages import PathLike, atomic_file, check_writable, track, write_csv
 from neurovnn.exceptions import InputError
 from neurovnn.report._blocks import Block, Chart, Items, Rotatable, Section, Table, cell_text
 from neurovnn.report._rotatable import rotatable_data
@@ -26,8 +26,8 @@ def files_folder(path: Path) -> Path:
     return path.with_name(f"{path.stem}_files")
 
 
-def check_report_output(path: Path, overwrite: bool) -> Path:
-    if path.suffix.lower() not in (".html", ".htm"):
+def check_report_output(path: PathLike, overwrite: bool) -> Path:
+    if Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report's name must end in .html; got {path}.")
     path = check_writable(path, overwrite)
     check_writable(files_folder(path), overwrite, folder=True)
@@ -38,9 +38,7 @@ def write_page(
     path: Path, title: str, sections: Sequence[Section], mark: str | None, overwrite: bool
 ) -> None:
     """Write everything or nothing. `mark` goes on each table and figure, to say "simulated"."""
-    contents = files_folder(path) / _CONTENTS
-    earlier = contents.read_text("utf-8", "replace").splitlines() if contents.is_file() else []
-    with atomic_file(path, overwrite) as page:
+    with atomic_file(path, overwrite, companions=_earlier_files(path)) as page:
         folder = files_folder(page)
         folder.mkdir()
         prepared = [
@@ -54,10 +52,18 @@ def write_page(
         page.write_text(text, encoding="utf-8")
         written = sorted(file.name for file in folder.iterdir())
         (folder / _CONTENTS).write_text("\n".join(written) + "\n", encoding="utf-8")
-    # An earlier report's table would pass for this one's. The user's own files stay.
-    for file in files_folder(path).iterdir():
-        if file.name in earlier and file.name not in written and file.is_file():
-            file.unlink()
+
+
+def _earlier_files(path: Path) -> list[Path]:
+    """An earlier report's tables and figures, which would pass for the next one's.
+
+    The user's own files in that folder are not among them.
+    """
+    contents = files_folder(path) / _CONTENTS
+    if not contents.is_file():
+        return []
+    names = contents.read_text("utf-8", "replace").splitlines()
+    return [file for file in contents.parent.iterdir() if file.name in names and file.is_file()]
 
 
 def _template() -> jinja2.Template:

@@ -1,6 +1,9 @@
 import os
+import signal
+import stat
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pandas as pd
@@ -99,6 +102,107 @@ def test_only_ordinary_files_are_replaced(tmp_path):
         check_writable(tmp_path / "pipe", True)
     with pytest.raises(InputError, match="is a folder"):
         check_writable(tmp_path, True)
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_trailing_slash_is_a_folder(tmp_path, overwrite):
+    with pytest.raises(InputError, match="names a folder"):
+        check_writable(f"{tmp_path}/new/", overwrite)
+    assert check_writable(f"{tmp_path}/new/", overwrite, folder=True) == tmp_path / "new"
+
+
+def test_an_output_folder_itself_must_be_writable_and_not_its_parent(tmp_path, monkeypatch):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/locked").mkdir()
+    monkeypatch.setattr(os, "access", lambda path, _: Path(path).name == "mine")
+    with pytest.raises(InputError, match="locked is not a writable folder"):
+        check_writable(tmp_path / "mine/locked", True, folder=True)
+    assert check_writable(tmp_path / "mine", True, folder=True).name == "mine"
+
+
+def save(path, text, *, folds=True, overwrite=True):
+    with atomic_file(path, overwrite, companions=[path.with_suffix(".folds")]) as new:
+        new.write_text(text)
+        if folds:
+            new.with_suffix(".folds").write_text(text)
+
+
+def test_companions_go_with_the_old_file_but_not_unasked(tmp_path):
+    save(tmp_path / "m.model", "old")
+    save(tmp_path / "m.model", "new", folds=False)
+    assert contents(tmp_path) == {"m.model": "new"}
+    (tmp_path / "m.model").rename(tmp_path / "m.folds")
+    with pytest.raises(InputError, match=r"m\.folds exists"):
+        save(tmp_path / "m.model", "newer", folds=False, overwrite=False)
+
+
+@pytest.mark.parametrize("fatal_move", [None, 1, 2, 3])
+def test_no_moment_has_a_model_beside_other_folds(tmp_path, monkeypatch, fatal_move):
+    model, folds, moments, replace = tmp_path / "m.model", tmp_path / "m.folds", [], Path.replace
+    save(model, "old")
+
+    def watched(source, target):
+        replace(source, target)
+        moments.append((model.read_text(), folds.read_text() if folds.exists() else None))
+        if len(moments) == fatal_move:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Path, "replace", watched)
+    with pytest.raises(KeyboardInterrupt) if fatal_move else nullcontext():
+        save(model, "new")
+    assert all(side in (None, main) for main, side in moments)
+    last = "old" if fatal_move else "new"
+    assert contents(tmp_path) == {"m.model": last, "m.folds": last}
+
+
+@posix_only
+def test_replacing_keeps_the_mode_and_the_link(tmp_path):
+    real, link = tmp_path / "store/first.model", tmp_path / "latest.model"
+    save(real, "old")
+    real.chmod(0o640)
+    link.symlink_to(real)
+    save(link, "new")
+    assert link.is_symlink() and stat.S_IMODE(real.stat().st_mode) == 0o640
+    assert contents(real.parent) == {"first.model": "new"}
+    assert (tmp_path / "latest.folds").read_text() == "new"
+
+
+def test_files_are_written_in_a_folder_with_the_usual_permissions(tmp_path):
+    (tmp_path / "usual").mkdir()
+    with staged(tmp_path) as scratch:
+        assert scratch.parent.samefile(tmp_path)
+        assert scratch.stat().st_mode == (tmp_path / "usual").stat().st_mode
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGKILL"])
+def test_a_kill_leaves_nothing_hidden_past_the_next_write(tmp_path, name):
+    (tmp_path / "out.csv").write_text("old")
+    script = f"""
+import signal, sys
+from neurovnn._messages import atomic_file
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+with atomic_file(sys.argv[1], True) as new:
+    new.write_text("half")
+    signal.raise_signal(signal.{name})
+"""
+    result = subprocess.run([sys.executable, "-c", script, tmp_path / "out.csv"])
+    assert result.returncode == -getattr(signal, name)
+    if name == "SIGKILL":
+        assert len(list(tmp_path.iterdir())) == 2
+        with staged(tmp_path):
+            pass
+    assert contents(tmp_path) == {"out.csv": "old"}
+
+
+def test_scratch_that_may_be_in_use_is_left_alone(tmp_path):
+    recent, old = (tmp_path / f".neurovnn-elsewhere-{pid}-0123abcd" for pid in (1, 2))
+    recent.mkdir()
+    old.mkdir()
+    os.utime(old, (0, 0))
+    with staged(tmp_path) as busy, staged(tmp_path):
+        assert busy.is_dir()
+    assert list(tmp_path.iterdir()) == [recent]
 
 
 def test_text_never_becomes_a_formula():

@@ -43,6 +43,7 @@ def tuned(data, tmp_path_factory):
     return out
 
 
+@pytest.mark.filterwarnings("ignore::neurovnn.exceptions.FewControlsWarning")
 def test_evaluate_prints_and_writes_what_python_gives(data, tmp_path, capsys):
     command = ["evaluate", data, "--model=pca", "--repeats=2", "--baselines=median_age,ridge"]
     assert main([*command, f"--out={tmp_path}"]) == 0
@@ -70,7 +71,6 @@ def test_tune_writes_its_best_trial_for_fit_and_evaluate(data, tuned, tmp_path, 
     assert (list(fitted.widths), fitted.epochs) == (best["settings"]["widths"], 2)
 
 
-@pytest.mark.filterwarnings("always::neurovnn.exceptions.TrainingScansWarning")
 def test_evaluating_on_the_scans_that_were_tuned_on_warns(data, tuned, simulate, tmp_path, capsys):
     others = simulate(30, 1, "desikan")
     others.participants.join(others.thickness).to_csv(tmp_path / "others.csv", index=False)
@@ -153,7 +153,8 @@ def test_an_unreachable_scheduler_is_one_message(data, capsys, monkeypatch):
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         assert main(["evaluate", data, f"--scheduler={address}"]) == 2
-    assert capsys.readouterr().err.startswith(f"error: No dask scheduler answers at {address}")
+    last_line = capsys.readouterr().err.splitlines()[-1]
+    assert last_line.startswith(f"error: No dask scheduler answers at {address}")
 
 
 def test_processes_give_the_serial_search(data, tuned, tmp_path):

@@ -28,6 +28,8 @@ def model(trained, tmp_path):
     return tmp_path / "model.safetensors"
 
 
+@pytest.mark.filterwarnings("ignore::neurovnn.exceptions.AgeRangeWarning")
+@pytest.mark.filterwarnings("ignore::neurovnn.exceptions.TrainingScansWarning")
 def test_fit_then_predict_gives_what_python_does(simulate, tmp_path, capsys):
     cohort, out = simulate(80, 0, patient_share=0.25), tmp_path / "m.safetensors"
     data = write(cohort, tmp_path / "data.csv")
@@ -119,6 +121,9 @@ def test_refusals(arguments, message, model, simulate, tmp_path, capsys):
     assert message in capsys.readouterr().err and not names["out"].exists()
 
 
+@pytest.mark.filterwarnings("ignore:Conflicting values:neurovnn.exceptions.DataWarning")
+@pytest.mark.filterwarnings("ignore:No usable age:neurovnn.exceptions.DataWarning")
+@pytest.mark.filterwarnings("ignore:No row in the participants:neurovnn.exceptions.DataWarning")
 def test_four_fifths_of_ixi_beat_ridge_on_the_rest(real_data, tmp_path):
     thickness, people = (real_data / f"ixi/IXI_{n}.csv" for n in ("aparc_thickness", "age_gender"))
     cohort = nv.load_cohort(thickness, participants=people)

@@ -10,9 +10,8 @@ from input_files import assert_thickness, load, people, reasons, thickness, writ
 from neurovnn.atlas import Atlas, load_atlas
 from neurovnn.cli import main
 from neurovnn.cli._data import DataOptions
-from neurovnn.exceptions import InputError
+from neurovnn.exceptions import DataWarning, InputError
 
-pytestmark = pytest.mark.filterwarnings("ignore::neurovnn.exceptions.DataWarning")
 OTHERS = list("abcd")
 
 
@@ -33,7 +32,6 @@ def test_table_prints_what_was_read_and_reads_back(tmp_path, capsys):
     assert set(again.participants["note"]) == {"=1+1"}
 
 
-@pytest.mark.filterwarnings("always")
 def test_a_refusal_is_one_message_and_no_output(tmp_path, capsys):
     data = write(tmp_path / "t.csv", thickness().assign(age=[-9999, 30, 30, 30]))
     assert main(["table", str(data), "--min-quality", "70"]) == 2
@@ -64,10 +62,14 @@ def test_the_models_atlas_is_preferred_but_not_required(tmp_path):
 def test_scans_that_lack_the_chosen_atlas_are_accounted_for(tmp_path):
     first = write(tmp_path / "a.csv", thickness())
     second = write(tmp_path / "b.csv", thickness("destrieux", ["x"]))
-    cohort = DataOptions().load(first, second, prefer=load_atlas("desikan"))
+    with pytest.warns(DataWarning, match="Excluded 1 of 5"):
+        cohort = DataOptions().load(first, second, prefer=load_atlas("desikan"))
     assert reasons(cohort) == {"x": "no desikan thickness was found"}
 
 
+@pytest.mark.filterwarnings("ignore:No row in the participants:neurovnn.exceptions.DataWarning")
+@pytest.mark.filterwarnings("ignore:No usable age:neurovnn.exceptions.DataWarning")
+@pytest.mark.filterwarnings("ignore:Different people have:neurovnn.exceptions.DataWarning")
 def test_load_each_gives_one_cohort_per_atlas_in_order(tmp_path):
     fine = write(tmp_path / "fine.csv", thickness("schaefer100", OTHERS))
     coarse = write(tmp_path / "coarse.csv", thickness())

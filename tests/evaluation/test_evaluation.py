@@ -106,6 +106,7 @@ def test_pure_noise_does_not_look_accurate(small_vnn):
 
 
 @pytest.mark.parametrize("scheme", ["kfold", "site"])
+@pytest.mark.filterwarnings("ignore:Scanned at several sites:neurovnn.exceptions.DataWarning")
 def test_rescans_do_not_leak(scheme):
     cohort, memoriser = noise(100, n_scans=2), KNeighborsRegressor(1)
     assert values(quick(cohort, memoriser, scheme=scheme), "mae").item() > 15
@@ -114,6 +115,7 @@ def test_rescans_do_not_leak(scheme):
     assert values(leaky, "mae").item() < 10
 
 
+@pytest.mark.filterwarnings("ignore:Kept .* regions missing:neurovnn.exceptions.DataWarning")
 def test_imputation_does_not_see_the_test_scans(cohort):
     holed = cohort.thickness.mask(np.random.default_rng(0).random(cohort.thickness.shape) < 0.01)
     Spy.trained_on.clear()
@@ -155,6 +157,7 @@ def test_rescans_do_not_talk_the_ridge_baseline_out_of_its_penalty():
     assert careful.alpha_ > 50 * make_baseline("ridge").fit(scans, people["age"]).alpha_
 
 
+@pytest.mark.filterwarnings("ignore::neurovnn.exceptions.FewControlsWarning")
 def test_only_controls_with_an_age_are_evaluated(simulate):
     cohort = simulate(60, 1, "desikan", patient_share=0.25)
     controls = cohort.participants.index[cohort.participants["group"] == "control"]

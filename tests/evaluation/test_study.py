@@ -23,7 +23,7 @@ def cohorts(simulate):
 @pytest.fixture(scope="module")
 def study(cohorts, small_vnn):
     reversed_rows = nv.Cohort(cohorts[1].thickness[::-1], cohorts[1].participants[::-1])
-    return nv.transfer_study([cohorts[0], reversed_rows], small_vnn)
+    return nv.transfer_study([cohorts[0], reversed_rows], small_vnn, controls="control")
 
 
 def test_the_tables_follow_from_unseen_controls_predictions(study, cohorts):
@@ -52,7 +52,9 @@ def test_plots_show_the_studys_numbers(study):
 
 
 def test_a_regressor_without_regions_has_no_maps(cohorts):
-    study = nv.transfer_study(cohorts, Ridge(), method="geometry", sources="desikan")
+    study = nv.transfer_study(
+        cohorts, Ridge(), method="geometry", sources="desikan", controls="control"
+    )
     assert study.table("r").shape == (1, 2) and study.scores["map_r"].isna().all()
     with pytest.raises(nv.InputError, match="no regional output"):
         nv.plot_transfer_maps(study)
@@ -74,6 +76,7 @@ def test_surface_correlation_is_that_of_the_vertices():
     assert surface_correlation(*maps, *atlases) == pytest.approx(expected)
 
 
+@pytest.mark.filterwarnings("ignore::neurovnn.exceptions.FewControlsWarning")
 def test_rescans_stay_on_one_side(simulate):
     cohorts = [simulate(40, 0, atlas, n_sessions=2) for atlas in ATLASES]
     training, test = split_people(shared_controls(cohorts, None), 0.25, 0)
@@ -90,7 +93,7 @@ def test_refusals(cohorts, simulate):
         (cohorts, {"test_share": 0.001}, "at least 5"),
     ]:
         with pytest.raises(nv.InputError, match=message):
-            nv.transfer_study(arguments, **options)
+            nv.transfer_study(arguments, controls="control", **options)
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,114 @@
+"""The trials file: a search's finished trials, and the conditions under which they ran."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from neurovnn._messages import PathLike, warn
+from neurovnn.cohort import Cohort, fingerprints
+from neurovnn.exceptions import InputError, TrainingScansWarning
+
+# A file without a format is release 1's, whose digests of scans are not `fingerprints`.
+_FORMAT = 2
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Settings that were tried. `point` is their place in the sampler's space."""
+
+    number: int
+    point: dict[str, float]
+    settings: dict[str, Any]
+    mae: float | None = None
+    failure: str | None = None
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """Everything that a trial's result depends on. `folds` and `covariates` are digests."""
+
+    version: str
+    model: str
+    settings: dict[str, Any]
+    fixed_settings: list[str]
+    seed: int
+    round_size: int
+    folds: str
+    covariates: str
+    scans: list[str]
+
+
+@dataclass(frozen=True)
+class Record:
+    """What the file holds. Its keys are the fields of `Trial` and `Conditions`."""
+
+    conditions: Conditions
+    trials: dict[int, Trial] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            saved = json.loads(path.read_bytes())
+            trials = {each["number"]: Trial(**each) for each in saved["trials"]}
+            conditions = Conditions(**saved["conditions"]) if "format" in saved else None
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{path} is damaged") from error
+        if conditions is None or saved["format"] != _FORMAT:
+            raise InputError(f"{path} was written by another release")
+        return cls(conditions, trials)
+
+    def write(self, path: Path) -> None:
+        trials = [asdict(self.trials[number]) for number in sorted(self.trials)]
+        saved = {"trials": trials, "format": _FORMAT, "conditions": asdict(self.conditions)}
+        path.write_text(json.dumps(saved, indent=1) + "\n", encoding="utf-8")
+
+
+def resume(path: Path, conditions: Conditions, overwrite: bool) -> Record:
+    """The trials in `path` if they ran under `conditions`. With `overwrite`, others are dropped."""
+    if not path.exists():
+        return Record(conditions)
+    try:
+        record = Record.read(path)
+    except InputError as error:
+        cause = str(error)
+    else:
+        then, now = asdict(record.conditions), asdict(conditions)
+        changed = [name.replace("_", " ") for name in now if then[name] != now[name]]
+        if not changed:
+            return record
+        cause = f"{path} is of a search with other {', '.join(changed)}"
+    if not overwrite:
+        raise InputError(
+            f"{cause}, so it cannot be resumed. Choose another --out, or start again with --force "
+            "(trials_file= and overwrite=True in Python)."
+        )
+    return Record(conditions)
+
+
+def trials_path(settings_path: PathLike) -> Path:
+    """Where the trials behind a settings file are kept: beside it, as NAME.trials.json."""
+    path = Path(settings_path).expanduser()
+    return path.parent / f"{path.name.removesuffix('.json')}.trials.json"
+
+
+def warn_if_tuned_on(settings_path: PathLike, cohort: Cohort) -> None:
+    """Settings chosen on the scans that they are then scored on flatter the model."""
+    path = trials_path(settings_path)
+    if not path.exists():
+        return
+    try:
+        tuned_on = set(Record.read(path).conditions.scans)
+    except InputError as error:
+        warn(
+            f"{error}, so its scans cannot be recognised. {settings_path} may have been tuned on "
+            "these scans, and the regressor's accuracy here may be optimistic.",
+            TrainingScansWarning,
+        )
+        return
+    if count := sum(each in tuned_on for each in fingerprints(cohort)):
+        warn(
+            f"{settings_path} was tuned on {count} of these {len(cohort)} scans, so the "
+            "regressor's accuracy here is optimistic. Publish a figure from other people.",
+            TrainingScansWarning,
+        )
