@@ -1,7 +1,6 @@
 """The settings file: a regressor's name and settings, as `tune` writes them."""
 
 import json
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -10,7 +9,7 @@ from sklearn.base import BaseEstimator
 
 from neurovnn._messages import PathLike
 from neurovnn.exceptions import InputError
-from neurovnn.models import describe_settings, make_regressor
+from neurovnn.models import class_name, describe_settings, make_regressor
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,9 @@ class Settings:
     @classmethod
     def of(cls, regressor: BaseEstimator) -> Self:
         """Describe one of the package's regressors by how it differs from the default."""
-        model = _model_name(regressor)
+        if (model := class_name(regressor)) is None:
+            kind = type(regressor).__name__
+            raise InputError(f"A settings file can name only neurovnn's regressors, not {kind}.")
         usual, own = describe_settings(make_regressor(model, {})), describe_settings(regressor)
         return cls(model, {name: value for name, value in own.items() if value != usual[name]})
 
@@ -86,15 +87,6 @@ def read_settings(path: PathLike, model: str | None = None) -> Settings:
     if None not in (named, model) and named != model:
         raise InputError(f"{path} is for the model {named}, not for {model}.")
     return Settings(model or named or "vnn", values)
-
-
-def _model_name(regressor: BaseEstimator) -> str:
-    kind = type(regressor).__name__
-    name = kind.lower().removesuffix("regressor").removesuffix("vnn") or "vnn"
-    with suppress(InputError):
-        if type(make_regressor(name, {})) is type(regressor):
-            return name
-    raise InputError(f"A settings file can name only neurovnn's own regressors, and not {kind}.")
 
 
 def seeded(regressor: BaseEstimator, random_state: int | None) -> BaseEstimator:

@@ -86,7 +86,8 @@ def test_load_each_gives_one_cohort_per_atlas_in_order(tmp_path):
     same_people = write(tmp_path / "same.csv", thickness("destrieux", ["sub-1_T1w"]))
     with pytest.raises(InputError, match="several atlases"):
         DataOptions().load_each(coarse, same_people)
-    chosen = DataOptions(atlas="desikan").load_each(coarse, same_people, fine)
+    with pytest.warns(DataWarning, match="no desikan thickness was found"):
+        chosen = DataOptions(atlas="desikan").load_each(coarse, same_people, fine)
     assert [cohort.atlas.name for cohort in chosen] == ["desikan", "schaefer100"]
 
 
