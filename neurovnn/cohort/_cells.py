@@ -63,7 +63,7 @@ def as_millimetres(cells: Sequence[str]) -> tuple[np.ndarray, list[int]]:
     No thickness reaches a thousand, so a comma can only be a decimal mark.
     """
     with suppress(ValueError):
-        return np.array(cells, dtype=float), []
+        return np.fromiter(cells, float, len(cells)), []
     with suppress(ValueError):
         return np.array("\0".join(cells).replace(",", ".").split("\0"), dtype=float), []
     values, unreadable = np.empty(len(cells)), []

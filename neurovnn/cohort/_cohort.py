@@ -74,6 +74,8 @@ class Cohort:
     excluded_participants: pd.DataFrame
     simulated: bool = False
     notices: list[str]
+    _thickness: pd.DataFrame
+    _participants: pd.DataFrame
 
     def __init__(
         self,
@@ -91,7 +93,7 @@ class Cohort:
         others = thickness.iloc[:, [at for at in range(thickness.shape[1]) if at not in regional]]
         covariates = covariates_of(others, participants, notices)
         self._fill(values, covariates, match.atlas, faults, "thickness", notices)
-        note_copies(self.thickness, list(self.participants["participant_id"]), notices)
+        note_copies(self.thickness, self.participants["participant_id"].tolist(), notices)
         self.notices = notices.texts
         notices.give()
 

@@ -97,8 +97,8 @@ def covariates_of(
 
 def completed(covariates: pd.DataFrame, notices: Notices) -> pd.DataFrame:
     """Add what the scans' names tell, and put the usual columns first."""
-    people, scans = covariates.copy(), [str(scan) for scan in covariates.index]
-    stated = people.get("participant_id", scans)
+    people, scans = covariates.copy(), [str(scan) for scan in covariates.index.tolist()]
+    stated = people["participant_id"].tolist() if "participant_id" in people else scans
     people["participant_id"] = [
         person_of(name if isinstance(name, str) else scan)
         for name, scan in zip(stated, scans, strict=True)

@@ -127,7 +127,7 @@ def _tell(cohorts: list[Cohort], request: Request) -> None:
     for cohort in cohorts:
         of_whole = Notices()
         check_versions(request.versions[cohort.atlas], of_whole)
-        note_copies(cohort.thickness, list(cohort.participants["participant_id"]), of_whole)
+        note_copies(cohort.thickness, cohort.participants["participant_id"].tolist(), of_whole)
         for text in cohort.notices:
             told.add(text)
         told.extend(of_whole)

@@ -41,7 +41,7 @@ def read_source(
         covariates = _covariates(part, sheets, source, own)
         if request.min_quality is not None:
             apply_min_quality(covariates, request.min_quality, part.faults)
-        versions = {s: found.revisions[s] for s in covariates.index if s in found.revisions}
+        versions = {s: found.revisions[s] for s in part.scans.ids if s in found.revisions}
         if "cat12_version" in covariates:
             versions.update(covariates["cat12_version"].dropna().astype(str))
         request.versions.setdefault(each, {}).update(

@@ -173,14 +173,14 @@ def pool(named: Sequence[tuple[str, Cohort]], *, one_per_atlas: bool) -> list[Co
     is_on_two = False
     for name, cohort in named:
         by_atlas.setdefault(cohort.atlas, []).append(cohort)
-        own = [*cohort.thickness.index, *cohort.excluded["scan"]]
+        own = [*cohort.thickness.index.tolist(), *cohort.excluded["scan"]]
         if shared := [scan for scan in own if scan in scans]:
             raise InputError(
                 f"{scans[shared[0]]} and {name} both have {some(shared, 3)}. Give each scan once; "
                 "or, if these are different people, set an id_prefix in one's manifest."
             )
         scans.update(dict.fromkeys(own, name))
-        for person in cohort.participants["participant_id"]:
+        for person in cohort.participants["participant_id"].tolist():
             is_on_two |= atlas_of.setdefault(person, cohort.atlas) != cohort.atlas
     if len(by_atlas) > 1 and (is_on_two or not one_per_atlas):
         listed = some(f"{name} is on {cohort.atlas.name}" for name, cohort in named)
