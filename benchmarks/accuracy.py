@@ -22,9 +22,11 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
+from tiny import quick, sized
 
 from neurovnn import VNNRegressor
 
+COHORTS = ["ixi", "fcon1000", "abide68", "abide148"]
 PEERS = ["ridge", "SVR", "Gaussian process"]
 
 
@@ -62,8 +64,8 @@ def variants():
 
 def error(model, scans, ages, seed):
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        folds = KFold(5, shuffle=True, random_state=seed)
-        return np.abs(cross_val_predict(model, scans, ages, cv=folds) - ages).mean()
+        folds = KFold(sized(5, 2), shuffle=True, random_state=seed)
+        return np.abs(cross_val_predict(quick(model), scans, ages, cv=folds) - ages).mean()
 
 
 def main():
@@ -71,7 +73,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--scans", type=int, help="use a random subset of each cohort")
     parser.add_argument("--ablation", action="store_true", help="variants in place of the peers")
-    parser.add_argument("--cohorts", nargs="+", default=["ixi", "fcon1000", "abide68", "abide148"])
+    parser.add_argument("--cohorts", nargs="+", default=sized(COHORTS, COHORTS[:1]))
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
     table = {}

@@ -5,11 +5,15 @@ import sys
 import warnings
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from tiny import TINY, sized
 
 import neurovnn as nv
 
 NAMES = ("ixi", "fcon1000", "abide68", "abide148", "abide308", "aomic68", "aomic148")
+TINY_SITES, TINY_GROUP = ["ICBM", "Milwaukee_b", "NYU", "UM_1"], 24
+LARGE_SITE, N_DRAWS, N_CONTROLS = sized((30, 20, 20), (12, 1, 10))
 
 
 def data_folder():
@@ -20,6 +24,11 @@ def data_folder():
 
 def load(name):
     """One of NAMES, with the scans that have an age. Some may lack a few regions."""
+    cohort = cut_if_tiny(name, read)
+    return cohort.subset(cohort.participants["age"].notna())
+
+
+def read(name):
     data = data_folder()
     abide, aomic = data / "abide", data / "aomic"
     parcellation = "aparc.a2009s" if name.endswith("148") else "aparc"
@@ -38,8 +47,36 @@ def load(name):
         files = sorted(aomic.glob(f"*type-{parcellation}_measure-thickness*"))
         people = aomic / "participants.tsv"
     with warnings.catch_warnings(action="ignore", category=nv.DataWarning):
-        cohort = nv.load_cohort(*files, participants=people, atlas=atlas)
-    return cohort.subset(cohort.participants["age"].notna())
+        return nv.load_cohort(*files, participants=people, atlas=atlas)
+
+
+def cut_if_tiny(name, reader):
+    """`reader(name)`. A tiny run keeps under 100 people or, without the data, simulates them."""
+    if not TINY:
+        return reader(name)
+    if not os.environ.get("NEUROVNN_TEST_DATA"):
+        return stand_in(name)
+    cohort = reader(name)
+    people = cohort.participants
+    if "site" in people and people["site"].isin(TINY_SITES).any():
+        people = people[people["site"].isin(TINY_SITES)]
+        people = people.groupby(list(people.filter(["site", "group"]))).head(TINY_GROUP)
+    else:
+        people = people.head(3 * TINY_GROUP)
+    return cohort.subset(cohort.participants.index.isin(people.index))
+
+
+def stand_in(name):
+    """Simulated people, with the columns that the benchmarks use in the real cohort."""
+    atlas = "destrieux" if name.endswith(("148", "fcon1000")) else "desikan"
+    atlas = "schaefer100" if name == "abide308" else atlas
+    count, share = (4 * TINY_GROUP, 0.5) if name.startswith("abide") else (3 * TINY_GROUP, 0)
+    seed = sum(name[:3].encode())  # The same people on each of a cohort's atlases.
+    cohort = nv.simulate_cohort(count, atlas, seed, n_sites=2, patient_share=share)
+    people = cohort.participants.replace({"site": {"site1": "ICBM"}})
+    people[["ADOS_TOTAL", "FIQ", "func_mean_fd"]] = np.random.default_rng(0).random((count, 3))
+    people["participant_id"] += name[:3]
+    return cohort.with_parts(participants=people if share else people.drop(columns="group"))
 
 
 def complete(name):
@@ -57,12 +94,12 @@ def healthy(name):
     return cohort.subset(people["group"] == "control") if "group" in people else cohort
 
 
-def large_sites(cohort, fewest=30):
+def large_sites(cohort, fewest=LARGE_SITE):
     sites = cohort.participants["site"]
     return cohort.subset(sites.map(sites.value_counts()) >= fewest)
 
 
-def after_calibration(model, cohort, n_draws=20, n_controls=20):
+def after_calibration(model, cohort, n_draws=N_DRAWS, n_controls=N_CONTROLS):
     """For each draw of controls at each site, the others' predictions before and after."""
     people = cohort.participants.assign(site=cohort.participants.get("site", "one site"))
     before, draws = model.predict(cohort), []
@@ -73,7 +110,7 @@ def after_calibration(model, cohort, n_draws=20, n_controls=20):
         after["site"] = people["site"]
         after["site_median"] = after.groupby("site")["age"].transform("median")
         after["draw"] = draw
-        draws.append(after.join(before[["predicted_age", "corrected_gap"]], rsuffix="_before"))
+        draws.append(after.join(before[["predicted_age", "corrected_gap"]].add_suffix("_before")))
     return pd.concat(draws, ignore_index=True)
 
 

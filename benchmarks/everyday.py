@@ -11,6 +11,7 @@ import time
 
 import pandas as pd
 from cohorts import data_folder, show
+from tiny import TINY
 
 PLOT = "import neurovnn as nv; nv.plot_surface(range(400), 'schaefer400').savefig('map.png')"
 
@@ -26,11 +27,12 @@ def measure(*arguments):
 
 
 if __name__ == "__main__":
-    ixi = f"ixi={data_folder().resolve() / 'ixi'}"
-    results = {
-        "neurovnn --help": measure("-m", "neurovnn", "--help"),
-        "neurovnn fit ixi": measure("-m", "neurovnn", "fit", ixi, "--out", "model.safetensors"),
-        "neurovnn demo": measure("-m", "neurovnn", "demo"),
-        "plot_surface, Schaefer 400": measure("-c", PLOT),
-    }
+    results = {"neurovnn --help": measure("-m", "neurovnn", "--help")}
+    if not TINY:  # Each imports torch and trains at full size.
+        ixi = f"ixi={data_folder().resolve() / 'ixi'}"
+        results |= {
+            "neurovnn fit ixi": measure("-m", "neurovnn", "fit", ixi, "--out", "model.safetensors"),
+            "neurovnn demo": measure("-m", "neurovnn", "demo"),
+        }
+    results["plot_surface, Schaefer 400"] = measure("-c", PLOT)
     show("Everyday commands", pd.DataFrame(results).T)

@@ -14,6 +14,7 @@ from cohorts import complete, show
 from scipy.spatial.distance import pdist
 from sklearn.base import clone
 from sklearn.model_selection import StratifiedKFold
+from tiny import quick, sized
 
 from neurovnn import FairVNNRegressor
 from neurovnn.evaluation import make_baseline
@@ -37,7 +38,8 @@ def gap(errors, codes):
 
 def measure(model, scans, ages, codes):
     held_out, training_gaps = np.empty(len(ages)), []
-    for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(scans, codes):
+    folds = StratifiedKFold(sized(5, 2), shuffle=True, random_state=0)
+    for train, test in folds.split(scans, codes):
         extra = {"sensitive": codes[train]} if isinstance(model, FairVNNRegressor) else {}
         errors = np.abs(clone(model).fit(scans[train], ages[train], **extra).predict(scans) - ages)
         held_out[test] = errors[test]
@@ -64,7 +66,7 @@ def main():
         for variant, settings in VARIANTS.items():
             if len(groups) == 2 or settings.get("covariance") != "balanced":
                 models[variant] = FairVNNRegressor(column, n_members=1, random_state=0, **settings)
-        table = {each: measure(model, scans, ages, codes) for each, model in models.items()}
+        table = {each: measure(quick(model), scans, ages, codes) for each, model in models.items()}
         show(f"{name} by {column}, {len(groups)} groups", pd.DataFrame(table).T)
 
 

@@ -11,18 +11,21 @@ import argparse
 import numpy as np
 import torch
 from speed import fit_directly, fit_ours, seconds, simulated
+from tiny import TINY, sized
 
 _DIRECT_MEMBERS = 3
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cuda")
-    parser.add_argument("--members", type=int, default=100)
-    parser.add_argument("--epochs", type=int, default=5)
-    parser.add_argument("--scans", type=int, default=2147)
+    parser.add_argument(
+        "--device", default="cpu" if TINY and not torch.cuda.is_available() else "cuda"
+    )
+    parser.add_argument("--members", type=int, default=sized(100, 2))
+    parser.add_argument("--epochs", type=int, default=sized(5, 1))
+    parser.add_argument("--scans", type=int, default=sized(2147, 32))
     options = parser.parse_args()
-    device, scans, ages = options.device, *simulated(options.scans, 400)
+    device, scans, ages = options.device, *simulated(options.scans, sized(400, 100))
 
     few = scans[:128], ages[:128], 1
     here, on_cpu = (

@@ -13,9 +13,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from cohorts import data_folder, load, show
+from cohorts import cut_if_tiny, data_folder, load, show
 from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
+from tiny import quick, sized
 
 import neurovnn as nv
 from neurovnn.brainage import NO_FOLD, Scores, score_held_out
@@ -29,14 +30,14 @@ REDUCED = {"widths": (8, 8), "n_members": 1, "epochs": 12}
 def planted(options):
     """Regions at least half inside the thinned cortex, against those under a tenth inside."""
     rows = []
-    for atlas in ("schaefer100", "desikan"):
+    for atlas in sized(("schaefer100", "desikan"), ["desikan"]):
         share = planted_thinning(atlas).to_numpy() / PATIENT_EFFECT
         clear = (share >= 0.5) | (share < 0.1)
         for region_bias in (True, False):
-            for seed in range(options.repeats or 3):
-                cohort = nv.simulate_cohort(500, atlas, seed)
+            for seed in range(options.repeats or sized(3, 1)):
+                cohort = nv.simulate_cohort(sized(500, 60), atlas, seed)
                 regressor = nv.VNNRegressor(region_bias=region_bias, random_state=seed)
-                model = nv.BrainAgeModel(regressor).fit(cohort, "control")
+                model = quick(nv.BrainAgeModel(regressor)).fit(cohort, "control")
                 result = nv.compare_groups(model, cohort)
                 regions = result.regions[clear]
                 rankings = {
@@ -88,7 +89,7 @@ def with_main_network(model, cohort):
 
 def sham(options):
     """A quarter of the healthy people are kept out of each new fit, and called patients."""
-    repeats = options.repeats or 200
+    repeats = options.repeats or sized(200, 1)
     for name in ("ixi", "abide68"):
         healthy, rows = load(name), []
         if "group" in healthy.participants:
@@ -98,14 +99,14 @@ def sham(options):
             out = order < len(healthy) // 4
             cohort = labelled(healthy, out)
             regressor = nv.VNNRegressor(**REDUCED, random_state=seed)
-            model = nv.BrainAgeModel(regressor, random_state=seed).fit(cohort, "control")
+            model = quick(nv.BrainAgeModel(regressor, random_state=seed)).fit(cohort, "control")
             designs = {
                 "a quarter": findings(model, cohort),
                 "15 people": findings(model, labelled(healthy, out, ~out | (order < 15))),
                 "a quarter, by the main network": with_main_network(model, cohort),
             }
             if name == "ixi":
-                local = labelled(healthy, order >= 30, out)
+                local = labelled(healthy, order >= sized(30, 6), out)
                 designs["against 30 calibration controls"] = findings(
                     model.calibrate(local, "control"), local
                 )
@@ -118,10 +119,10 @@ def sham(options):
 
 
 def abide(options):
-    cohort = nv.load_cohort(f"abide={data_folder() / 'abide'}")
-    for region_bias in (True, False):
+    cohort = cut_if_tiny("abide", lambda name: nv.load_cohort(f"{name}={data_folder() / name}"))
+    for region_bias in sized((True, False), [True]):
         regressor = nv.VNNRegressor(region_bias=region_bias, random_state=0)
-        model = nv.BrainAgeModel(regressor).fit(cohort, "control")
+        model = quick(nv.BrainAgeModel(regressor)).fit(cohort, "control")
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(
                 options.out or scratch, f"abide_{'default' if region_bias else 'plain'}.html"

@@ -16,12 +16,13 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+from tiny import TINY, sized
 
 from neurovnn.atlas import load_atlas
 from neurovnn.io import load_cohort
 
 ATLASES = ["desikan", "destrieux", "schaefer100", "schaefer200", "schaefer400"]
-DISTINCT_SCANS = 100
+DISTINCT_SCANS = sized(100, 5)
 
 
 def cat12_names(atlas):
@@ -70,7 +71,7 @@ def measure(data, participants):
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)
-    print(json.dumps([int(cohort.participants["age"].count()), wall, cpu, megabytes]))
+    return [int(cohort.participants["age"].count()), wall, cpu, megabytes]
 
 
 def run(write, n_scans):
@@ -80,18 +81,22 @@ def run(write, n_scans):
         rows = (f"sub-{scan}\t{20 + scan % 60}\t{'FM'[scan % 2]}\n" for scan in range(n_scans))
         participants.write_text("participant_id\tage\tsex\n" + "".join(rows))
         command = [sys.executable, __file__, "--measure", data, participants]
-        n_read, *figures = json.loads(subprocess.check_output(command))
+        n_read, *figures = (
+            measure(data, participants) if TINY else json.loads(subprocess.check_output(command))
+        )
     assert n_read == n_scans
     return figures
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scale", type=float, default=1, help="share of the full sizes")
+    parser.add_argument(
+        "--scale", type=float, default=sized(1, 0.001), help="share of the full sizes"
+    )
     parser.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.measure:
-        return measure(*options.measure)
+        return print(json.dumps(measure(*options.measure)))
     print("| input | scans | seconds | CPU seconds | peak MB | CPU ratio to a tenth |")
     print("|---|---|---|---|---|---|")
     for label, write, full in (("catROIs", write_catrois, 10_000), ("CSV", write_csv, 50_000)):

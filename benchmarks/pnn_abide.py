@@ -12,6 +12,7 @@ import pandas as pd
 from cohorts import arrays, show
 from sklearn.base import clone
 from sklearn.model_selection import KFold
+from tiny import quick, sized
 
 from neurovnn import PNNRegressor
 from neurovnn.covariance import estimate_covariance
@@ -36,8 +37,8 @@ class OnCovariance(PNNRegressor):
 def cross_validate(model, scans, ages, seed):
     """Each scan's held-out error, and each fold's MAE and zeros in the precision matrix."""
     errors, folds = np.empty(len(ages)), []
-    for train, test in KFold(5, shuffle=True, random_state=seed).split(scans):
-        fitted = clone(model).fit(scans[train], ages[train])
+    for train, test in KFold(sized(5, 2), shuffle=True, random_state=seed).split(scans):
+        fitted = quick(clone(model)).fit(scans[train], ages[train])
         errors[test] = np.abs(fitted.predict(scans[test]) - ages[test])
         zeros = np.sum(fitted.precision_ == 0) if hasattr(fitted, "precision_") else np.nan
         folds.append((errors[test].mean(), zeros))

@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 from cohorts import show
 from sklearn.linear_model import RidgeCV
+from tiny import quick, sized
 
 from neurovnn import PNNRegressor
 
-N_NODES, N_TEST, PERTURBATION = 50, 2000, 0.05
-SIZES = (250, 1000, 4000, 16000)
+N_NODES, N_TEST, PERTURBATION = sized(50, 12), 2000, 0.05
+SIZES = sized((250, 1000, 4000, 16000), (250, 1000))
 NETWORK = {"widths": (8,), "taps": 3, "region_bias": False, "n_members": 1, "epochs": 40}
 TRAINING = {"noise": 0.0, "weight_decay": 0.0, "loss": "mse", "target": "standard"}
 VARIANTS = {method: {"method": method} for method in ("sample", "glasso", "naive", "joint")}
@@ -59,7 +60,8 @@ def measure(size, seed):
         yield {"T": size, "model": name, "MAE": np.abs(predicted - y[test]).mean()}
     for name, settings in (VARIANTS | AT_1000 if size == 1000 else VARIANTS).items():
         steps = {"batch_size": max(size // 30, 8), "random_state": seed}
-        model = PNNRegressor(**NETWORK, **TRAINING, **steps, **settings).fit(X[train], y[train])
+        model = quick(PNNRegressor(**NETWORK, **TRAINING, **steps, **settings))
+        model.fit(X[train], y[train])
         estimate = model.precision_ / np.outer(model.scale_, model.scale_)
         yield {
             "T": size,
@@ -73,7 +75,7 @@ def measure(size, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=sized(3, 1))
     seeds = range(parser.parse_args().seeds)
     rows = pd.DataFrame(row for size in SIZES for seed in seeds for row in measure(size, seed))
     poster = rows[rows["T"] == 1000].drop(columns="T").groupby("model", sort=False)

@@ -15,6 +15,7 @@ from cohorts import arrays, show
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
+from tiny import quick, sized
 
 from neurovnn import RobustVNNRegressor, VNNRegressor
 from neurovnn.evaluation import make_baseline
@@ -40,11 +41,12 @@ def main():
     network = {"region_bias": parser.parse_args().region_bias, "n_members": 1, "random_state": 0}
     models = {name: make_baseline(name) for name in ("median_age", "ridge")}
     models |= {"plain": VNNRegressor(**network), "robust": RobustVNNRegressor(**network)}
-    (scans, ages), folds, table = arrays("ixi"), KFold(3, shuffle=True, random_state=0), {}
-    for kind, share in CASES:
+    (scans, ages), table = arrays("ixi"), {}
+    folds = KFold(sized(3, 2), shuffle=True, random_state=0)
+    for kind, share in sized(CASES, CASES[::3] + CASES[-1:]):
         data, errors = corrupt(scans, kind, share), {}
         for name, model in models.items():
-            pipeline = make_pipeline(SimpleImputer(), model)
+            pipeline = make_pipeline(SimpleImputer(), quick(model))
             errors[name] = np.abs(cross_val_predict(pipeline, data, ages, cv=folds) - ages)
         change = errors["robust"] - errors["plain"]
         table[kind, share] = {name: each.mean() for name, each in errors.items()} | {

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from cohorts import run_parts, show
 from speed import TAPS, WIDTHS
+from tiny import TINY
 
 import neurovnn as nv
 
@@ -36,6 +37,8 @@ def measure(n_scans, n_regions, settings):
 
 
 def table(shapes, settings):
+    if TINY:  # In this process, since a new one spends seconds on imports.
+        return pd.DataFrame([measure(64, 32, settings)])
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         return pd.DataFrame([pool.submit(measure, *shape, settings).result() for shape in shapes])
 

@@ -14,11 +14,12 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from tiny import quick, sized
 
 from neurovnn import ScatteringRegressor
 from neurovnn.evaluation import make_baseline
 
-N_TRAINING, LABELS = 400, (20, 50, 100, 200)
+N_TRAINING, LABELS = sized((400, (20, 50, 100, 200)), (40, (20,)))
 VARIANTS = {
     "diffusion": {},
     "hann": {"wavelets": "hann"},
@@ -30,7 +31,7 @@ VARIANTS = {
 
 def predictions(X, y, unlabelled, X_test):
     for name in ("median_age", "ridge", "pca"):
-        yield f"{name}, labelled only", make_baseline(name).fit(X, y).predict(X_test)
+        yield f"{name}, labelled only", quick(make_baseline(name)).fit(X, y).predict(X_test)
     pca = make_pipeline(StandardScaler(), PCA(20)).fit(np.vstack([X, unlabelled]))
     ridge = RidgeCV(np.logspace(-2, 6, 33)).fit(pca.transform(X), y)
     yield "20 components of all scans, ridge", ridge.predict(pca.transform(X_test))
@@ -41,7 +42,7 @@ def predictions(X, y, unlabelled, X_test):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=20)
+    parser.add_argument("--draws", type=int, default=sized(20, 2))
     n_draws, (scans, ages), rows = parser.parse_args().draws, arrays("ixi"), []
     for draw in range(n_draws):
         order = np.random.default_rng(draw).permutation(len(ages))

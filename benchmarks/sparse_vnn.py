@@ -13,6 +13,7 @@ import pandas as pd
 import torch
 from cohorts import arrays, show
 from scipy.linalg import block_diag
+from tiny import quick, sized
 
 from neurovnn import SparseVNNRegressor, check_stability
 from neurovnn.covariance import (
@@ -24,7 +25,7 @@ from neurovnn.covariance import (
 )
 from neurovnn.nn import DenseGraph, SparseGraph
 
-SIZES = (20, 50, 100, 400)
+SIZES = sized((20, 50, 100, 400), (20,))
 BLOCKS = block_diag(*[np.full((5, 5), 0.6) + 0.4 * np.eye(5)] * 20)
 VARIANTS = {"dense": {"threshold": 0.0}} | {
     m: {"method": m} for m in ("hard", "soft", "acv", "rcv")
@@ -46,7 +47,7 @@ def error():
     for name, truth in {"blocks": BLOCKS, "IXI's matrix": np.corrcoef(arrays("ixi")[0].T)}.items():
         samples = (
             rng.multivariate_normal(0 * truth[0], truth, size, method="cholesky")
-            for size in SIZES * 20
+            for size in SIZES * sized(20, 1)
         )
         rows = [
             (method, len(scans), np.linalg.norm(found - truth, 2) / np.linalg.norm(truth, 2))
@@ -63,11 +64,14 @@ def steadiness():
     X = rng.multivariate_normal(np.zeros(100), BLOCKS, 556, method="cholesky")
     y = X @ rng.random(100) + rng.normal(0, 3, len(X))
     for name, (scans, target) in {"simulated blocks": (X, y), "IXI": arrays("ixi")}.items():
-        train, test = np.split(rng.permutation(len(target)), [450])
+        train, test = np.split(rng.permutation(len(target)), [sized(450, 40)])
         table = {}
         for method, settings in VARIANTS.items():
-            model = SparseVNNRegressor(random_state=0, **settings).fit(scans[train], target[train])
-            draws = check_stability(model, scans[train], scans[test], sizes=SIZES)
+            model = quick(SparseVNNRegressor(random_state=0, **settings))
+            model.fit(scans[train], target[train])
+            draws = check_stability(
+                model, scans[train], scans[test], sizes=SIZES, n_draws=sized(10, 1)
+            )
             own = np.abs(model.predict(scans[test]) - target[test]).mean()
             table[method] = {"MAE": own, **draws.groupby("n_scans")["change"].mean()}
         constant = np.abs(np.median(target[train]) - target[test]).mean()
@@ -89,7 +93,7 @@ def speed():
     torch.set_num_threads(1)
     torch.manual_seed(0)
     table = {}
-    for n_regions in (100, 200, 400, 1000):
+    for n_regions in sized((100, 200, 400, 1000), [20]):
         signal = torch.randn(1, 16 * 32, n_regions, requires_grad=True)
         for density in (0.01, 0.02, 0.05, 0.1, 0.2, 0.3):
             upper = (torch.rand(n_regions, n_regions) < density).float().triu()

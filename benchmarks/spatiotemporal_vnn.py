@@ -16,11 +16,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.signal import lfilter
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
+from tiny import quick, sized
 
 from neurovnn import SpatiotemporalVNN
 from neurovnn.covariance import OnlineCovariance
 
-N_REGIONS, N_TIMES, N_FIT, WINDOW = 30, 2000, 600, 5
+N_REGIONS, N_TIMES, N_FIT, WINDOW = sized((30, 2000, 600, 5), (6, 50, 40, 5))
 FORGETTING, N_COMPONENTS = 0.01, 6
 
 
@@ -60,7 +61,9 @@ def temporal_pca(series, horizon):
         scores.append(row @ basis / np.sqrt(N_REGIONS))
     scores = np.array(scores)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        mlp = MLPRegressor(hidden_layer_sizes=256, batch_size="auto", max_iter=100, random_state=0)
+        mlp = MLPRegressor(
+            hidden_layer_sizes=256, batch_size="auto", max_iter=sized(100, 1), random_state=0
+        )
         mlp.fit(scores[: N_FIT - horizon], series[horizon:N_FIT])
     return [
         mlp.partial_fit(scores[[now - horizon]], series[[now]]).predict(scores[[now]])[0]
@@ -81,7 +84,8 @@ def online_ridge(series, horizon):
 
 
 def spatiotemporal_vnn(series, horizon, **settings):
-    model = SpatiotemporalVNN(horizon=horizon, random_state=0, **settings).fit(series[:N_FIT])
+    model = quick(SpatiotemporalVNN(horizon=horizon, random_state=0, **settings))
+    model.fit(series[:N_FIT])
     return [model.partial_fit(row[None]).forecast() for row in series[N_FIT:-horizon]]
 
 
@@ -91,7 +95,7 @@ def without_the_graph(series, horizon):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--seeds", type=int, default=sized(2, 1))
     parser.add_argument("--horizons", type=int, nargs="+", default=[1, 3])
     options, rows = parser.parse_args(), []
     baselines = (training_mean, persistence, temporal_pca, online_ridge, without_the_graph)

@@ -16,6 +16,7 @@ import pandas as pd
 import torch
 from cohorts import show
 from threadpoolctl import threadpool_limits
+from tiny import sized
 
 import neurovnn as nv
 from neurovnn.nn import VNN, DenseGraph
@@ -24,6 +25,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from direct import direct_contributions
 
 WIDTHS, TAPS, BATCH = (35, 35, 35), (2, 2, 9), 32
+STEPS, TURNS = sized((16, 5), (2, 1))
 
 
 def fit_ours(scans, ages, epochs, **settings):
@@ -60,8 +62,9 @@ def seconds(work, *arguments, **options):
 
 
 def gemm_rate():
-    square = torch.rand(1500, 1500)
-    return 2 * 1500**3 / min(seconds(torch.mm, square, square) for _ in range(5))
+    side = sized(1500, 50)
+    square = torch.rand(side, side)
+    return 2 * side**3 / min(seconds(torch.mm, square, square) for _ in range(5))
 
 
 def step_flops(n_regions):
@@ -80,25 +83,25 @@ def simulated(n_scans, n_regions):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--regions", type=int, nargs="+", default=[100, 200, 400])
-    parser.add_argument("--epochs", type=int, default=6)
+    parser.add_argument("--regions", type=int, nargs="+", default=sized([100, 200, 400], [100]))
+    parser.add_argument("--epochs", type=int, default=sized(6, 1))
     options = parser.parse_args()
     threadpool_limits(options.threads)
     torch.set_num_threads(options.threads)
     rows = {}
     fits = {"direct": fit_directly, "exact": fit_ours, "rank 16": partial(fit_ours, rank=16)}
     for n_regions in options.regions:
-        scans, ages = simulated(16 * BATCH, n_regions)
+        scans, ages = simulated(STEPS * BATCH, n_regions)
         for fit in fits.values():
             fit(scans[: 2 * BATCH], ages[: 2 * BATCH], 1)
         # In turns, so that a slow spell of the machine does not fall on one of them alone.
         runs = pd.DataFrame(
             {name: seconds(fit, scans, ages, options.epochs) for name, fit in fits.items()}
             | {"GEMM": gemm_rate()}
-            for _ in range(5)
+            for _ in range(TURNS)
         )
         peak = runs.pop("GEMM").max()
-        times = dict(runs.min() / (16 * options.epochs))  # Other load only ever adds time.
+        times = dict(runs.min() / (STEPS * options.epochs))  # Other load only ever adds time.
         rows[n_regions] = {f"{name}, ms a step": 1000 * each for name, each in times.items()} | {
             "exact, times faster": times["direct"] / times["exact"],
             "rank 16, times faster": times["direct"] / times["rank 16"],

@@ -14,15 +14,21 @@ from cohorts import arrays, show
 from numpy.polynomial import polynomial
 from sklearn.datasets import make_regression
 from sklearn.model_selection import train_test_split
+from tiny import quick, sized
 
 from neurovnn import PCARegressor, VNNRegressor, check_stability
 
-FILTER_SIZES = (400, 1600, 6400, 25600)
+FILTER_SIZES = sized((400, 1600, 6400, 25600), (400, 1600))
 
 
 def tutorial_data():
     X, y = make_regression(
-        1000, 100, n_informative=20, effective_rank=25, tail_strength=0.7, noise=3, random_state=0
+        *sized((1000, 100), (120, 30)),
+        n_informative=20,
+        effective_rank=25,
+        tail_strength=0.7,
+        noise=3,
+        random_state=0,
     )
     return X, y - y.min()
 
@@ -55,7 +61,7 @@ def filter_errors(model, X, rng):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", type=int, default=10)
+    parser.add_argument("--models", type=int, default=sized(10, 1))
     parser.add_argument("--cohort")
     options = parser.parse_args()
     data = arrays(options.cohort) if options.cohort else tutorial_data()
@@ -64,8 +70,8 @@ def main():
     for seed in range(options.models):
         models = regressors(seed)
         for name, model in models.items():
-            draws = {"sizes": sizes, "n_draws": 3, "random_state": seed}
-            table = check_stability(model.fit(X, y), X, X_test, y_test, **draws)
+            draws = {"sizes": sizes, "n_draws": sized(3, 1), "random_state": seed}
+            table = check_stability(quick(model).fit(X, y), X, X_test, y_test, **draws)
             tables.append(table.assign(model=name))
         errors.append(list(filter_errors(models["tutorial's VNN"], X, np.random.default_rng(seed))))
     rows = pd.concat(tables)

@@ -18,6 +18,7 @@ from cohorts import (
     show,
 )
 from sklearn.model_selection import KFold
+from tiny import quick, sized
 
 import neurovnn as nv
 from neurovnn.evaluation import TEST_SHARE, TunedRidge, run_case_study, split_people, study_models
@@ -25,19 +26,19 @@ from neurovnn.evaluation import TEST_SHARE, TunedRidge, run_case_study, split_pe
 
 def abide():
     """Everyone with all three tables. Each quarter in turn is kept from training and transfer."""
-    cohorts = [load(f"abide{size}") for size in (68, 148, 308)]
+    cohorts = [load(f"abide{size}") for size in sized((68, 148, 308), (68, 308))]
     scans = reduce(pd.Index.intersection, (each.thickness.index for each in cohorts))
     people = cohorts[0].participants.loc[scans].drop(columns="group")
     cohorts = [nv.Cohort(each.thickness.loc[scans], people, each.atlas) for each in cohorts]
     sizes, scores, shifts = {each.atlas.name: len(each.atlas) for each in cohorts}, [], []
-    for _, rows in KFold(4, shuffle=True, random_state=0).split(scans):
+    for _, rows in KFold(sized(4, 2), shuffle=True, random_state=0).split(scans):
         unseen = scans.isin(scans[rows])
         training, test = ([each.subset(side) for each in cohorts] for side in (~unseen, unseen))
-        models = [nv.BrainAgeModel().fit(each) for each in training]
+        models = [quick(nv.BrainAgeModel()).fit(each) for each in training]
         for way in ("geometry", "reference", "paired", "published"):
             scores.append(study_models(models, training, test, way).scores.assign(way=way))
         ages = training[0].participants["age"]
-        for source, target in permutations(range(3), 2):
+        for source, target in permutations(range(len(cohorts)), 2):
             before = models[source].predict(test[source])["predicted_age"].mean()
             oldest = training[target].subset(ages >= ages.quantile(0.75))
             for way in ("reference", "published"):
@@ -53,9 +54,9 @@ def abide():
 
 
 def tutorial():
-    atlases = [f"schaefer{size}" for size in (100, 200, 400)]
-    cohorts = [nv.simulate_cohort(2147, atlas, 0, patient_share=0) for atlas in atlases]
-    network = nv.VNNRegressor.published(random_state=0)
+    atlases = [f"schaefer{size}" for size in sized((100, 200, 400), (100, 200))]
+    cohorts = [nv.simulate_cohort(sized(2147, 50), atlas, 0, patient_share=0) for atlas in atlases]
+    network = quick(nv.VNNRegressor.published(random_state=0))
     result = run_case_study(network, *split_people(cohorts, TEST_SHARE, 0))
     show("Simulated case study 2", result.accuracy, 3)
     show("Simulated agreement (the tutorial: r above 0.97)", result.agreement, 4)
@@ -64,7 +65,7 @@ def tutorial():
 def other_scanners():
     cohort = healthy("fcon1000")
     cohort = large_sites(cohort.subset(cohort.participants["age"] >= 20))
-    model = nv.BrainAgeModel().fit(healthy("ixi")).transfer("destrieux")
+    model = quick(nv.BrainAgeModel()).fit(healthy("ixi")).transfer("destrieux")
     draws = after_calibration(model, cohort)
     show("IXI, moved to Destrieux, on FCON1000 (targets: 1, 2.5, 7.5)", calibration_figures(draws))
     icbm = draws[draws["site"] == "ICBM"].groupby("draw")
@@ -77,14 +78,14 @@ def two_atlases():
     folds = {
         name: np.random.default_rng(0).permutation(len(each)) % 5 for name, each in cohorts.items()
     }
-    for fold in range(5):
+    for fold in range(sized(5, 1)):
         ixi, fcon = (each.subset(folds[name] != fold) for name, each in cohorts.items())
         trainings = {"IXI": [ixi], "FCON1000": [fcon]}
         trainings |= {"IXI + FCON1000": [ixi, fcon], "FCON1000 + IXI": [fcon, ixi]}
         for label, training in trainings.items():
             for kind, regressor in {"VNN": None, "ridge": TunedRidge()}.items():
                 # Two folds: they decide only the correction, which an MAE does not use.
-                model = nv.BrainAgeModel(regressor, n_folds=2).fit(training)
+                model = quick(nv.BrainAgeModel(regressor, n_folds=2)).fit(training)
                 for name, cohort in cohorts.items():
                     gaps = model.predict(cohort.subset(folds[name] == fold))["gap"]
                     errors += [(kind, label, name, abs(gap)) for gap in gaps]
