@@ -1,4 +1,5 @@
 import shutil
+import warnings
 from io import BytesIO
 
 import numpy as np
@@ -15,6 +16,11 @@ from neurovnn.report._blocks import Chart, Section, Table
 
 SCRIPT = "</script><script>window.injected=1</script>"
 IMAGE = '<img src=x onerror="window.injected=1">'
+
+new_sites = pytest.mark.filterwarnings("ignore::neurovnn.NotCalibratedWarning")
+small_group = pytest.mark.filterwarnings(
+    "ignore:The group 'patient' has only:neurovnn.ComparisonWarning"
+)
 
 
 def text_of(path):
@@ -36,7 +42,8 @@ def awkward():
     thickness.loc[IMAGE] = np.nan
     people["group"] = people["group"].replace("patient", SCRIPT)
     people["site"] = people["site"].replace({"site1": "=1+1", "site2": r"$\bad^$"})
-    return nv.Cohort(thickness, people.assign(mmse=np.random.default_rng(0).normal(size=90)))
+    with pytest.warns(nv.DataWarning, match="Excluded 1 of 90"):
+        return nv.Cohort(thickness, people.assign(mmse=np.random.default_rng(0).normal(size=90)))
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +53,11 @@ def page(trained, awkward, tmp_path_factory):
     blocks = ["<b>text</b>", Table("extra", "A table.", pd.DataFrame({"r": [0.987]}))]
     extra = Section("Transfer", [*blocks, Chart("extra", "A chart.", figure)])
     path = tmp_path_factory.mktemp("report") / "my report #1.html"
-    return nv.write_report(trained, awkward, path, scores="mmse", _sections=[extra])
+    with (
+        warnings.catch_warnings(action="ignore", category=nv.CoverageWarning),
+        pytest.warns(nv.NotCalibratedWarning, match="neither trained on"),
+    ):
+        return nv.write_report(trained, awkward, path, scores="mmse", _sections=[extra])
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +65,7 @@ def ridge(simulate):
     return nv.BrainAgeModel(Ridge(3)).fit(simulate(100, 0))
 
 
+@new_sites
 def test_the_page_and_its_files_hold_the_statistics(page, trained, awkward):
     result, text = nv.compare_groups(trained, awkward, scores="mmse"), text_of(page)
     for name in ("contrasts", "regions", "systems", "change", "reliability", "associations"):
@@ -140,6 +152,7 @@ def test_no_groups_and_no_regions(ridge, simulate, tmp_path):
     )
 
 
+@pytest.mark.filterwarnings("ignore:Left out of the statistics:neurovnn.DataWarning")
 def test_no_ages(trained, simulate, tmp_path):
     cohort = nv.Cohort(simulate(4, 1).thickness.rename(lambda scan: f"{scan}x"))
     path = nv.write_report(trained, cohort, tmp_path / "r.html")
@@ -155,6 +168,9 @@ def test_patients_alone_are_not_taken_for_controls(ridge, simulate, tmp_path):
     assert "too few controls here" in text_of(path)
 
 
+@small_group
+@pytest.mark.filterwarnings("ignore::neurovnn.FewControlsWarning")
+@pytest.mark.filterwarnings("ignore::neurovnn.NoSignalWarning")
 def test_an_atlas_without_borders_gets_tables_but_no_maps(small_vnn, tmp_path):
     cohort = nv.simulate_cohort(50, "desikan", 0)
     cohort = nv.Cohort(cohort.thickness[nv.load_atlas("dkt").regions], cohort.participants)
@@ -163,6 +179,9 @@ def test_an_atlas_without_borders_gets_tables_but_no_maps(small_vnn, tmp_path):
     assert "No maps" in text_of(path) and len(table_of(path, "regions")) == 62
 
 
+@small_group
+@pytest.mark.filterwarnings("ignore::neurovnn.CoverageWarning")
+@new_sites
 def test_replacing_a_report_leaves_no_stale_table(ridge, tmp_path):
     cohort, path = nv.simulate_cohort(40, random_state=1), tmp_path / "r.html"
     nv.write_report(ridge, cohort, path)
@@ -216,6 +235,7 @@ def test_bad_input_leaves_nothing(command, tmp_path, capsys, name, flags, messag
 
 
 @pytest.mark.parametrize("keys", [["participant_id"], ["participant_id", "session"]])
+@small_group
 def test_an_index_named_as_a_column_changes_nothing(ridge, tmp_path, keys):
     cohort = nv.simulate_cohort(30, random_state=1, n_sessions=len(keys))
     people = cohort.participants.set_index(keys)

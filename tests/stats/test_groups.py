@@ -1,4 +1,5 @@
 import warnings
+from functools import partialmethod
 
 import numpy as np
 import pandas as pd
@@ -6,6 +7,7 @@ import pytest
 import statsmodels.formula.api as smf
 from scipy import stats
 from sklearn.linear_model import Ridge
+from statsmodels.regression.mixed_linear_model import MixedLM
 from statsmodels.stats.multitest import multipletests
 
 import neurovnn as nv
@@ -13,6 +15,13 @@ from neurovnn.stats._linear import partial_effect
 
 COVARIATES = "age + sex + site"
 GROUP = "C(group, Treatment('control'))"
+
+ageing_past_the_range = pytest.mark.filterwarnings("ignore::neurovnn.AgeRangeWarning")
+new_sites = pytest.mark.filterwarnings(
+    "ignore:The model is neither trained on:neurovnn.NotCalibratedWarning"
+)
+missing_ages = pytest.mark.filterwarnings("ignore:No usable age:neurovnn.DataWarning")
+confounded = pytest.mark.filterwarnings("ignore:.*largely confounded:neurovnn.ComparisonWarning")
 
 
 def changed(cohort, **columns):
@@ -117,6 +126,7 @@ def test_scores_are_related_to_the_gap_within_groups(ridge, study):
     assert (table.loc["by_group", "p_corrected"] > 0.05).all()
 
 
+@ageing_past_the_range
 def test_rescans_match_a_mixed_model(ridge, followed):
     result = nv.compare_groups(ridge, followed)
     scans = result.scans.assign(age=result.scans.groupby("participant_id")["age"].transform("mean"))
@@ -133,6 +143,21 @@ def test_rescans_match_a_mixed_model(ridge, followed):
     assert result.reliability["upper"][0] > result.reliability["icc"][0]
 
 
+@ageing_past_the_range
+def test_a_mixed_model_that_did_not_converge_gives_no_reliability(ridge, followed, monkeypatch):
+    assert len(nv.compare_groups(ridge, followed).reliability) == 1
+    # The real optimiser, stopped after its first step.
+    monkeypatch.setattr(MixedLM, "fit", partialmethod(MixedLM.fit, maxiter=1))
+    with pytest.warns(nv.ComparisonWarning, match="did not converge"):
+        result = nv.compare_groups(ridge, followed)
+    assert result.reliability.empty
+    people = result.scans.groupby(["participant_id", "group", "sex", "site"])
+    means = people[["corrected_gap", "age"]].mean().reset_index()
+    fit = smf.ols(f"corrected_gap ~ group + {COVARIATES}", means).fit()
+    assert result.contrasts["difference"][0] == pytest.approx(fit.params["group[T.patient]"])
+
+
+@ageing_past_the_range
 def test_a_planted_yearly_change_is_found(ridge):
     cohort = strangers(80, 5, n_sessions=3)
     people, weights = cohort.participants, ridge.regressor_.coef_
@@ -143,6 +168,7 @@ def test_a_planted_yearly_change_is_found(ridge):
     assert patients["years_followed"] == pytest.approx(2)
 
 
+@pytest.mark.filterwarnings("ignore::neurovnn.SessionAgeWarning")
 def test_copies_of_a_scan_add_no_certainty(ridge, study):
     thickness, people = (
         pd.concat([t] * 4, ignore_index=True) for t in (study.thickness, study.participants)
@@ -164,6 +190,8 @@ def test_sessions_of_one_age_give_no_yearly_change(ridge, followed, named_sessio
     assert result.change.empty and result.reliability["icc"][0] > 0.5
 
 
+@new_sites
+@ageing_past_the_range
 def test_a_change_of_scanner_is_not_change_over_time(ridge):
     cohort = strangers(40, 6, n_sessions=3)
     moved = (cohort.participants["session"] == "ses-3").to_numpy()
@@ -175,6 +203,7 @@ def test_a_change_of_scanner_is_not_change_over_time(ridge):
     np.testing.assert_allclose(found["yearly_change"], expected["yearly_change"])
 
 
+@missing_ages
 def test_scans_left_out_are_listed_and_change_nothing(ridge, study):
     row, people = np.arange(120), study.participants
     cohort = changed(study, age=people["age"].mask(row == 0), group=people["group"].mask(row == 1))
@@ -207,6 +236,9 @@ def few_patients(people, count):
         ({}, {"p_correction": "none"}, "must be one of"),
     ],
 )
+@new_sites
+@missing_ages
+@pytest.mark.filterwarnings("ignore:Left out of the statistics:neurovnn.DataWarning")
 def test_what_cannot_be_compared_is_refused(ridge, study, columns, options, message):
     with pytest.raises(nv.InputError, match=message):
         nv.compare_groups(ridge, changed(study, **columns), **options)
@@ -222,12 +254,16 @@ def test_what_cannot_be_compared_is_refused(ridge, study, columns, options, mess
         ({"site": lambda p: p["group"].mask(np.arange(120) < 12, "both")}, "largely confounded"),
     ],
 )
+@new_sites
+@confounded
+@pytest.mark.filterwarnings("ignore:.*sites with no controls:neurovnn.ComparisonWarning")
 def test_weak_designs_are_warned_of(ridge, study, columns, message):
     with pytest.warns(nv.ComparisonWarning, match=message):
         result = nv.compare_groups(ridge, changed(study, **columns))
     assert list(result.contrasts["group"]) == ["patient"]
 
 
+@pytest.mark.filterwarnings("ignore::neurovnn.FewControlsWarning")
 def test_calibration_controls_are_noticed_and_leave_the_difference_alone(ridge, study):
     with warnings.catch_warnings(action="error", category=nv.ComparisonWarning):
         before = nv.compare_groups(ridge, study)
@@ -237,6 +273,7 @@ def test_calibration_controls_are_noticed_and_leave_the_difference_alone(ridge, 
     pd.testing.assert_frame_equal(before.contrasts, after.contrasts)
 
 
+@confounded
 def test_a_difference_that_comes_from_a_curved_age_trend_is_warned_of(ridge, simulate):
     cohort, weights = strangers(200, 8, patient_share=0), ridge.regressor_.coef_
     from_middle = (cohort.participants["age"] - 53).abs()

@@ -117,6 +117,7 @@ def test_fold_networks_quirks_are_not_group_differences(simulate):
     assert regions["residual_difference"].abs().max() < 100
 
 
+@pytest.mark.filterwarnings("ignore::neurovnn.NotCalibratedWarning")
 def test_a_transferred_model_is_explained_on_the_cohorts_atlas(trained):
     cohort = nv.simulate_cohort(40, "desikan", 1, patient_share=0.5)
     result = nv.compare_groups(trained.transfer("desikan"), cohort)

@@ -11,6 +11,10 @@ from sklearn.linear_model import Ridge
 import neurovnn as nv
 from neurovnn.atlas._geometry import overlap
 
+uncalibrated = pytest.mark.filterwarnings(
+    "ignore:The model has not been calibrated since:neurovnn.NotCalibratedWarning"
+)
+
 
 def ages(model, cohort):
     return model.predict(cohort)["predicted_age"]
@@ -18,6 +22,7 @@ def ages(model, cohort):
 
 @pytest.mark.parametrize("atlas", ["schaefer400", "desikan"])
 @pytest.mark.parametrize("way", ["geometry", "reference", "paired"])
+@uncalibrated
 def test_predictions_survive_the_move(trained, simulate, atlas, way):
     target = atlas if way == "geometry" else simulate(100, 2, atlas)
     moved = trained.transfer(target, simulate(100, 2) if way == "paired" else None)
@@ -35,6 +40,7 @@ def test_predictions_survive_the_move(trained, simulate, atlas, way):
     np.testing.assert_allclose(gaps, table["corrected_gap"], atol=1e-8)
 
 
+@uncalibrated
 def test_predict_moves_by_itself_with_a_warning(trained, simulate):
     one = simulate(1, 1, "schaefer200")
     with pytest.warns(nv.TransferWarning, match="geometry"):
@@ -47,6 +53,7 @@ def test_there_and_back_loses_nothing(trained, simulate):
     pd.testing.assert_frame_equal(back.predict(cohort), trained.predict(cohort))
 
 
+@uncalibrated
 def test_calibration_is_dropped_with_a_warning(trained, simulate):
     calibrated, cohort = trained.calibrate(simulate(90, 2)), simulate(90, 2, "desikan")
     with pytest.warns(nv.TransferWarning, match="dropped"):
@@ -57,6 +64,7 @@ def test_calibration_is_dropped_with_a_warning(trained, simulate):
     assert abs(table["corrected_gap"].mean()) < 1e-8
 
 
+@uncalibrated
 def test_an_elderly_reference_stays_elderly_except_as_published(trained, simulate):
     cohort = simulate(500, 2, "schaefer200")
     is_old = cohort.participants["age"] > 70
@@ -68,9 +76,10 @@ def test_an_elderly_reference_stays_elderly_except_as_published(trained, simulat
     assert ages(trained.transfer(old, method="published"), old).mean() < before - 10
 
 
+@uncalibrated
 def test_pairs_undo_a_pipeline_that_scales_thickness(trained, simulate):
     def stretched(cohort):
-        return nv.Cohort(2.3 + 1.5 * (cohort.thickness - 2.5), cohort.participants)
+        return nv.Cohort(3.0 + 1.5 * (cohort.thickness - 2.5), cohort.participants)
 
     reference, paired = stretched(simulate(200, 2, "schaefer200")), simulate(200, 2)
     backwards = nv.Cohort(paired.thickness[::-1], paired.participants[::-1])
@@ -78,6 +87,9 @@ def test_pairs_undo_a_pipeline_that_scales_thickness(trained, simulate):
     assert (after - ages(trained, simulate(60, 1))).abs().mean() < 2.5
 
 
+@uncalibrated
+@pytest.mark.filterwarnings("ignore::neurovnn.NoSignalWarning")
+@pytest.mark.filterwarnings("ignore::neurovnn.AgeRangeWarning")
 def test_the_published_transfer_is_exact(simulate):
     regressor = nv.VNNRegressor.published(widths=(4, 4), taps=(2, 5), n_members=1, epochs=2)
     model = nv.BrainAgeModel(regressor.set_params(random_state=0), n_folds=2).fit(simulate(60, 0))
@@ -101,6 +113,7 @@ def test_duplicating_every_region_changes_nothing(simulate, small_vnn, region_bi
     np.testing.assert_allclose(moved.predict(scans @ twice.T), regressor.predict(scans))
 
 
+@uncalibrated
 def test_planted_thinning_is_found_on_the_new_atlas(trained, simulate):
     patients = simulate(150, 1, "schaefer400", patient_share=1, patient_effect=0.3)
     healthy = simulate(150, 1, "schaefer400")
@@ -123,6 +136,7 @@ def test_one_model_from_two_atlases(simulate, tmp_path, small_vnn):
         assert table["predicted_age"].corr(table["age"]) > 0.65
 
 
+@uncalibrated
 def test_any_regressor_moves(simulate):
     model = nv.BrainAgeModel(Ridge(1)).fit(simulate(200, 0))
     after = ages(model.transfer("schaefer400"), simulate(50, 1, "schaefer400"))
