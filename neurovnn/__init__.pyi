@@ -7,9 +7,12 @@ from .cohort import Cohort as Cohort
 from .cohort import simulate_cohort as simulate_cohort
 from .evaluation import Evaluation as Evaluation
 from .evaluation import TransferStudy as TransferStudy
+from .evaluation import Tuning as Tuning
 from .evaluation import evaluate as evaluate
 from .evaluation import transfer_study as transfer_study
+from .evaluation import tune as tune
 from .exceptions import AgeRangeWarning as AgeRangeWarning
+from .exceptions import AgeTrendWarning as AgeTrendWarning
 from .exceptions import CAT12VersionWarning as CAT12VersionWarning
 from .exceptions import ComparisonWarning as ComparisonWarning
 from .exceptions import CoverageWarning as CoverageWarning
@@ -27,6 +30,7 @@ from .io import fetch as fetch
 from .io import load_cohort as load_cohort
 from .models import CovarianceScattering as CovarianceScattering
 from .models import FairVNNRegressor as FairVNNRegressor
+from .models import MonotoneVNNRegressor as MonotoneVNNRegressor
 from .models import PCARegressor as PCARegressor
 from .models import PNNRegressor as PNNRegressor
 from .models import RobustVNNRegressor as RobustVNNRegressor
@@ -35,6 +39,7 @@ from .models import SparseVNNRegressor as SparseVNNRegressor
 from .models import SpatiotemporalVNN as SpatiotemporalVNN
 from .models import VNNRegressor as VNNRegressor
 from .models import check_stability as check_stability
+from .normative import NormativeModel as NormativeModel
 from .plotting import plot_eigenvectors as plot_eigenvectors
 from .plotting import plot_frequency_response as plot_frequency_response
 from .plotting import plot_precision as plot_precision

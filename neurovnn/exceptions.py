@@ -33,6 +33,10 @@ class AgeRangeWarning(NeuroVNNWarning):
     """Ages lie outside those that the model was trained on."""
 
 
+class AgeTrendWarning(NeuroVNNWarning):
+    """Controls' gaps still depend on their age after the correction."""
+
+
 class OutlierWarning(NeuroVNNWarning):
     """Scans lie far from the training distribution."""
 

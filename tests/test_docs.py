@@ -18,6 +18,7 @@ def code_blocks(page):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if code_blocks(p)], ids=lambda p: p.name)
+@pytest.mark.filterwarnings("default::neurovnn.NeuroVNNWarning")
 def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(code_blocks(page)), page.name, "exec"), {"__name__": "page"})

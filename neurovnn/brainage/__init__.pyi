@@ -1,9 +1,5 @@
 from ._coverage import coverage_table as coverage_table
 from ._coverage import warn_of_poor_coverage as warn_of_poor_coverage
-from ._fitting import check_trainable as check_trainable
-from ._fitting import checked_regressor as checked_regressor
-from ._fitting import fit_regressor as fit_regressor
-from ._fitting import predict_ages as predict_ages
 from ._folds import NO_FOLD as NO_FOLD
 from ._folds_file import FoldsLike as FoldsLike
 from ._folds_file import KnownFolds as KnownFolds
@@ -14,11 +10,16 @@ from ._held_out import score_held_out as score_held_out
 from ._model import BrainAgeModel as BrainAgeModel
 from ._model import load_model as load_model
 from ._parts import Fitted as Fitted
+from ._regressors import checked_regressor as checked_regressor
+from ._regressors import fit_regressor as fit_regressor
+from ._regressors import predict_ages as predict_ages
 from ._release1 import Evaluation as Evaluation
 from ._release1 import GroupComparison as GroupComparison
 from ._release1 import TransferStudy as TransferStudy
 from ._release1 import compare_groups as compare_groups
 from ._release1 import evaluate as evaluate
 from ._release1 import transfer_study as transfer_study
+from ._scoring import DESCRIBING as DESCRIBING
 from ._scoring import Scores as Scores
 from ._summary import summarise as summarise
+from ._training_set import check_trainable as check_trainable

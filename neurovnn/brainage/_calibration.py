@@ -6,12 +6,15 @@ import numpy as np
 import pandas as pd
 
 from neurovnn._messages import some, warn
-from neurovnn.brainage._fitting import predict_ages, regional_departures
+from neurovnn.brainage._atrophy import local_gaps, monotone_scans
+from neurovnn.brainage._deviations import covariates_of, thickness_norms
 from neurovnn.brainage._folds import NO_FOLD, training_fold
-from neurovnn.brainage._parts import UNNAMED_SITE, Fitted, Site
+from neurovnn.brainage._parts import UNNAMED_SITE, Fitted, Site, SiteAtrophy, SiteNorms
+from neurovnn.brainage._regressors import predict_ages, regional_departures
 from neurovnn.brainage._scoring import site_names
 from neurovnn.cohort import Cohort, person_weights
 from neurovnn.exceptions import DataWarning, FewControlsWarning, InputError
+from neurovnn.normative import Covariates, LocalTrend
 
 ENOUGH_LOCAL_CONTROLS = 20
 
@@ -21,12 +24,11 @@ def calibrate_sites(fitted: Fitted, controls: Cohort, folds: pd.DataFrame | None
     counts = people.groupby(names)["participant_id"].nunique()
     _check_counts(counts, people.index[names == UNNAMED_SITE], fitted)
     _check_naming(UNNAMED_SITE not in counts, fitted)
-    thickness = controls.thickness.to_numpy(dtype=float)
     trained_in = training_fold(controls, folds, strict=True)
     sites = {}
     for name in counts.index:
         rows = names == name
-        sites[name] = _fit_site(fitted, thickness[rows], people[rows], trained_in[rows])
+        sites[name] = _fit_site(fitted, controls.subset(rows), trained_in[rows])
     replaced = {name.casefold() for name in sites} | {UNNAMED_SITE}
     kept = {
         name: site for name, site in fitted.calibration.items() if name.casefold() not in replaced
@@ -65,29 +67,63 @@ def _check_counts(counts: pd.Series, unnamed: pd.Index, fitted: Fitted) -> None:
         )
 
 
-def _fit_site(
-    fitted: Fitted, thickness: np.ndarray, people: pd.DataFrame, trained_in: np.ndarray
-) -> Site:
+def _fit_site(fitted: Fitted, controls: Cohort, trained_in: np.ndarray) -> Site:
+    people, thickness = controls.participants, controls.thickness.to_numpy(dtype=float)
     scans, as_read = fitted.to_home(thickness), fitted.scans_as_read
     ages, weights = people["age"].to_numpy(), person_weights(people)
-    weights /= weights.sum()
-    offsets = weights @ (scans - fitted.scaling.trend.at(ages))
+    shares = weights / weights.sum()
+    offsets = shares @ (scans - fitted.scaling.trend.at(ages))
     scans = scans - offsets
     networks = [fitted.scorer(fold) for fold in range(NO_FOLD, fitted.n_folds)]
     predicted = np.stack([predict_ages(each.regressor, scans) for each in networks])
     seen = np.flatnonzero(trained_in != NO_FOLD)
     predicted[:, seen] = predicted[trained_in[seen] + 1, seen]  # never in-sample predictions
-    basis = fitted.correction.basis(ages)
+    correction = fitted.correction
     patterns = [
-        weights @ (regional_departures(each.regressor, scans) - basis @ each.pattern)
+        shares
+        @ (regional_departures(each.regressor, scans) - correction.basis(ages) @ each.pattern)
         for each in networks
     ]
+    gaps = predicted - correction.expected(ages)
+    usual = np.array(fitted.provenance.corrected_gap_sd)
+    if fitted.norms is not None:
+        usual = fitted.norms.gap.expected(Covariates.of(ages))[1]
     return Site(
         n_people=int(people["participant_id"].nunique()),
         offsets=offsets,
-        gap_shifts=(predicted - fitted.correction.expected(ages)) @ weights,
+        gap_shifts=gaps @ shares,
         pattern_shifts=np.stack(patterns),
-        interval_shifts=(ages - predicted) @ weights - fitted.intervals.mean_error,
-        mean=weights @ as_read.fill(thickness),
-        usual_distance=as_read.median_distance(thickness) / np.sqrt(1 - weights @ weights),
+        interval_shifts=(ages - predicted) @ shares - fitted.intervals.mean_error,
+        mean=shares @ as_read.fill(thickness),
+        usual_distance=as_read.median_distance(thickness) / np.sqrt(1 - shares @ shares),
+        gap_trend=LocalTrend.fit(gaps[0, :, None] / correction.divisor, usual, ages, weights),
+        atrophy=_fit_atrophy(fitted, thickness, ages, weights),
+        norms=_fit_norms(fitted, as_read.fill(thickness), people, weights),
     )
+
+
+def _fit_atrophy(
+    fitted: Fitted, thickness: np.ndarray, ages: np.ndarray, weights: np.ndarray
+) -> SiteAtrophy | None:
+    """All of it is subtracted whatever a scan's thickness, so the gap stays monotone."""
+    if fitted.atrophy is None:
+        return None
+    scans = monotone_scans(fitted, thickness)
+    offsets = np.average(scans - fitted.scaling.trend.at(ages), axis=0, weights=weights)
+    folds = range(NO_FOLD, fitted.n_folds)
+    gaps = np.stack([local_gaps(fitted, fold, scans - offsets, ages) for fold in folds])
+    usual = fitted.atrophy.gap_norms.expected(Covariates.of(ages))[1]
+    trend = LocalTrend.fit(gaps[0].mean(axis=1, keepdims=True), usual, ages, weights)
+    return SiteAtrophy(offsets, np.average(gaps, axis=1, weights=weights), trend)
+
+
+def _fit_norms(
+    fitted: Fitted, scans: np.ndarray, people: pd.DataFrame, weights: np.ndarray
+) -> SiteNorms | None:
+    if fitted.norms is None:
+        return None
+    known, folds = covariates_of(people), range(NO_FOLD, fitted.n_folds)
+    expected = [thickness_norms(fitted, fold).for_one_site().expected(known) for fold in folds]
+    shifts = [np.average(scans - mean, axis=0, weights=weights) for mean, _ in expected]
+    mean, spread = expected[0]
+    return SiteNorms(np.stack(shifts), LocalTrend.fit(scans - mean, spread, known.ages, weights))

@@ -19,13 +19,15 @@ class Field:
     """Where a key's value lives in the object.
 
     An `inline` field's own keys stand among its parent's. A field that is `left_out_if_none` has no
-    key while it is None.
+    key while it is None. Files of a format before `since` lack the key, and the attribute then
+    keeps its default.
     """
 
     attribute: str
     codec: Codec = PLAIN
     inline: bool = False
     left_out_if_none: bool = False
+    since: int = 1
 
 
 def record(build: Callable[..., Any], /, **keys: str | Field) -> Codec:
@@ -45,7 +47,7 @@ def record(build: Callable[..., Any], /, **keys: str | Field) -> Codec:
         parts = {
             field.attribute: field.codec.read(saved if field.inline else saved[key])
             for key, field in fields.items()
-            if key in saved or not field.left_out_if_none
+            if key in saved or not (field.left_out_if_none or field.since > 1)
         }
         return build(**parts)
 

@@ -5,7 +5,12 @@ import pandas as pd
 from neurovnn._messages import some, warn
 from neurovnn.exceptions import CoverageWarning
 
-_POOR_COVERAGE, _FEWEST_TO_JUDGE = 0.8, 10
+POOR_COVERAGE, FEWEST_TO_JUDGE = 0.8, 10
+
+
+def decade_name(age: float) -> str:
+    start = age // 10 * 10
+    return f"{start:.0f}-{start + 9:.0f}"
 
 
 def coverage_table(scored: pd.DataFrame) -> pd.DataFrame:
@@ -17,7 +22,7 @@ def coverage_table(scored: pd.DataFrame) -> pd.DataFrame:
     )
     decades = scored.groupby(scored["age"] // 10 * 10)
     parts = [("all", "all", scored)]
-    parts += [("age", f"{start:.0f}-{start + 9:.0f}", part) for start, part in decades]
+    parts += [("age", decade_name(start), part) for start, part in decades]
     if "site" in scored:
         parts += [("site", site, part) for site, part in scored.groupby("site")]
     rows = [
@@ -28,10 +33,11 @@ def coverage_table(scored: pd.DataFrame) -> pd.DataFrame:
 
 
 def warn_of_poor_coverage(table: pd.DataFrame) -> None:
-    poor = table[(table["coverage"] < _POOR_COVERAGE) & (table["n_people"] >= _FEWEST_TO_JUDGE)]
+    poor = table[(table["coverage"] < POOR_COVERAGE) & (table["n_people"] >= FEWEST_TO_JUDGE)]
     if len(poor):
         places = [
-            f"{'overall' if row.by == 'all' else f'{row.by} {row.level}'} ({row.coverage:.0%})"
+            ("overall" if row.by == "all" else f"{row.by} {row.level}")
+            + f" ({int(100 * row.coverage)}%)"
             for row in poor.itertuples()
         ]
         warn(

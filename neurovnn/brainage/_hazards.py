@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 
 from neurovnn._messages import counted, some, warn
+from neurovnn.brainage._flatness import warn_of_age_trend
 from neurovnn.brainage._folds import NO_FOLD, training_fold
-from neurovnn.brainage._parts import UNNAMED_SITE, Fitted
+from neurovnn.brainage._parts import Fitted
 from neurovnn.brainage._scoring import Scores, site_names
+from neurovnn.brainage._trust import why_sites_are_new
 from neurovnn.cohort import Cohort, evident_control_label, group_labels, in_group
 from neurovnn.exceptions import (
     AgeRangeWarning,
@@ -23,11 +25,19 @@ _PATTERN_SHIFT, _GAP_SHIFT = 0.35, 0.25
 _FEWEST_FOR_A_MEAN = 5
 
 
-def warn_of_hazards(scores: Scores) -> None:
+def warn_of_hazards(scores: Scores, controls: str | None = None) -> None:
     people = scores.cohort.participants
-    if reason := why_not_calibrated(scores):
+    if reason := why_not_calibrated(scores, controls):
         warn(f"{reason} {CALIBRATION_REMEDY}", NotCalibratedWarning)
     warn_of_age_range(scores.fitted, people)
+    gaps = people[["participant_id", "age"]].assign(
+        corrected_gap=scores.corrected_gaps, atrophy_gap=scores.atrophy_gaps
+    )
+    warn_of_age_trend(
+        gaps[_presumed_controls(people, controls)],
+        "Calibrate the model on more local controls, of these ages, and adjust for age.",
+        scores.fitted.provenance.n_people,
+    )
     if len(far := people.index[scores.outliers]):
         warn(
             f"Far from the training distribution: {counted(len(far), 'scan')} of {len(people)} "
@@ -57,31 +67,25 @@ def warn_of_training_scans(cohort: Cohort, folds: pd.DataFrame | None) -> None:
         )
 
 
-def why_not_calibrated(scores: Scores) -> str | None:
-    fitted = scores.fitted
+def why_not_calibrated(scores: Scores, controls: str | None = None) -> str | None:
     sites = set(site_names(scores.cohort.participants)[~scores.calibrated])
-    if sites and fitted.calibration:
-        return (
-            f"The model is calibrated to {some(fitted.calibration)}, not to {some(sorted(sites))}."
-        )
-    if sites and fitted.provenance.caveat:
-        return f"{fitted.provenance.caveat} It is not calibrated to these data."
-    if sites and fitted.route.last_move:
-        return f"The model has not been calibrated since its transfer to {fitted.atlas.name}."
-    if new := sorted(
-        each for each in sites - {UNNAMED_SITE} if not fitted.provenance.trained_at(each)
-    ):
-        return f"The model is neither trained on nor calibrated to the sites {some(new)}."
-    return _shift_in_the_data(scores)
+    rows = _presumed_controls(scores.cohort.participants, controls)
+    return why_sites_are_new(scores.fitted, sites) or _shift_in_the_data(scores, rows)
 
 
-def _shift_in_the_data(scores: Scores) -> str | None:
+def _presumed_controls(people: pd.DataFrame, label: str | None) -> np.ndarray:
+    """Patients are expected to differ, so among groups only a known label counts."""
+    label = label or evident_control_label(people)
+    if label is None and group_labels(people):
+        return np.zeros(len(people), dtype=bool)
+    return in_group(people, label)
+
+
+def _shift_in_the_data(scores: Scores, controls: np.ndarray) -> str | None:
     """Site names can be absent, or reused, so look at the controls themselves."""
     fitted, people = scores.fitted, scores.cohort.participants
-    label = evident_control_label(people)
-    if label is None and group_labels(people):
-        return None  # Patients are expected to differ.
-    controls = in_group(people, label)
+    if not controls.any():
+        return None
     aged = controls & ~np.isnan(scores.ages)
     local = min((site.n_people for site in fitted.calibration.values()), default=np.inf)
 
@@ -96,8 +100,10 @@ def _shift_in_the_data(scores: Scores) -> str | None:
     pattern_shift = usual.scans.distance(centre[None])[0] / usual.usual_distance
     if pattern_shift > np.hypot(_PATTERN_SHIFT, 1.5 * error(controls)):
         return "Thickness in these scans differs from the model's, as another scanner's would."
-    if aged.sum() >= _FEWEST_FOR_A_MEAN:
-        gap = scores.corrected_gaps[aged].mean()
-        if abs(gap) > fitted.provenance.corrected_gap_sd * (_GAP_SHIFT + 3 * error(aged)):
-            return f"The mean corrected gap of those not marked as patients is {gap:+.1f} years."
+    if aged.sum() < _FEWEST_FOR_A_MEAN:
+        return None
+    for name, gaps in scores.gaps.items():
+        if abs(mean := gaps[aged].mean()) > fitted.gap_sd(name) * (_GAP_SHIFT + 3 * error(aged)):
+            words = name.replace("_", " ")
+            return f"The mean {words} of those not marked as patients is {mean:+.1f} years."
     return None

@@ -11,7 +11,12 @@ from neurovnn.cohort import Cohort, check_cohort
 from neurovnn.exceptions import TrainingScansWarning
 
 
-def score_held_out(model: BrainAgeModel, cohort: Cohort, folds: FoldsLike | None = None) -> Scores:
+def score_held_out(
+    model: BrainAgeModel,
+    cohort: Cohort,
+    folds: FoldsLike | None = None,
+    controls: str | None = None,
+) -> Scores:
     """Score each training control by the network that did not see them, and the rest alike.
 
     Were the others scored by the main network, its quirks would read as group differences. It
@@ -31,5 +36,5 @@ def score_held_out(model: BrainAgeModel, cohort: Cohort, folds: FoldsLike | None
     elif ((trained_in := training_fold(cohort, table)) != NO_FOLD).any():
         assigned = spread_over_folds(people, trained_in, fitted.n_folds)
     scores = Scores(fitted, cohort, assigned)
-    warn_of_hazards(scores)
+    warn_of_hazards(scores, controls)
     return scores

@@ -26,14 +26,18 @@ from neurovnn.brainage import _hazards, _moving
 from neurovnn.brainage._archive import read_archive, write_archive
 from neurovnn.brainage._calibration import calibrate_sites
 from neurovnn.brainage._coverage import coverage_table, warn_of_poor_coverage
-from neurovnn.brainage._fitting import check_trainable, checked_regressor, fit_model
+from neurovnn.brainage._fitting import fit_model
 from neurovnn.brainage._folds_file import COLUMNS, KnownFolds, folds_path
 from neurovnn.brainage._parts import Fitted, Settings
+from neurovnn.brainage._regressors import checked_regressor, monotone_beside
 from neurovnn.brainage._schema import FORMAT_VERSION, from_tree, to_tree
 from neurovnn.brainage._scoring import Scores, site_names
 from neurovnn.brainage._summary import summarise
+from neurovnn.brainage._training_set import check_trainable
 from neurovnn.cohort import Cohort, Label, check_cohort, fingerprints, select_controls
 from neurovnn.exceptions import InputError, TrainingScansWarning
+from neurovnn.models import MonotoneVNNRegressor, NetworkRegressor, describe_settings
+from neurovnn.nn import resolve_device
 from neurovnn.normative import CORRECTIONS
 
 REFERENCE = "reference"
@@ -83,12 +87,14 @@ class BrainAgeModel(BaseEstimator):
     def __init__(
         self,
         regressor: Any = None,
+        atrophy: Any = True,
         *,
-        correction: str = "linear",
+        correction: str = "spline",
         n_folds: int = 5,
         random_state: int | None = 0,
     ) -> None:
         self.regressor = regressor
+        self.atrophy = atrophy
         self.correction = correction
         self.n_folds = n_folds
         self.random_state = random_state
@@ -108,6 +114,7 @@ class BrainAgeModel(BaseEstimator):
         check_choice("correction", self.correction, CORRECTIONS)
         check_count("n_folds", self.n_folds, minimum=2)
         regressor = checked_regressor(self.regressor, self.random_state)
+        monotone = monotone_beside(regressor, self.atrophy, self.random_state)
         several = isinstance(cohort, list | tuple) and len(cohort) > 0
         cohorts = cast(Sequence[Cohort], cohort if several else [cohort])
         for each in cohorts:
@@ -119,8 +126,8 @@ class BrainAgeModel(BaseEstimator):
             for each, has_groups in zip(cohorts, grouped, strict=True)
         ]
         check_trainable(chosen, self.n_folds)
-        settings = Settings(self.correction, self.n_folds, self.random_state)
-        self._fitted, self.out_of_fold_ = fit_model(chosen, regressor, settings)
+        settings = Settings(self.correction, self.n_folds, self.random_state, monotone is not None)
+        self._fitted, self.out_of_fold_ = fit_model(chosen, regressor, monotone, settings)
         digests = [digest for each in chosen for digest in fingerprints(each)]
         folds = self.out_of_fold_.assign(model=self._fitted.provenance.id, fingerprint=digests)
         self._folds, self._versions = KnownFolds(folds[COLUMNS].reset_index(drop=True)), None
@@ -149,6 +156,12 @@ class BrainAgeModel(BaseEstimator):
         """Contributions less what controls of that age show. A row's mean is `corrected_gap`."""
         return self._score(cohort).regional_gaps()
 
+    def regional_atrophy(self, cohort: Cohort) -> pd.DataFrame:
+        return self._score(cohort).regional_atrophy()
+
+    def deviations(self, cohort: Cohort) -> pd.DataFrame:
+        return self._score(cohort).deviations()
+
     def coverage(self, cohort: Cohort, controls: Label | None = None) -> pd.DataFrame:
         """How often the intervals hold unseen controls' ages: overall, by decade and by site.
 
@@ -156,7 +169,7 @@ class BrainAgeModel(BaseEstimator):
         """
         check_cohort("cohort", cohort)
         cohort = select_controls(cohort, controls, "the coverage")
-        table = coverage_table(self.predict(cohort).join(cohort.participants.filter(["site"])))
+        table = coverage_table(self.predict(cohort))
         warn_of_poor_coverage(table)
         return table
 
@@ -271,12 +284,16 @@ class BrainAgeModel(BaseEstimator):
         cls, fitted: Fitted, folds: KnownFolds, versions: FileVersions | None = None
     ) -> Self:
         """The inverse of `fitted`, and no part of the user's API either."""
-        model = cls(clone(fitted.regressor), **asdict(fitted.settings))
+        settings = asdict(fitted.settings)
+        if fitted.norms is None:  # Fitted again, a model of format 1 gains what it lacks.
+            settings["atrophy"] = True
+        elif fitted.atrophy is not None:
+            own = clone(fitted.atrophy.networks[0].regressor)
+            usual = MonotoneVNNRegressor(random_state=fitted.settings.random_state)
+            settings["atrophy"] = describe_settings(own) == describe_settings(usual) or own
+        model = cls(clone(fitted.regressor), **settings)
         model._fitted, model._folds, model._versions = fitted, folds, versions
         return model
-
-    def _checked_regressor(self) -> Any:
-        return checked_regressor(self.regressor, self.random_state)
 
     def _with(self, fitted: Fitted) -> Self:
         other: Self = copy.copy(self)
@@ -293,17 +310,35 @@ class BrainAgeModel(BaseEstimator):
         return scores
 
 
-def load_model(path: PathLike) -> BrainAgeModel:
-    """Open a model file, or with ``"reference"`` the bundled model. No code is run.
+def load_model(path: PathLike, device: str = "auto") -> BrainAgeModel:
+    """Open a model file. No code in it is run.
+
+    Parameters
+    ----------
+    path : path or "reference"
+        A file that `BrainAgeModel.save` wrote, or the bundled model.
+    device : {"auto", "cpu", "cuda", "cuda:N", "mps"}
+        Where the networks run. "auto" takes a CUDA device if there is one.
+
+    Returns
+    -------
+    BrainAgeModel
 
     Raises
     ------
     InputError
         If the file is damaged, is not a model, or has a newer format than this release reads.
+
+    Examples
+    --------
+    >>> import neurovnn as nv
+    >>> nv.load_model("reference", device="cpu").atlas.name
+    'desikan'
     """
+    resolve_device(device)
     if path == REFERENCE:
         with as_file(files("neurovnn.brainage") / "reference.safetensors") as bundled:
-            return load_model(bundled)
+            return load_model(bundled, device)
     path = Path(path).expanduser()
     tree = read_archive(path, FORMAT_VERSION)
     try:
@@ -313,5 +348,8 @@ def load_model(path: PathLike) -> BrainAgeModel:
             f"{path} holds something that this neurovnn, {__version__}, does not know: {error}. "
             f"It was written by {tree.get('package_version')}; upgrade neurovnn."
         ) from error
+    for network in (*fitted.networks, *(fitted.atrophy.networks if fitted.atrophy else ())):
+        if isinstance(network.regressor, NetworkRegressor):
+            network.regressor.set_params(device=device)
     versions = FileVersions(tree["format_version"], tree["package_version"])
     return BrainAgeModel.from_parts(fitted, KnownFolds.beside(path, fitted), versions)

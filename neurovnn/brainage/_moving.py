@@ -7,10 +7,11 @@ import numpy as np
 
 from neurovnn._messages import check_choice, some, warn
 from neurovnn.atlas import Atlas
-from neurovnn.brainage._fitting import predict_ages
+from neurovnn.brainage._deviations import carry_norms
 from neurovnn.brainage._folds import NO_FOLD
 from neurovnn.brainage._hazards import warn_of_age_range
 from neurovnn.brainage._parts import Fitted, Network, Scaling
+from neurovnn.brainage._regressors import predict_ages
 from neurovnn.brainage._route import Move, Route
 from neurovnn.cohort import Cohort, Label, check_cohort, check_same_scans, select_controls
 from neurovnn.covariance import Gaussian, held_out_distance
@@ -220,4 +221,15 @@ def _as_published(fitted: Fitted, reference: Cohort) -> Fitted:
     usual = held_out_distance(scans)
     outlying = usual * old.outlier_distance / old.usual_distance
     scaling = Scaling(gaussian, AgeTrend(old.trend.ages, thickness), usual, outlying)
-    return replace(fitted, route=Route(reference.atlas), networks=networks, scaling=scaling)
+    atrophy, norms = fitted.atrophy, fitted.norms
+    if atrophy is not None:
+        local = (
+            Network(each.regressor.with_regions(scans, lambda: shares), each.pattern @ shares.T)
+            for each in atrophy.networks
+        )
+        atrophy = replace(atrophy, networks=tuple(local))
+    if norms is not None:
+        carried = (carry_norms(fitted, each, gaussian, shares) for each in norms.thickness)
+        norms = replace(norms, thickness=tuple(carried))
+    parts: dict[str, Any] = {"scaling": scaling, "atrophy": atrophy, "norms": norms}
+    return replace(fitted, route=Route(reference.atlas), networks=networks, **parts)

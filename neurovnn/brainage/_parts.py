@@ -10,7 +10,7 @@ from neurovnn.atlas import Atlas
 from neurovnn.brainage._provenance import Provenance
 from neurovnn.brainage._route import Route
 from neurovnn.covariance import Gaussian
-from neurovnn.normative import AgeTrend, Correction, Intervals
+from neurovnn.normative import AgeTrend, Correction, Intervals, LocalTrend, Norms
 
 UNNAMED_SITE = ""
 
@@ -22,6 +22,7 @@ class Settings:
     correction: str
     n_folds: int
     random_state: int | None
+    atrophy: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,44 @@ class Scaling:
 
 
 @dataclass(frozen=True)
+class Atrophy:
+    """The monotone networks, one for each age network, and the spread and norms of their gap.
+
+    Here a network's `pattern` is the whole of what its controls show in each region.
+    """
+
+    networks: tuple[Network, ...]
+    divisor: float
+    gap_sd: float
+    gap_norms: Norms
+
+
+@dataclass(frozen=True)
+class ModelNorms:
+    """Norms of thickness, one for each age network, and of the corrected gap."""
+
+    thickness: tuple[Norms, ...]
+    gap: Norms
+
+
+@dataclass(frozen=True)
+class SiteAtrophy:
+    """`offsets` come off scans on the networks' atlas, and `shifts` and `trend` off the gaps."""
+
+    offsets: np.ndarray
+    shifts: np.ndarray
+    trend: LocalTrend
+
+
+@dataclass(frozen=True)
+class SiteNorms:
+    """How a site's thickness departs from the norms, on the atlas that the model reads."""
+
+    shifts: np.ndarray
+    trend: LocalTrend
+
+
+@dataclass(frozen=True)
 class Site:
     """One site's calibration, on the networks' own atlas. Shifts have a row per network.
 
@@ -60,13 +99,18 @@ class Site:
     interval_shifts: np.ndarray
     mean: np.ndarray
     usual_distance: float
+    gap_trend: LocalTrend | None = None
+    atrophy: SiteAtrophy | None = None
+    norms: SiteNorms | None = None
+    pipelines: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Fitted:
     """`networks` holds the one trained on all controls, then one per fold.
 
-    They work on the atlas `route.home`, as do `scaling` and `calibration`.
+    They work on the atlas `route.home`, as do the other parts. A model of format 1 has neither
+    `atrophy` nor `norms`.
     """
 
     settings: Settings
@@ -76,6 +120,8 @@ class Fitted:
     correction: Correction
     intervals: Intervals
     provenance: Provenance
+    atrophy: Atrophy | None = None
+    norms: ModelNorms | None = None
     calibration: Mapping[str, Site] = field(default_factory=dict)
 
     @property
@@ -98,6 +144,12 @@ class Fitted:
     def scans_as_read(self) -> Gaussian:
         """What usual scans look like on `atlas`."""
         return (self.route.bridge or self.scaling).scans
+
+    def gap_sd(self, gap: str) -> float:
+        """The SD of "corrected_gap" or "atrophy_gap" in held-out controls."""
+        if gap == "atrophy_gap":
+            return np.nan if self.atrophy is None else self.atrophy.gap_sd
+        return self.provenance.corrected_gap_sd
 
     def scorer(self, fold: int) -> Network:
         """A fold's network, or for -1 the main one, ready for scans from `to_home`."""

@@ -63,6 +63,7 @@ class Provenance:
     r: float
     corrected_gap_sd: float
     coverage: tuple[Coverage, ...]
+    pipelines: tuple[str, ...] = ()
     caveat: str | None = None
     credit: str | None = None
     bundled: bool | None = None

@@ -1,6 +1,7 @@
 """Which atlas a model reads, and how scans get from there to its networks."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,10 @@ class Route:
     def moves(self) -> list[Move]:
         """The transfers that are still in effect, the earlier first."""
         return list(dict.fromkeys(move for move in (self.home_move, self.last_move) if move))
+
+    @cached_property
+    def monotone_bridge(self) -> Bridge | None:
+        return None if self.bridge is None else self.bridge.monotone()
 
     def reads_natively(self, atlas: Atlas) -> bool:
         """Tell whether the networks were made for scans on this atlas."""

@@ -10,10 +10,20 @@ import numpy as np
 
 from neurovnn.atlas import BUNDLED, Atlas, bundled_atlas
 from neurovnn.brainage._codecs import PLAIN, Codec, Field, either, listed, named, optional, record
-from neurovnn.brainage._parts import Fitted, Network, Scaling, Settings, Site
+from neurovnn.brainage._parts import (
+    Atrophy,
+    Fitted,
+    ModelNorms,
+    Network,
+    Scaling,
+    Settings,
+    Site,
+    SiteAtrophy,
+    SiteNorms,
+)
 from neurovnn.brainage._provenance import AgeHistogram, Coverage, Provenance
 from neurovnn.brainage._route import Move, Route
-from neurovnn.covariance import Gaussian, LowRank
+from neurovnn.covariance import Gaussian, LowRank, Neighbours
 from neurovnn.exceptions import InputError
 from neurovnn.models import (
     MODELS,
@@ -23,10 +33,10 @@ from neurovnn.models import (
     history_table,
     read_settings,
 )
-from neurovnn.normative import AgeTrend, Correction, Intervals
+from neurovnn.normative import AgeTrend, Correction, Intervals, LocalTrend, Norms, Reach
 from neurovnn.transfer import Bridge
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # N stands for the number of a layer.
 _WEIGHT_NAMES = {
@@ -54,8 +64,9 @@ def _known_weights(weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 
 
 _LOW_RANK = record(LowRank, vectors="vectors", values="values", remainder="remainder")
+_NEIGHBOURS = record(Neighbours, positions="positions", weights="weights")
 _STANDARDISED: dict[str, str | Field] = {"mean": "mean_", "scale": "scale_"}
-_TRAINED = _STANDARDISED | {
+_TRAINED: dict[str, str | Field] = _STANDARDISED | {
     "graph": Field("graph_", either(LowRank, "vectors", _LOW_RANK, PLAIN)),
     "weights": Field("weights_", Codec(_known_weights, _known_weights)),
     "epochs": "epochs_",
@@ -67,6 +78,7 @@ _PATHS = Codec(lambda paths: paths, lambda saved: [tuple(path) for path in saved
 # A regressor's fitted attributes, by its class's name in the registry.
 _STATES = {
     "vnn": record(dict, **_TRAINED),
+    "monotone": record(dict, **_TRAINED | {"graph": Field("graph_", _NEIGHBOURS)}),
     "pnn": record(dict, **_TRAINED, precision="precision_", history=Field("history_", _HISTORY)),
     "sparse": record(dict, **_TRAINED, mask_seed="mask_seed_"),
     "fair": record(dict, **_TRAINED),
@@ -157,9 +169,17 @@ _SCALING = record(
     usual_distance="usual_distance",
     outlier_distance="outlier_distance",
 )
-_CORRECTION = record(Correction, coefficients="coefficients", divisor="divisor")
+_CORRECTION = record(
+    Correction, coefficients="coefficients", divisor="divisor", knots=Field("knots", since=2)
+)
 _INTERVALS = record(
-    Intervals, knots="knots", scales="scales", low="low", high="high", mean_error="mean_error"
+    Intervals,
+    knots="knots",
+    scales="scales",
+    low="low",
+    high="high",
+    mean_error="mean_error",
+    reach=Field("reach", optional(record(Reach, ages="ages", low="low", high="high")), since=2),
 )
 _HISTOGRAM = record(AgeHistogram, edges=Field("edges", listed()), counts=Field("counts", listed()))
 _COVERAGE = record(
@@ -186,10 +206,43 @@ PROVENANCE = record(
     r="r",
     corrected_gap_sd="corrected_gap_sd",
     coverage=Field("coverage", listed(_COVERAGE)),
+    pipelines=Field("pipelines", listed(), since=2),
     caveat=Field("caveat", left_out_if_none=True),
     credit=Field("credit", left_out_if_none=True),
     bundled=Field("bundled", left_out_if_none=True),
 )
+_NORMS = record(
+    Norms,
+    knots="knots",
+    sexes=Field("sexes", listed()),
+    sites=Field("sites", listed()),
+    mean="mean",
+    log_spread="log_spread",
+    between_sites="between_sites",
+    shape="shape",
+)
+_MODEL_NORMS = record(
+    ModelNorms, thickness=Field("thickness", listed(_NORMS)), gap=Field("gap", _NORMS)
+)
+_ATROPHY = record(
+    Atrophy,
+    networks=Field("networks", listed(_NETWORK)),
+    divisor="divisor",
+    gap_sd="gap_sd",
+    gap_norms=Field("gap_norms", _NORMS),
+)
+_TREND = record(
+    LocalTrend,
+    slopes="slopes",
+    spreads="spreads",
+    centre="centre",
+    youngest="youngest",
+    oldest="oldest",
+)
+_SITE_ATROPHY = record(
+    SiteAtrophy, offsets="offsets", shifts="shifts", trend=Field("trend", _TREND)
+)
+_SITE_NORMS = record(SiteNorms, shifts="shifts", trend=Field("trend", _TREND))
 _SITE = record(
     Site,
     n_people="n_people",
@@ -199,8 +252,18 @@ _SITE = record(
     interval_shifts="interval_shifts",
     mean="mean",
     usual_distance="usual_distance",
+    gap_trend=Field("gap_trend", optional(_TREND), since=2),
+    atrophy=Field("atrophy", optional(_SITE_ATROPHY), since=2),
+    norms=Field("norms", optional(_SITE_NORMS), since=2),
+    pipelines=Field("pipelines", listed(), since=2),
 )
-SETTINGS = record(Settings, correction="correction", n_folds="n_folds", random_state="random_state")
+SETTINGS = record(
+    Settings,
+    correction="correction",
+    n_folds="n_folds",
+    random_state="random_state",
+    atrophy=Field("atrophy", since=2),
+)
 _MODEL = record(
     Fitted,
     settings=Field("settings", SETTINGS),
@@ -210,6 +273,8 @@ _MODEL = record(
     correction=Field("correction", _CORRECTION),
     intervals=Field("intervals", _INTERVALS),
     training=Field("provenance", PROVENANCE),
+    atrophy=Field("atrophy", optional(_ATROPHY), since=2),
+    norms=Field("norms", optional(_MODEL_NORMS), since=2),
     sites=Field("calibration", named(_SITE)),
 )
 

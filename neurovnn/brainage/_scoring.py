@@ -1,17 +1,23 @@
 """Running a cohort through a model's networks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from neurovnn._messages import some
-from neurovnn.brainage._fitting import predict_ages, regional_departures
+from neurovnn.brainage._atrophy import local_gaps, monotone_scans, require_atrophy
+from neurovnn.brainage._deviations import covariates_of, require_norms, thickness_norms
 from neurovnn.brainage._folds import NO_FOLD
 from neurovnn.brainage._parts import UNNAMED_SITE, Fitted, Network, Site
+from neurovnn.brainage._regressors import predict_ages, regional_departures
+from neurovnn.brainage._trust import well_covered, why_sites_are_new
 from neurovnn.cohort import Cohort
 from neurovnn.exceptions import InputError
+from neurovnn.normative import Covariates, Norms
+
+DESCRIBING = ["group", "sex", "site", "session"]
 
 
 def site_names(people: pd.DataFrame) -> np.ndarray:
@@ -65,10 +71,26 @@ class Scores:
 
     @cached_property
     def corrected_gaps(self) -> np.ndarray:
-        gaps = self.predicted - self.fitted.correction.expected(self.ages)
+        correction = self.fitted.correction
+        gaps = (self.predicted - correction.expected(self.ages)) / correction.divisor
         for site, rows in self.by_site():
-            gaps[rows] -= site.gap_shifts[self.folds[rows] + 1]
-        return gaps / self.fitted.correction.divisor
+            gaps[rows] -= site.gap_shifts[self.folds[rows] + 1] / correction.divisor
+            if site.gap_trend is not None:
+                gaps[rows] -= site.gap_trend.at(self.ages[rows])[:, 0]
+        return gaps
+
+    @cached_property
+    def atrophy_gaps(self) -> np.ndarray:
+        """NaN for a model without the monotone network."""
+        if self.fitted.atrophy is None:
+            return np.full(len(self.ages), np.nan)
+        return self._local_gaps.mean(axis=1)
+
+    @property
+    def gaps(self) -> dict[str, np.ndarray]:
+        """The gaps that this model gives, by their columns' names."""
+        atrophy = {"atrophy_gap": self.atrophy_gaps} if self.fitted.atrophy else {}
+        return {"corrected_gap": self.corrected_gaps} | atrophy
 
     @cached_property
     def outliers(self) -> np.ndarray:
@@ -91,8 +113,11 @@ class Scores:
             networks = self.folds[rows] + 1
             shifts[:, rows] = site.interval_shifts[networks], -site.gap_shifts[networks]
             widen[rows] = np.sqrt(1 + 1 / site.n_people)  # The site's centre is an estimate too.
+            if site.gap_trend is not None:
+                widen[rows] = np.maximum(widen[rows], site.gap_trend.spreads[0])
         lower, upper = self.fitted.intervals.around(self.predicted, shifts, widen)
-        return self.cohort.participants[["participant_id", "age"]].assign(
+        people = self.cohort.participants
+        return people[["participant_id", "age"]].assign(
             predicted_age=self.predicted,
             lower=lower.min(axis=0),
             upper=upper.max(axis=0),
@@ -102,7 +127,48 @@ class Scores:
             calibrated=self.calibrated,
             status="ok",
             outlier=self.outliers,
+            atrophy_gap=self.atrophy_gaps,
+            gap_centile=self._centiles("corrected_gap"),
+            atrophy_centile=self._centiles("atrophy_gap"),
+            **people.filter(DESCRIBING).dropna(axis=1, how="all"),
+            interval_trusted=self._trusted(),
         )
+
+    def regional_atrophy(self) -> pd.DataFrame:
+        return self._frame(self._local_gaps.copy())
+
+    def deviations(self) -> pd.DataFrame:
+        mean, spread = self.thickness_norm()
+        return (self._frame(self.cohort.thickness.to_numpy()) - mean) / spread
+
+    def thickness_norm(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The mean and the SD of thickness in controls of each scan's age, sex and site."""
+        known = covariates_of(self.cohort.participants)
+        mean, spread = np.empty((2, *self.cohort.thickness.shape))
+        for fold in np.unique(self.folds):
+            norms, scored = thickness_norms(self.fitted, fold), self.folds == fold
+            for chosen, rows in (
+                (norms, ~self.calibrated),
+                (norms.for_one_site(), self.calibrated),
+            ):
+                mean[scored & rows], spread[scored & rows] = chosen.expected(
+                    known.take(scored & rows)
+                )
+        for site, rows in self.by_site():
+            assert site.norms is not None
+            mean[rows] += site.norms.shifts[self.folds[rows] + 1] + site.norms.trend.at(
+                self.ages[rows]
+            )
+            spread[rows] *= site.norms.trend.spreads
+        return self._frame(mean), self._frame(spread)
+
+    def centile_curves(
+        self, gap: str, scan: int, ages: np.ndarray, centiles: Sequence[float]
+    ) -> np.ndarray:
+        """A gap's chart, shape (n_ages, n_centiles), at the site of the scan in that position."""
+        norms = self._gap_norms(gap)
+        mean, spread = self._gap_norm(gap, ages, np.full(len(ages), self._sites[scan]))
+        return mean[:, None] + spread[:, None] * norms.to_z_scores(centiles)
 
     def contributions(self) -> pd.DataFrame:
         return self._regional(self._departures + self.predicted[:, None])
@@ -126,6 +192,51 @@ class Scores:
         return self.fitted.route.from_home(in_order)
 
     @cached_property
+    def _local_gaps(self) -> np.ndarray:
+        require_atrophy(self.fitted)
+        scans = monotone_scans(self.fitted, self.cohort.thickness.to_numpy(dtype=float))
+        sites = [(site.atrophy, rows) for site, rows in self.by_site() if site.atrophy]
+        for site, rows in sites:
+            scans[rows] -= site.offsets
+        gaps = np.empty(self.cohort.thickness.shape)
+        for fold in np.unique(self.folds):
+            rows = self.folds == fold
+            gaps[rows] = local_gaps(self.fitted, fold, scans[rows], self.ages[rows])
+        for site, rows in sites:
+            gaps[rows] -= site.shifts[self.folds[rows] + 1] + site.trend.at(self.ages[rows])
+        return gaps
+
+    def _centiles(self, gap: str) -> np.ndarray:
+        if gap not in self.gaps or self.fitted.norms is None:
+            return np.full(len(self.ages), np.nan)
+        mean, spread = self._gap_norm(gap, self.ages, self._sites)
+        return self._gap_norms(gap).to_centiles((self.gaps[gap] - mean) / spread)
+
+    def _gap_norms(self, gap: str) -> Norms:
+        if gap == "atrophy_gap":
+            return require_atrophy(self.fitted).gap_norms
+        return require_norms(self.fitted).gap
+
+    def _gap_norm(
+        self, gap: str, ages: np.ndarray, sites: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Controls' mean and SD. A calibrated site's gaps centre on zero already."""
+        mean, spread = (each[:, 0] for each in self._gap_norms(gap).expected(Covariates.of(ages)))
+        for position, site in enumerate(self.fitted.calibration.values()):
+            trend = site.atrophy.trend if gap == "atrophy_gap" and site.atrophy else site.gap_trend
+            assert trend is not None
+            mean[sites == position] = 0
+            spread[sites == position] *= trend.spreads[0]
+        return mean, spread
+
+    def _trusted(self) -> np.ndarray:
+        names = pd.Series(site_names(self.cohort.participants))
+        new = names.map({name: bool(why_sites_are_new(self.fitted, {name})) for name in set(names)})
+        ages = np.where(np.isnan(self.ages), self.predicted, self.ages)
+        suited = self.calibrated | ~new.to_numpy(dtype=bool)
+        return suited & well_covered(self.fitted, ages) & ~self.outliers
+
+    @cached_property
     def _departures(self) -> np.ndarray:
         self._check_regional()
         departures = np.empty_like(self.scans)
@@ -141,8 +252,10 @@ class Scores:
             )
 
     def _regional(self, values: np.ndarray) -> pd.DataFrame:
-        index, regions = self.cohort.thickness.index, self.fitted.atlas.regions
-        return pd.DataFrame(self.fitted.route.from_home(values), index, regions)
+        return self._frame(self.fitted.route.from_home(values))
+
+    def _frame(self, values: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame(values, self.cohort.thickness.index, self.fitted.atlas.regions)
 
     def _by_network(self) -> Iterator[tuple[Network, np.ndarray]]:
         for fold in np.unique(self.folds):

@@ -21,6 +21,11 @@ def summarise(fitted: Fitted) -> dict[str, Any]:
         "training": PROVENANCE.write(fitted.provenance),
         "transfer": _transfer(fitted.route),
         "calibration": {name: site.n_people for name, site in fitted.calibration.items()},
+        "atrophy": fitted.atrophy
+        and {
+            "regressor_settings": describe_settings(fitted.atrophy.networks[0].regressor),
+            "gap_sd": fitted.atrophy.gap_sd,
+        },
     }
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force, annot_files, parse_atlas
 from neurovnn.cli._output import check_model_output
 from neurovnn.cli._predict import with_stated
-from neurovnn.cli._settings import Controls, ModelPath, model_inputs
+from neurovnn.cli._settings import Controls, Device, ModelPath, model_inputs
 from neurovnn.exceptions import InputError
 
 
@@ -18,6 +18,7 @@ def calibrate(
     out: str,
     controls: Controls = None,
     site: str | None = None,
+    device: Device = "auto",
     force: Force = False,
     options: DataOptions = DEFAULT_DATA_OPTIONS,
 ) -> None:
@@ -36,7 +37,7 @@ def calibrate(
 
     from neurovnn.brainage import load_model
 
-    loaded = load_model(model)
+    loaded = load_model(model, device)
     cohort = with_stated(options.load(*data, prefer=loaded.atlas), site=site)
     calibrated = loaded.calibrate(cohort, controls)
     calibrated.save(out, overwrite=force, folds=True)
@@ -54,6 +55,7 @@ def transfer(
     paired: list[Path] | None = None,
     method: Literal["auto", "geometry", "reference", "paired", "published"] = "auto",
     controls: Controls = None,
+    device: Device = "auto",
     force: Force = False,
     options: DataOptions = DEFAULT_DATA_OPTIONS,
 ) -> None:
@@ -84,7 +86,7 @@ def transfer(
 
     from neurovnn.brainage import load_model
 
-    loaded = load_model(model)
+    loaded = load_model(model, device)
     target = replace(options, atlas=atlas).load(*data) if data else parse_atlas(str(atlas))
     pairs = replace(options, atlas=None).load(*paired, prefer=loaded.atlas) if paired else None
     moved = loaded.transfer(target, pairs, method, controls=controls)

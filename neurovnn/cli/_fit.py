@@ -12,7 +12,8 @@ def fit(
     *data: Path,
     out: str,
     controls: Controls = None,
-    correction: Literal["linear", "quadratic", "cole"] = "linear",
+    correction: Literal["spline", "linear", "quadratic", "cole"] = "spline",
+    atrophy: bool = True,
     force: Force = False,
     options: DataOptions = DEFAULT_DATA_OPTIONS,
     regressor: ModelOptions = DEFAULT_MODEL_OPTIONS,
@@ -27,13 +28,17 @@ def fit(
         The model file. Who was in which fold goes beside it, in NAME.folds.csv.
     correction
         How the gap's trend with age is removed.
+    atrophy
+        Also train the monotone network, which gives the atrophy gap and its map.
     """
     check_model_output(out, force, options.inputs(*data) + regressor.inputs())
     cohorts = options.load_each(*data)
 
     from neurovnn.brainage import BrainAgeModel, folds_path
 
-    model = BrainAgeModel(regressor.build(), correction=correction, random_state=regressor.seed)
+    model = BrainAgeModel(
+        regressor.build(), atrophy, correction=correction, random_state=regressor.seed
+    )
     model.fit(cohorts, controls).save(out, overwrite=force, folds=True)
     print(describe_accuracy(model.info()["training"]))
     print(f"Wrote {out}, and {folds_path(out)}, which holds ids and is not for sharing.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from neurovnn._messages import atomic_file, check_number, csv_text, some, write_csv
 from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force
 from neurovnn.cli._output import check_file_output
-from neurovnn.cli._settings import ModelPath, model_inputs
+from neurovnn.cli._settings import Device, ModelPath, model_inputs
 from neurovnn.exceptions import InputError
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ def predict(
     out: str | None = None,
     age: float | None = None,
     site: str | None = None,
+    device: Device = "auto",
     force: Force = False,
     options: DataOptions = DEFAULT_DATA_OPTIONS,
 ) -> None:
@@ -45,7 +46,7 @@ def predict(
 
     from neurovnn.brainage import load_model
 
-    loaded = load_model(model)
+    loaded = load_model(model, device)
     cohort = with_stated(options.load(*data, prefer=loaded.atlas), age=age, site=site)
     table = with_excluded(loaded.predict(cohort), cohort)
     if out is None:
@@ -79,8 +80,10 @@ def with_excluded(table: "pd.DataFrame", cohort: "Cohort") -> "pd.DataFrame":
     import pandas as pd
 
     if len(cohort.excluded):
-        left_out = cohort.excluded_participants[["participant_id", "age"]]
-        kinds = {"n_imputed": "Int64", "calibrated": "boolean", "outlier": "boolean"}
+        left_out = cohort.excluded_participants.filter(
+            ["participant_id", "age", "group", "sex", "site", "session"]
+        )
+        kinds = {"n_imputed": "Int64"} | dict.fromkeys(table.select_dtypes(bool), "boolean")
         reasons = cohort.excluded["reason"].to_numpy()
-        table = pd.concat([table.astype(kinds), left_out.assign(status=reasons)])
+        table = pd.concat([table.astype(kinds), left_out.assign(status=reasons)])[table.columns]
     return table.rename_axis("scan")

@@ -6,7 +6,7 @@ from typing import Literal
 from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force
 from neurovnn.cli._output import check_page_output
 from neurovnn.cli._predict import with_stated
-from neurovnn.cli._settings import Controls, ModelPath, model_inputs
+from neurovnn.cli._settings import Controls, Device, ModelPath, model_inputs
 
 
 def report(
@@ -23,6 +23,7 @@ def report(
     age: float | None = None,
     site: str | None = None,
     title: str | None = None,
+    device: Device = "auto",
     force: Force = False,
     options: DataOptions = DEFAULT_DATA_OPTIONS,
 ) -> None:
@@ -57,7 +58,7 @@ def report(
     from neurovnn.brainage import load_model
     from neurovnn.report import files_folder, write_report
 
-    loaded = load_model(model)
+    loaded = load_model(model, device)
     cohort = with_stated(options.load(*data, prefer=loaded.atlas), age=age, site=site)
     write_report(
         loaded,

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from neurovnn.evaluation import Settings
 
 Controls = Annotated[str | None, Parameter(help="The controls' label in the group column.")]
+Device = Annotated[str, Parameter(help="Where the networks run: auto, cpu, cuda, cuda:N or mps.")]
 ModelPath = Annotated[str, Parameter(help="A model file, or 'reference' for the bundled one.")]
 
 
@@ -22,7 +23,7 @@ ModelPath = Annotated[str, Parameter(help="A model file, or 'reference' for the 
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions:
     model: str | None = None
-    """vnn (the default), published, pnn, sparse, fair, robust, scattering or pca."""
+    """vnn (the default), published, monotone, pnn, sparse, fair, robust, scattering or pca."""
     settings: Path | None = None
     """JSON file of settings, as tune writes it."""
     set: list[str] = field(default_factory=list)

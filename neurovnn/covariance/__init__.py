@@ -11,6 +11,8 @@ from neurovnn.covariance._fair import balanced_covariance, debiased_covariance
 from neurovnn.covariance._gaussian import Gaussian, held_out_distance
 from neurovnn.covariance._glasso import PrecisionProblem, default_penalty, soft_threshold
 from neurovnn.covariance._low_rank import LowRank, low_rank_covariance, truncate
+from neurovnn.covariance._neighbours import Neighbours
+from neurovnn.covariance._nonnegative import fill_monotone, nonnegative_weights
 from neurovnn.covariance._online import OnlineCovariance
 from neurovnn.covariance._robust import Corrections
 from neurovnn.covariance._sparse import (
@@ -27,6 +29,7 @@ __all__ = [
     "Corrections",
     "Gaussian",
     "LowRank",
+    "Neighbours",
     "OnlineCovariance",
     "PrecisionProblem",
     "absolute_probabilities",
@@ -36,9 +39,11 @@ __all__ = [
     "drop_at_random",
     "estimate_covariance",
     "estimate_precision",
+    "fill_monotone",
     "held_out_distance",
     "invert_covariance",
     "low_rank_covariance",
+    "nonnegative_weights",
     "ranked_probabilities",
     "sample_covariance",
     "scale_spectrum",

@@ -26,6 +26,10 @@ class Gaussian(NamedTuple):
         correlation = ledoit_wolf(scores, assume_centered=True)[0] + _RIDGE * np.eye(len(mean))
         return cls(mean, correlation * np.outer(spread, spread))
 
+    @property
+    def variances(self) -> np.ndarray:
+        return self.covariance.diagonal()
+
     def fill(self, scans: np.ndarray) -> np.ndarray:
         """Replace each NaN by its mean given the scan's other regions."""
         missing = np.isnan(scans)

@@ -211,7 +211,7 @@ def _ridge_results(
 ) -> list[_Result]:
     with warnings.catch_warnings(action="ignore", category=FewControlsWarning):  # said already
         warnings.simplefilter("ignore", NoSignalWarning)  # The table shows how the baseline does.
-        ridge = BrainAgeModel(TunedRidge()).fit(source)
+        ridge = BrainAgeModel(TunedRidge(), atrophy=False).fit(source)
     results = []
     for reference, unseen in zip(training, test, strict=True):
         resampled = unseen

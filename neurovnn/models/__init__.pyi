@@ -4,6 +4,8 @@ from ._folds import fold_splits as fold_splits
 from ._folds import hold_out as hold_out
 from ._folds import person_codes as person_codes
 from ._methods import Method as Method
+from ._monotone import MonotoneVNNRegressor as MonotoneVNNRegressor
+from ._network import NetworkRegressor as NetworkRegressor
 from ._pca import PCARegressor as PCARegressor
 from ._pnn import PNNRegressor as PNNRegressor
 from ._pnn import history_table as history_table

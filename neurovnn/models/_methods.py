@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 _VNN = (
     "Sihag S, Mateos G, McMillan C, Ribeiro A (2022). coVariance neural networks. Advances in "
     "Neural Information Processing Systems."
@@ -75,6 +77,17 @@ def vnn_text(vnn: Any) -> Text:
         "none": "with no graph between regions",
     }.get(vnn.graph, f"on {matrix}")
     return f"a coVariance neural network (Sihag et al., 2022) {graph}{_extension(vnn)}", _VNN
+
+
+def monotone_text(monotone: Any) -> Text:
+    graph = f"on a graph of each region's {monotone.n_neighbours} most correlated regions"
+    if not monotone.reach or np.max(monotone.taps) == 1:
+        graph = "with no graph between regions"
+    text = (
+        "neurovnn's monotone variant of the coVariance neural network (Sihag et al., 2022) "
+        f"{graph}, in which thinner cortex cannot lower any region's age estimate"
+    )
+    return text, _VNN
 
 
 def pnn_text(pnn: Any) -> Text:

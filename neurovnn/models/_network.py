@@ -1,6 +1,7 @@
 """What every network regressor does before and after training: scaling, and prediction."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -39,7 +40,7 @@ class NetworkRegressor(TrainingSettings, RegressorMixin, BaseEstimator):
     A fitted one holds no torch object, so it goes anywhere, whatever device it was trained on.
     """
 
-    graph_: Matrix
+    graph_: Any  # what `_build_network` needs
     weights_: Weights
     n_features_in_: int
 

@@ -14,6 +14,7 @@ from neurovnn.models._methods import (
     Method,
     Text,
     fair_text,
+    monotone_text,
     pca_text,
     pnn_text,
     robust_text,
@@ -21,6 +22,7 @@ from neurovnn.models._methods import (
     sparse_text,
     vnn_text,
 )
+from neurovnn.models._monotone import MonotoneVNNRegressor
 from neurovnn.models._pca import PCARegressor
 from neurovnn.models._pnn import PNNRegressor
 from neurovnn.models._robust import RobustVNNRegressor
@@ -41,6 +43,7 @@ class Entry(NamedTuple):
 MODELS = {
     "vnn": Entry(VNNRegressor, vnn_text),
     "published": Entry(VNNRegressor, vnn_text, VNNRegressor.published),
+    "monotone": Entry(MonotoneVNNRegressor, monotone_text),
     "pnn": Entry(PNNRegressor, pnn_text),
     "sparse": Entry(SparseVNNRegressor, sparse_text),
     "fair": Entry(FairVNNRegressor, fair_text),

@@ -6,6 +6,7 @@ from neurovnn.nn._filters import FilterBank
 from neurovnn.nn._graph import DenseGraph, Graph, LowRankGraph
 from neurovnn.nn._head import HeadedVNN
 from neurovnn.nn._learned import LearnedGraph
+from neurovnn.nn._monotone import MonotoneVNN, NeighbourGraph
 from neurovnn.nn._network import REGIONAL_WEIGHTS, VNN
 from neurovnn.nn._sparse import SparseGraph, sparse_is_faster
 from neurovnn.nn._spatiotemporal import SpatiotemporalNetwork
@@ -21,6 +22,8 @@ __all__ = [
     "HeadedVNN",
     "LearnedGraph",
     "LowRankGraph",
+    "MonotoneVNN",
+    "NeighbourGraph",
     "Objective",
     "Recipe",
     "SparseGraph",

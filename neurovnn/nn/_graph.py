@@ -15,7 +15,7 @@ class Spectrum(NamedTuple):
 
 
 class Graph(nn.Module):
-    """A symmetric matrix on the regions. Subclasses define `shift`."""
+    """A matrix on the regions, symmetric as a rule. Subclasses define `shift`."""
 
     def shift(self, signal: Tensor) -> Tensor:
         """Multiply a signal of shape (n_members, n_rows, n_regions) by the matrix."""

@@ -11,17 +11,20 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from neurovnn.nn._device import keep_freed_memory
+from neurovnn.nn._network import VNN
 
 # Takes each scan's loss and its row in the data, both of shape (n_members, batch_size).
 Objective = Callable[[Tensor, Tensor], Tensor]
 
 _WARM_UP_SHARE = 0.3
-_HUBER_WIDTH = 0.1
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to train. `noise` is the standard deviation added to every input at every step."""
+    """How to train. `noise` is the standard deviation added to every input at every step.
+
+    `local_weight` adds that multiple of the mean of the regions' own losses.
+    """
 
     epochs: int
     batch_size: int
@@ -30,6 +33,8 @@ class Recipe:
     schedule: str = "constant"  # or "one_cycle"
     loss: str = "mse"  # or "huber"
     noise: float = 0.0
+    huber_width: float = 0.1
+    local_weight: float = 0.0
 
 
 def mean_loss(losses: Tensor, rows: Tensor) -> Tensor:
@@ -98,12 +103,22 @@ class Trainer:
         batch, wanted = self.inputs[rows], self.targets[rows]
         if self.recipe.noise:
             batch += torch.empty_like(batch).normal_(std=self.recipe.noise, generator=self._noise)
-        output = self.network(batch)
+        if not self.recipe.local_weight:
+            return self.objective(self._losses(self.network(batch), wanted), rows)
+        assert isinstance(self.network, VNN)
+        regional = self.network.contributions(batch)
+        local = self._losses(regional, wanted.unsqueeze(2).expand_as(regional))
+        losses = self._losses(regional.mean(2), wanted) + self.recipe.local_weight * local
+        return self.objective(losses, rows)
+
+    def _losses(self, output: Tensor, wanted: Tensor) -> Tensor:
+        """One loss for each member and scan."""
         if self.recipe.loss == "mse":
             losses = functional.mse_loss(output, wanted, reduction="none")
         else:
-            losses = functional.smooth_l1_loss(output, wanted, reduction="none", beta=_HUBER_WIDTH)
-        return self.objective(losses if losses.ndim == 2 else losses.flatten(2).mean(2), rows)
+            width = self.recipe.huber_width
+            losses = functional.smooth_l1_loss(output, wanted, reduction="none", beta=width)
+        return losses if losses.ndim == 2 else losses.flatten(2).mean(2)
 
     def _step(self, rows: Tensor) -> None:
         if self.recipe.schedule == "one_cycle":

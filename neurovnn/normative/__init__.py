@@ -1,7 +1,22 @@
 """What is usual at an age: trends, corrections and intervals, on arrays."""
 
-from neurovnn.normative._correction import CORRECTIONS, Correction
-from neurovnn.normative._intervals import Intervals
+from neurovnn.normative._correction import CORRECTIONS, SMALLEST_COLE_SLOPE, AgeBasis, Correction
+from neurovnn.normative._estimator import NormativeModel
+from neurovnn.normative._intervals import Intervals, Reach
+from neurovnn.normative._local import LocalTrend
+from neurovnn.normative._norms import Covariates, Norms
 from neurovnn.normative._trend import AgeTrend
 
-__all__ = ["CORRECTIONS", "AgeTrend", "Correction", "Intervals"]
+__all__ = [
+    "CORRECTIONS",
+    "SMALLEST_COLE_SLOPE",
+    "AgeBasis",
+    "AgeTrend",
+    "Correction",
+    "Covariates",
+    "Intervals",
+    "LocalTrend",
+    "NormativeModel",
+    "Norms",
+    "Reach",
+]

@@ -1,40 +1,79 @@
-"""Removing the gap's trend with age."""
+"""Removing a prediction's trend with age."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from neurovnn.exceptions import InputError
+from neurovnn.normative._splines import Smoother, choose_knots, roughness, spline_basis
 
-CORRECTIONS = ("linear", "quadratic", "cole")
-_SMALLEST_COLE_SLOPE = 0.05
+CORRECTIONS = ("spline", "linear", "quadratic", "cole")
+SMALLEST_COLE_SLOPE = 0.05
+
+
+class AgeBasis(NamedTuple):
+    """The curves that a correction is made of: a spline on `knots`, or else a polynomial."""
+
+    n_terms: int
+    knots: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, kind: str, ages: np.ndarray) -> "AgeBasis":
+        if kind == "spline":
+            knots = choose_knots(ages)
+            return cls(len(knots), knots)
+        return cls(3 if kind == "quadratic" else 2)
+
+    def at(self, ages: np.ndarray) -> np.ndarray:
+        if self.knots is None:
+            return np.vander(ages, self.n_terms, increasing=True)
+        return spline_basis(self.knots, ages)
+
+    def fit(self, ages: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Coefficients (n_terms, n_columns). `weights` keep rescans from bending a spline."""
+        if self.knots is None:
+            return np.linalg.lstsq(self.at(ages), values)[0]
+        # Columns that move together would otherwise be smoothed as much as their noise alone asks.
+        mean = values.mean(axis=1, keepdims=True)
+        design, rough = self.at(ages), roughness(self.knots)
+        shared, own = (
+            Smoother.tuned(design, part, weights, rough).coefficients(part)
+            for part in (mean, values - mean)
+        )
+        return shared + own
 
 
 class Correction(NamedTuple):
-    """The prediction that a control of a given age gets, as a polynomial in age.
+    """The prediction that a control of a given age gets.
 
     The corrected gap is a prediction's departure from it, over `divisor`: 1, or under Cole's
-    rescaling the line's slope.
+    rescaling the line's slope. Without `knots` the curve is a polynomial.
     """
 
     coefficients: np.ndarray
     divisor: float
+    knots: np.ndarray | None = None
 
     @classmethod
-    def fit(cls, kind: str, ages: np.ndarray, predicted: np.ndarray) -> "Correction":
-        basis = np.vander(ages, 3 if kind == "quadratic" else 2, increasing=True)
-        coefficients = np.linalg.lstsq(basis, predicted)[0]
+    def fit(
+        cls, kind: str, ages: np.ndarray, predicted: np.ndarray, weights: np.ndarray
+    ) -> "Correction":
+        basis = AgeBasis.of(kind, ages)
+        coefficients = basis.fit(ages, predicted[:, None], weights)[:, 0]
         slope = float(coefficients[1])
-        if kind == "cole" and slope < _SMALLEST_COLE_SLOPE:
+        if kind == "cole" and slope < SMALLEST_COLE_SLOPE:
             raise InputError(
                 f"Cole's rescaling divides by the slope of predicted on true age, which is "
-                f"{slope:.2f} here: the model finds next to no age signal. Use the linear "
-                "correction."
+                f"{slope:.2f} here: the model finds next to no age signal. Use another correction."
             )
-        return cls(coefficients, slope if kind == "cole" else 1.0)
+        return cls(coefficients, slope if kind == "cole" else 1.0, basis.knots)
+
+    @property
+    def is_curved(self) -> bool:
+        return len(self.coefficients) > 2
 
     def basis(self, ages: np.ndarray) -> np.ndarray:
-        return np.vander(ages, len(self.coefficients), increasing=True)
+        return AgeBasis(len(self.coefficients), self.knots).at(ages)
 
     def expected(self, ages: np.ndarray) -> np.ndarray:
         return self.basis(ages) @ self.coefficients

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+
+from neurovnn.normative._splines import spline_basis
 
 _SCANS_FOR_FOUR_KNOTS = 400
 
@@ -20,10 +21,7 @@ class AgeTrend(NamedTuple):
         knots = np.unique(np.quantile(ages, shares).round(1))
         if len(knots) < 2:
             knots = np.array([np.floor(ages.min()), np.ceil(ages.max())])
-        basis = cls(knots, np.eye(len(knots))).at(ages)
-        return cls(knots, np.linalg.lstsq(basis, scans)[0])
+        return cls(knots, np.linalg.lstsq(spline_basis(knots, ages), scans)[0])
 
     def at(self, ages: np.ndarray) -> np.ndarray:
-        spline = CubicSpline(self.ages, self.thickness, bc_type="natural")
-        inside = np.clip(ages, self.ages[0], self.ages[-1])
-        return spline(inside) + (ages - inside)[:, None] * spline(inside, 1)
+        return spline_basis(self.ages, ages) @ self.thickness

@@ -34,6 +34,7 @@ _REFERENCES = {
     _ATLASES["dkt"]: "Klein and Tourville (2012). Frontiers in Neuroscience.",
 }
 _CORRECTIONS = {
+    "spline": "a penalised natural cubic spline",
     "linear": "a straight line",
     "quadratic": "a quadratic",
     "cole": "a straight line, and dividing by its slope",

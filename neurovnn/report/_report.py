@@ -66,7 +66,7 @@ def write_report(
     check_model(model)
     check_cohort("cohort", cohort)
     cohort = unnamed(cohort)
-    path = check_report_output(Path(path), overwrite)
+    path = check_report_output(path, overwrite)
     plan = Plan.checked(cohort.participants, scores, covariates, p_correction)
     if participant is not None and (plan.scores or plan.covariates):
         raise InputError("Scores and covariates are for a cohort's report, not one person's page.")
@@ -75,7 +75,7 @@ def write_report(
         with _noting_warnings() as cautions:
             if participant is None:
                 label = _control_label(cohort.participants, controls)
-                scored = score_held_out(model, cohort, folds)
+                scored = score_held_out(model, cohort, folds, label)
                 result = analyse(scored, label, plan)
                 summary, *sections = cohort_sections(scored, result, plan)
                 cautions += cohort.notices

@@ -38,7 +38,7 @@ class Design:
         self.ages = self.by_person(scores.ages)
 
         columns = {"age": _standardised(self.scans["age"])}
-        if len(scores.fitted.correction.coefficients) > 2:  # The model's own correction is curved.
+        if scores.fitted.correction.is_curved:
             columns["age"] = np.hstack([columns["age"], columns["age"] ** 2])
         for name in dict.fromkeys(("sex", "site", *covariates)):
             if name in self.scans and name != "age":

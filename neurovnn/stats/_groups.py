@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import stats
 
 from neurovnn._messages import check_choice, warn
-from neurovnn.brainage import BrainAgeModel, FoldsLike, Scores, score_held_out
+from neurovnn.brainage import DESCRIBING, BrainAgeModel, FoldsLike, Scores, score_held_out
 from neurovnn.cohort import Cohort, Label, check_cohort, find_control_label, group_labels
 from neurovnn.exceptions import ComparisonWarning, InputError
 from neurovnn.stats import _comparable, _regions, _rescans
@@ -139,7 +139,9 @@ def compare_groups(
         )
     label = find_control_label(people, controls)
     plan = Plan.checked(people, scores, covariates, p_correction)
-    result = analyse(score_held_out(model, unnamed(cohort), folds), label, plan, must_compare=True)
+    result = analyse(
+        score_held_out(model, unnamed(cohort), folds, label), label, plan, must_compare=True
+    )
     for table in (result.scans, result.regional_gaps):
         if len(table):
             table.index = people.index
@@ -234,14 +236,18 @@ def analyse(
 def _scored(
     scores: Scores, controls: str | None, plan: Plan, reasons: pd.Series
 ) -> GroupComparison:
-    cohort, table = scores.cohort, scores.table().assign(fold=scores.folds)
+    cohort, table = scores.cohort, scores.table().drop(columns=DESCRIBING, errors="ignore")
+    # Columns that release 1 had keep their places.
+    table, later = table.loc[:, :"outlier"].assign(fold=scores.folds), table.loc[:, "atrophy_gap":]
     wanted = dict.fromkeys(["group", "sex", "site", "session", *plan.covariates, *plan.scores])
     known = [name for name in wanted if name in cohort.participants and name != "age"]
-    given = cohort.participants[known].rename(columns={name: f"{name}_given" for name in table})
+    given = cohort.participants[known].rename(
+        columns={name: f"{name}_given" for name in [*table, *later]}
+    )
     left_out = [*cohort.excluded.itertuples(index=False, name=None), *reasons.items()]
     return GroupComparison(
         controls,
-        scans=table.join(given),
+        scans=table.join(given).join(later),
         excluded=pd.DataFrame(left_out, columns=["scan", "reason"]),
         regional_gaps=scores.regional_gaps() if scores.fitted.has_regions else pd.DataFrame(),
         simulated=cohort.simulated or scores.fitted.provenance.simulated,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from neurovnn.atlas import Atlas
-from neurovnn.covariance import Gaussian
+from neurovnn.covariance import Gaussian, nonnegative_weights
 
 
 class Bridge(NamedTuple):
@@ -27,6 +27,14 @@ class Bridge(NamedTuple):
 
     def read(self, thickness: np.ndarray) -> np.ndarray:
         return self.scans.fill(thickness) @ self.weights + self.offset
+
+    def monotone(self) -> "Bridge":
+        """The nearest map with no negative weight. It reads the mean scan as this one does."""
+        if (self.weights >= 0).all():
+            return self
+        weights = nonnegative_weights(self.scans.covariance, self.scans.covariance @ self.weights)
+        offset = self.offset + self.scans.mean @ (self.weights - weights)
+        return self._replace(weights=weights, offset=offset)
 
     def explain(self, regional: np.ndarray) -> np.ndarray:
         return carry_keeping_mean(regional, self.shares)

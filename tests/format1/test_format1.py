@@ -17,6 +17,8 @@ EXPECTED = pd.read_csv(HERE / "expected.csv", index_col=["model", "scan"])
 
 # The models are tiny, and the four scans are from elsewhere.
 pytestmark = [
+    pytest.mark.filterwarnings("ignore:Kept 1 scan with"),
+    pytest.mark.filterwarnings("ignore::neurovnn.NoSignalWarning"),
     pytest.mark.filterwarnings("ignore::neurovnn.NotCalibratedWarning"),
     pytest.mark.filterwarnings("ignore::neurovnn.OutlierWarning"),
     pytest.mark.filterwarnings("ignore::neurovnn.AgeRangeWarning"),
@@ -38,6 +40,16 @@ def test_a_format_1_file_gives_the_same_results(name, tmp_path):
         if expected["first_regional_gap"].notna().all():
             found["first_regional_gap"] = model.regional_gaps(scans_for(model)).iloc[:, 0]
         np.testing.assert_allclose(found[expected.columns], expected, atol=1e-6)
+
+
+def test_what_format_1_lacks_is_nan_or_an_error_that_says_to_refit():
+    model = nv.load_model(HERE / "vnn.safetensors")
+    table = model.predict(scans_for(model))
+    assert table[["atrophy_gap", "gap_centile", "atrophy_centile"]].isna().all(axis=None)
+    for method in (model.regional_atrophy, model.deviations):
+        with pytest.raises(nv.InputError, match="Refit"):
+            method(scans_for(model))
+    assert (model.correction, model.atrophy) == ("linear", True)
 
 
 def test_the_reference_model_predicts_the_same_ages():

@@ -50,6 +50,7 @@ def allowed_failures(estimator):
 @parametrize_with_checks(
     [
         models.PNNRegressor(n_rounds=1, **TINY),
+        models.MonotoneVNNRegressor(epochs=2, random_state=0),
         models.SparseVNNRegressor("acv", **TINY),
         models.FairVNNRegressor(**TINY),
         models.RobustVNNRegressor(**TINY),
@@ -74,7 +75,7 @@ def case(request):
 
 
 def test_every_name_is_covered():
-    assert {case[0] for case in CASES} | {"vnn", "published"} == set(MODELS)
+    assert {case[0] for case in CASES} | {"vnn", "published", "monotone"} == set(MODELS)
 
 
 @pytest.mark.filterwarnings("error")

@@ -1,0 +1,75 @@
+"""Whether controls can give a model, and their scans as one array."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from neurovnn._messages import some, warn
+from neurovnn.cohort import Cohort
+from neurovnn.covariance import Gaussian
+from neurovnn.exceptions import DataWarning, FewControlsWarning, InputError
+from neurovnn.transfer import Bridge, resampling_bridge
+
+FEWEST_PEOPLE, ENOUGH_PEOPLE = 20, 50
+_FEWEST_MEASURED = 10
+_SMALLEST_AGE_SPAN = 1.0
+
+
+def check_trainable(cohorts: Sequence[Cohort], n_folds: int) -> None:
+    """Refuse controls that cannot give a model, before any training."""
+    people = pd.concat([cohort.participants[["participant_id", "age"]] for cohort in cohorts])
+    n_people, fewest = people["participant_id"].nunique(), max(FEWEST_PEOPLE, n_folds)
+    if n_people < fewest:
+        raise InputError(
+            f"Too few controls with an age for a fit: {n_people} people, and it needs at least "
+            f"{fewest}. With so few, calibrate the reference model on them instead."
+        )
+    if np.ptp(people["age"]) < _SMALLEST_AGE_SPAN:
+        raise InputError(
+            f"The controls' ages are constant, or nearly: {people['age'].min():g} to "
+            f"{people['age'].max():g} years. Check the age column and its units."
+        )
+    for cohort in cohorts:
+        measured = cohort.thickness.notna().sum()
+        if len(rare := measured.index[measured < min(_FEWEST_MEASURED, len(cohort) / 2)]):
+            raise InputError(
+                f"Next to no control has a thickness for {some(rare)}, so it can be neither "
+                "learned nor filled in. Export those regions again, or use another atlas."
+            )
+    ages = pd.concat([_mean_ages(cohort.participants) for cohort in cohorts], axis=1)
+    if len(shared := ages.index[ages.max(axis=1) - ages.min(axis=1) > 1]):
+        warn(
+            f"In several cohorts at different ages, and each taken for one person: {some(shared)}. "
+            "If they are different people, give them different ids.",
+            DataWarning,
+        )
+    if n_people < ENOUGH_PEOPLE:
+        warn(
+            f"Only {n_people} controls to train on: the model and its intervals will be unsteady.",
+            FewControlsWarning,
+        )
+
+
+def _mean_ages(people: pd.DataFrame) -> pd.Series:
+    return people["age"].groupby(people["participant_id"].to_numpy()).mean()
+
+
+def on_first_atlas(
+    cohorts: Sequence[Cohort], training: np.ndarray
+) -> tuple[np.ndarray, Gaussian, list[Bridge]]:
+    """All scans on the first cohort's atlas, filled in from the `training` rows alone."""
+    home, bridges = cohorts[0].atlas, []
+    atlases = list(dict.fromkeys(cohort.atlas for cohort in cohorts))
+    kinds = np.repeat([atlases.index(c.atlas) for c in cohorts], [len(c) for c in cohorts])
+    scans = np.empty((len(kinds), len(home)))
+    scans[kinds == 0] = np.vstack([c.thickness.to_numpy() for c in cohorts if c.atlas == home])
+    for kind, atlas in enumerate(atlases[1:], start=1):
+        values = np.vstack([c.thickness.to_numpy() for c in cohorts if c.atlas == atlas])
+        known = values[training[kinds == kind]]
+        if len(known) < 4:
+            raise InputError(f"Too few controls on {atlas.name} to train on: {len(values)} scans.")
+        bridges.append(resampling_bridge(home, atlas, known))
+        scans[kinds == kind] = bridges[-1].read(values)
+    gaussian = Gaussian.fit(scans[training])
+    return gaussian.fill(scans), gaussian, bridges

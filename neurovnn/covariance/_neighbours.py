@@ -1,0 +1,28 @@
+"""A graph that joins each region to the few that covary with it most, with no negative entry."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+_BLOCK = 1024  # regions at a time, so that memory is linear in them
+
+
+class Neighbours(NamedTuple):
+    """For each region, its neighbours' `positions` and their `weights`, which add up to 1 or 0."""
+
+    positions: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, scores: np.ndarray, count: int) -> "Neighbours":
+        """From standardised scans of shape (n_scans, n_regions)."""
+        centred = (scores - scores.mean(axis=0)).astype(np.float32)
+        count, positions, weights = min(count, centred.shape[1]), [], []
+        for start in range(0, centred.shape[1], _BLOCK):
+            products = centred[:, start : start + _BLOCK].T @ centred
+            np.fill_diagonal(products[:, start:], 0)
+            positions.append(np.argpartition(products, -count, axis=1)[:, -count:])
+            weights.append(np.take_along_axis(products, positions[-1], axis=1).clip(min=0))
+        kept = np.vstack(weights)
+        totals = np.maximum(kept.sum(axis=1, keepdims=True), 1e-12)
+        return cls(np.vstack(positions).astype(np.int32), kept / totals)

@@ -1,0 +1,90 @@
+"""The VNN in which no region's output can rise when any input rises."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from neurovnn.nn._filters import FilterBank, apply_filters
+from neurovnn.nn._graph import Graph
+from neurovnn.nn._network import VNN
+
+# The slope that a saturated channel keeps, so that severe thinning still counts.
+_LEAK = 0.1
+# The first layer's channels start with their bends spread over this many SDs to either side.
+_FIRST_BENDS = 1.5
+
+
+class NeighbourGraph(Graph):
+    """Each region takes a weighted mean of a few others. Its matrix need not be symmetric."""
+
+    positions: Tensor
+    weights: Tensor
+
+    def __init__(self, positions: Tensor, weights: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("positions", positions.T.long().contiguous(), persistent=False)
+        self.register_buffer("weights", weights.T.contiguous(), persistent=False)
+
+    def shift(self, signal: Tensor) -> Tensor:
+        return (signal[..., self.positions] * self.weights).sum(-2)
+
+
+class MonotoneVNN(VNN):
+    """A `VNN` on thinning, with positive taps, a rising activation and a positive readout.
+
+    Parameters
+    ----------
+    graph : Graph
+        With no negative entry.
+    widths, taps, seeds
+        As in `VNN`.
+    gains : Tensor of shape (n_regions,)
+        Fixed, positive factors on the regions' outputs.
+    reach : float
+        The most that a filter's tap can be, as a share of the tap before it.
+    """
+
+    region_gain: Tensor  # type: ignore[assignment]
+
+    def __init__(
+        self,
+        graph: Graph,
+        widths: Sequence[int],
+        taps: Sequence[int],
+        gains: Tensor,
+        reach: float,
+        seeds: Sequence[int],
+    ) -> None:
+        super().__init__(graph, widths, taps, seeds=seeds)
+        self.reach = reach
+        self.register_buffer("region_gain", gains.repeat(self.n_members, 1, 1))
+        bends = torch.linspace(-_FIRST_BENDS, _FIRST_BENDS, widths[0] + 2)[1:-1, None]
+        with torch.no_grad():
+            self.get_parameter("layers.0.bias").mul_(0.1).add_(bends)
+
+    def forward(self, scans: Tensor) -> Tensor:
+        return self.contributions(scans).mean(2)
+
+    def contributions(self, scans: Tensor) -> Tensor:
+        assert self.readout_weight is not None
+        channels = self.features(scans)
+        weight = functional.softplus(self.readout_weight - math.log(channels.shape[1]))
+        outputs = torch.bmm(weight, channels.flatten(2)).view_as(channels[:, 0])
+        return torch.addcmul(self.readout_bias, outputs, self.region_gain)
+
+    def features(self, scans: Tensor) -> Tensor:
+        shape = scans.shape[-2:]
+        signal = -scans.expand(self.n_members, *shape).reshape(self.n_members, 1, -1)
+        for layer in self.layers:
+            assert isinstance(layer, FilterBank)
+            taps = self._positive(layer.taps)
+            signal = apply_filters(signal.contiguous(), taps, layer.bias, self.graph, shape[1])
+            signal = torch.add(functional.hardtanh(signal), signal, alpha=_LEAK)
+        return signal.unflatten(2, shape)
+
+    def _positive(self, free: Tensor) -> Tensor:
+        own = functional.softplus(free[:, :1] + 0.5 - math.log(free.shape[3]))
+        return torch.cat([own, own * (self.reach * free[:, 1:].sigmoid()).cumprod(1)], dim=1)

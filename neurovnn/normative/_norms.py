@@ -1,0 +1,170 @@
+"""The mean and the spread of each column, by age, sex and site."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import special
+from scipy.interpolate import make_interp_spline
+
+from neurovnn.normative._splines import Smoother, choose_knots, roughness, spline_basis
+
+# Each term is shrunk to zero as if this many more people had shown none of it.
+_SITE_PRIOR, _SEX_PRIOR, _SEX_SLOPE_PRIOR, _SPREAD_PRIOR = 1.0, 2.0, 30.0, 40.0
+_SHAPE_PRIOR = 100
+_SHAPE_SCORES = np.array([-2.3, -1.645, -0.9, 0, 0.9, 1.645, 2.3])
+_SD_PER_MEAN_DEPARTURE = np.sqrt(np.pi / 2)
+_SPREAD_STEPS = 4
+
+
+class Covariates(NamedTuple):
+    """One entry a scan. `sexes` and `sites` are in lower case, and empty where unknown."""
+
+    ages: np.ndarray
+    sexes: np.ndarray
+    sites: np.ndarray
+
+    @classmethod
+    def of(
+        cls, ages: ArrayLike, sexes: ArrayLike | None = None, sites: ArrayLike | None = None
+    ) -> "Covariates":
+        years = np.asarray(ages, dtype=float)
+        return cls(years, *(_as_keys(each, len(years)) for each in (sexes, sites)))
+
+    def take(self, rows: np.ndarray) -> "Covariates":
+        return Covariates(*(each[rows] for each in self))
+
+
+@dataclass(frozen=True)
+class Norms:
+    """`mean` and `log_spread` (n_terms, n_columns) are coefficients of `_design`'s terms.
+
+    `between_sites` is the variance that an unknown site adds. `shape` holds the z-scores at which
+    controls' centiles are those of `_SHAPE_SCORES`.
+    """
+
+    knots: np.ndarray
+    sexes: tuple[str, ...]
+    sites: tuple[str, ...]
+    mean: np.ndarray
+    log_spread: np.ndarray
+    between_sites: np.ndarray
+    shape: np.ndarray
+
+    @classmethod
+    def fit(cls, values: np.ndarray, known: Covariates, weights: np.ndarray) -> "Norms":
+        """From complete `values` (n_scans, n_columns). `weights` count each person once."""
+        knots, sexes, sites = choose_knots(known.ages), _levels(known.sexes), _levels(known.sites)
+        sexes = sexes if len(sexes) > 1 else ()
+        rough, n_sexes, n_sites = roughness(knots), len(sexes), len(sites)
+        ridge = np.repeat(
+            [0, _SEX_PRIOR, _SEX_SLOPE_PRIOR, _SITE_PRIOR], [len(knots), n_sexes, n_sexes, n_sites]
+        )
+        design = _design(knots, sexes, sites, known)
+        smoother = Smoother.tuned(design, values, weights, rough, ridge)
+        mean = smoother.coefficients(values)
+        # What a scan would show had it been left out, so that new people are not all unusual.
+        residuals = (values - design @ mean) / (1 - smoother.leverages().clip(0, 0.5))[:, None]
+        bounded = _design(knots, sexes, sites, _within(knots, known))
+        log_spread = _fit_log_spread(
+            bounded, residuals, weights, rough, _SPREAD_PRIOR * (ridge > 0)
+        )
+        offsets = mean[len(mean) - n_sites :]
+        between = offsets.var(axis=0, ddof=1) if n_sites > 1 else np.zeros(values.shape[1])
+        shape = _fit_shape(residuals / np.exp(bounded @ log_spread), weights.sum())
+        mean, log_spread = mean.astype(np.float32), log_spread.astype(np.float32)  # a smaller file
+        return cls(knots, sexes, sites, mean, log_spread, between.astype(np.float32), shape)
+
+    def expected(self, known: Covariates) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the SD of controls, each of shape (n_scans, n_columns)."""
+        terms = self.knots, self.sexes, self.sites
+        mean = _design(*terms, known) @ self.mean
+        variance = np.exp(2 * _design(*terms, _within(self.knots, known)) @ self.log_spread)
+        variance += np.outer(~np.isin(known.sites, self.sites), self.between_sites)
+        return mean, np.sqrt(variance)
+
+    def z_scores(self, values: np.ndarray, known: Covariates) -> np.ndarray:
+        mean, spread = self.expected(known)
+        return (values - mean) / spread
+
+    def to_centiles(self, z_scores: np.ndarray) -> np.ndarray:
+        return 100 * special.ndtr(make_interp_spline(self.shape, _SHAPE_SCORES, k=1)(z_scores))
+
+    def to_z_scores(self, centiles: ArrayLike) -> np.ndarray:
+        scores = special.ndtri(np.asarray(centiles) / 100)
+        return make_interp_spline(_SHAPE_SCORES, self.shape, k=1)(scores)
+
+    def for_one_site(self) -> "Norms":
+        """For a site whose own level is known from elsewhere."""
+        n_terms = len(self.mean) - len(self.sites)
+        return replace(
+            self,
+            sites=(),
+            mean=self.mean[:n_terms],
+            log_spread=self.log_spread[:n_terms],
+            between_sites=np.zeros_like(self.between_sites),
+        )
+
+    def carried(self, shares: np.ndarray, shift: np.ndarray, factor: np.ndarray) -> "Norms":
+        """Averaged into other columns, then each mean shifted and each spread multiplied."""
+        # The spline's terms add up to 1, so a constant on all of them moves the whole curve.
+        constant = (np.arange(len(self.mean)) < len(self.knots))[:, None]
+        return replace(
+            self,
+            mean=self.mean @ shares.T + constant * shift,
+            log_spread=self.log_spread @ shares.T + constant * np.log(factor),
+            between_sites=shares @ self.between_sites,
+        )
+
+
+def _as_keys(labels: ArrayLike | None, count: int) -> np.ndarray:
+    if labels is None:
+        return np.full(count, "")
+    return np.array(["" if pd.isna(each) else str(each).casefold() for each in np.asarray(labels)])
+
+
+def _levels(keys: np.ndarray) -> tuple[str, ...]:
+    return tuple(sorted(set(keys.tolist()) - {""}))
+
+
+def _within(knots: np.ndarray, known: Covariates) -> Covariates:
+    """A spread is not extrapolated."""
+    return known._replace(ages=np.clip(known.ages, knots[0], knots[-1]))
+
+
+def _design(
+    knots: np.ndarray, sexes: tuple[str, ...], sites: tuple[str, ...], known: Covariates
+) -> np.ndarray:
+    """The spline in age; each sex's level, and slope; each site's level."""
+    sex = known.sexes[:, None] == np.array(sexes, dtype=str)
+    span = (np.clip(known.ages, knots[0], knots[-1]) - knots.mean()) / knots.std()
+    site = known.sites[:, None] == np.array(sites, dtype=str)
+    return np.hstack([spline_basis(knots, known.ages), sex, sex * span[:, None], site])
+
+
+def _fit_log_spread(
+    design: np.ndarray,
+    residuals: np.ndarray,
+    weights: np.ndarray,
+    rough: np.ndarray,
+    ridge: np.ndarray,
+) -> np.ndarray:
+    """A gamma regression of residuals' sizes, which failed scans sway less than their squares."""
+    sizes = np.abs(residuals) * _SD_PER_MEAN_DEPARTURE
+    usual = np.maximum(np.average(sizes, axis=0, weights=weights), 1e-9)
+    sizes = np.maximum(sizes / usual, 1e-3)
+    smoother = Smoother.tuned(design, sizes, weights, rough, ridge)
+    logs = np.zeros_like(sizes)
+    for _ in range(_SPREAD_STEPS):
+        coefficients = smoother.coefficients(logs + np.minimum(sizes * np.exp(-logs), 5) - 1)
+        logs = design @ coefficients
+    coefficients[: len(rough)] += np.log(usual)
+    return coefficients
+
+
+def _fit_shape(z_scores: np.ndarray, n_people: float) -> np.ndarray:
+    """The controls' own quantiles, drawn towards a normal distribution's when they are few."""
+    trust = n_people / (n_people + _SHAPE_PRIOR)
+    return trust * np.quantile(z_scores, special.ndtr(_SHAPE_SCORES)) + (1 - trust) * _SHAPE_SCORES
