@@ -11,7 +11,7 @@ from tiny import TINY, sized
 
 import neurovnn as nv
 
-NAMES = ("ixi", "fcon1000", "abide68", "abide148", "abide308", "aomic68", "aomic148")
+NAMES = ("ixi", "fcon1000", "abide68", "abide148", "abide308", "aomic68", "aomic148", "qtim")
 TINY_SITES, TINY_GROUP = ["ICBM", "Milwaukee_b", "NYU", "UM_1"], 24
 LARGE_SITE, N_DRAWS, N_CONTROLS = sized((30, 20, 20), (12, 1, 10))
 
@@ -37,6 +37,8 @@ def read(name):
         files, people = [data / "ixi/IXI_aparc_thickness.csv"], data / "ixi/IXI_age_gender.csv"
     elif name == "fcon1000":
         files, people = [data / "fcon1000/fcon1000.csv"], None
+    elif name == "qtim":  # The first session. Twins share a family_id.
+        files, people = [data / "qtim/fs5.3_ses-01.tsv"], data / "qtim/participants.tsv"
     elif name == "abide308":
         files, people = [abide / "thickness_308.csv"], abide / "participants.tsv"
         atlas = (abide / "lh.500.aparc.annot", abide / "rh.500.aparc.annot")
@@ -76,6 +78,7 @@ def stand_in(name):
     people = cohort.participants.replace({"site": {"site1": "ICBM"}})
     people[["ADOS_TOTAL", "FIQ", "func_mean_fd"]] = np.random.default_rng(0).random((count, 3))
     people["participant_id"] += name[:3]
+    people["family_id"] = np.arange(count) // 2
     return cohort.with_parts(participants=people if share else people.drop(columns="group"))
 
 
@@ -91,7 +94,8 @@ def healthy(name):
     people = cohort.participants
     if name == "fcon1000":
         return cohort.subset(people["site"] != "NewYork_a_ADHD")
-    return cohort.subset(people["group"] == "control") if "group" in people else cohort
+    has_patients = "group" in people and name != "qtim"  # QTIM's groups are no diagnoses.
+    return cohort.subset(people["group"] == "control") if has_patients else cohort
 
 
 def large_sites(cohort, fewest=LARGE_SITE):

@@ -95,11 +95,15 @@ def _learn(
     regressor: Any, monotone: Any, basis: AgeBasis, scans: np.ndarray, people: pd.DataFrame
 ) -> _Learned:
     ages, weights = people["age"].to_numpy(), person_weights(people)
+    # A polynomial's terms cancel, so only a spline's can be rounded for a smaller file.
+    kind = float if basis.knots is None else np.float32
     fitted, local = fit_regressor(regressor, scans, people), None
-    network = Network(fitted, basis.fit(ages, regional_departures(fitted, scans), weights))
+    network = Network(
+        fitted, basis.fit(ages, regional_departures(fitted, scans), weights).astype(kind)
+    )
     if monotone is not None:
         fitted = fit_regressor(monotone, scans, people)
-        local = Network(fitted, basis.fit(ages, fitted.contributions(scans), weights))
+        local = Network(fitted, basis.fit(ages, fitted.contributions(scans), weights).astype(kind))
     return _Learned(network, local, Norms.fit(scans, covariates_of(people), weights))
 
 

@@ -216,8 +216,8 @@ def _as_published(fitted: Fitted, reference: Cohort) -> Fitted:
     )
     # The networks now take the reference's mean for the training mean; the trend must agree.
     old = fitted.scaling
-    scores = (old.trend.thickness - old.scans.mean) / np.sqrt(old.scans.covariance.diagonal())
-    thickness = gaussian.mean + scores @ shares.T * np.sqrt(gaussian.covariance.diagonal())
+    scores = (old.trend.thickness - old.scans.mean) / np.sqrt(old.scans.variances)
+    thickness = gaussian.mean + scores @ shares.T * np.sqrt(gaussian.variances)
     usual = held_out_distance(scans)
     outlying = usual * old.outlier_distance / old.usual_distance
     scaling = Scaling(gaussian, AgeTrend(old.trend.ages, thickness), usual, outlying)

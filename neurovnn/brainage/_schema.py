@@ -23,7 +23,7 @@ from neurovnn.brainage._parts import (
 )
 from neurovnn.brainage._provenance import AgeHistogram, Coverage, Provenance
 from neurovnn.brainage._route import Move, Route
-from neurovnn.covariance import Gaussian, LowRank, Neighbours
+from neurovnn.covariance import Factors, Gaussian, LowRank, Neighbours
 from neurovnn.exceptions import InputError
 from neurovnn.models import (
     MODELS,
@@ -139,7 +139,8 @@ def _read_atlas(saved: dict[str, Any]) -> Atlas:
 
 _ATLAS = Codec(_write_atlas, _read_atlas)
 REGRESSOR = Codec(_write_regressor, _read_regressor)
-_GAUSSIAN = record(Gaussian, mean="mean", covariance="covariance")
+_COVARIANCE = either(Factors, "loadings", record(Factors, loadings="loadings", own="own"), PLAIN)
+_GAUSSIAN = record(Gaussian, mean="mean", covariance=Field("matrix", _COVARIANCE))
 _BRIDGE = record(
     Bridge,
     atlas=Field("atlas", _ATLAS),

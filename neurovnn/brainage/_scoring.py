@@ -179,6 +179,7 @@ class Scores:
             departures[rows] -= correction.basis(self.ages[rows]) @ network.pattern
         for site, rows in self.by_site():
             departures[rows] -= site.pattern_shifts[self.folds[rows] + 1]
+        departures -= departures.mean(axis=1, keepdims=True)  # Patterns are rounded.
         return self._regional(departures / correction.divisor + self.corrected_gaps[:, None])
 
     def member_contributions(self) -> np.ndarray:

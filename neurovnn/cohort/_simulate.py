@@ -27,9 +27,10 @@ from neurovnn.atlas import (
 from neurovnn.cohort._cohort import Cohort
 
 PATIENT_EFFECT = 0.15
+# As in Alzheimer's disease, much of this hardly thins with age, so an age model overlooks it.
 _THINNED_IN_PATIENTS = (
-    "entorhinal parahippocampal superiortemporal middletemporal supramarginal inferiorparietal "
-    "precuneus"
+    "entorhinal parahippocampal fusiform temporalpole inferiortemporal middletemporal "
+    "inferiorparietal precuneus"
 )
 # Thinning in mm per decade at age 50, by Desikan-Killiany region.
 _USUAL_AGEING = 0.044
@@ -71,7 +72,7 @@ def simulate_cohort(
     ----------
     n_participants : int
     atlas : str, pair of paths, or Atlas
-        See `load_atlas`. It must have labels, which ``"dkt"`` lacks.
+        See `load_atlas`.
     random_state : int, optional
         The same seed gives the same people on every atlas; only the measurement noise differs.
     n_sites : int
@@ -80,8 +81,8 @@ def simulate_cohort(
     patient_share : float
         The share of people whose `group` is ``"patient"``; the rest are ``"control"``.
     patient_effect : float
-        Patients' mean thinning, in mm, in both hemispheres' entorhinal, parahippocampal, superior
-        and middle temporal, supramarginal, inferior parietal and precuneus cortex.
+        Patients' mean thinning, in mm, in both hemispheres' entorhinal, parahippocampal, fusiform,
+        temporal polar, inferior and middle temporal, inferior parietal and precuneus cortex.
     n_sessions : int
         Scans per person, one year apart. With more than one there is a `session` column.
 

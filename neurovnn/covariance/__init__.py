@@ -8,7 +8,7 @@ from neurovnn.covariance._estimate import (
     scale_spectrum,
 )
 from neurovnn.covariance._fair import balanced_covariance, debiased_covariance
-from neurovnn.covariance._gaussian import Gaussian, held_out_distance
+from neurovnn.covariance._gaussian import Factors, Gaussian, held_out_distance
 from neurovnn.covariance._glasso import PrecisionProblem, default_penalty, soft_threshold
 from neurovnn.covariance._low_rank import LowRank, low_rank_covariance, truncate
 from neurovnn.covariance._neighbours import Neighbours
@@ -27,6 +27,7 @@ __all__ = [
     "FAMILIES",
     "FEWEST_SCALES",
     "Corrections",
+    "Factors",
     "Gaussian",
     "LowRank",
     "Neighbours",

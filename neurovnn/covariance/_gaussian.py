@@ -5,17 +5,52 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 from sklearn.covariance import ledoit_wolf
+from sklearn.utils.extmath import randomized_svd
 
 _RIDGE = 1e-4
+# Past this, a few factors stand for the matrix, so that time and size are linear in the regions.
+_MOST_DENSE_REGIONS = 160
+_MOST_FACTORS, _SCANS_PER_FACTOR, _LEAST_OWN_SHARE = 64, 5, 0.02
+
+
+class Factors(NamedTuple):
+    """The matrix ``loadings @ loadings.T + diag(own)``."""
+
+    loadings: np.ndarray
+    own: np.ndarray
+
+    @classmethod
+    def fit(cls, scores: np.ndarray, spread: np.ndarray) -> "Factors":
+        """Probabilistic PCA of standardised scans, in which each region keeps its own variance."""
+        n_scans, n_regions = scores.shape
+        rank = int(np.clip(n_scans // _SCANS_PER_FACTOR, 1, _MOST_FACTORS))
+        _, singular, axes = randomized_svd(
+            scores.astype(np.float32), rank, n_iter=2, random_state=0
+        )
+        variances = singular.astype(float) ** 2 / n_scans
+        # Noise alone puts this much into each sample eigenvalue.
+        noise = max(n_regions - variances.sum(), 0) / max(min(n_scans - 1, n_regions) - rank, 1)
+        loadings = axes.T * np.sqrt(np.maximum(variances - noise, 0))
+        own = np.maximum(1 - (loadings**2).sum(axis=1), _LEAST_OWN_SHARE)
+        return cls((loadings * spread[:, None]).astype(np.float32), own * spread**2)
+
+    def dense(self) -> np.ndarray:
+        return self.loadings.astype(float) @ self.loadings.T + np.diag(self.own)
+
+    def inverse_part(self) -> np.ndarray:
+        """G, such that the matrix's inverse is ``diag(1 / own) - G.T @ G``."""
+        scaled = self.loadings.T / self.own
+        factor = linalg.cholesky(np.eye(len(scaled)) + scaled @ self.loadings, lower=True)
+        return linalg.solve_triangular(factor, scaled, lower=True)
 
 
 class Gaussian(NamedTuple):
     mean: np.ndarray
-    covariance: np.ndarray
+    matrix: np.ndarray | Factors
 
     @classmethod
     def fit(cls, scans: np.ndarray) -> "Gaussian":
-        """Ledoit-Wolf on the correlations; missing values (NaN) count as their region's mean."""
+        """Shrink the correlations; missing values (NaN) count as their region's mean."""
         observed = ~np.isnan(scans)
         mean = np.nansum(scans, axis=0) / np.maximum(observed.sum(axis=0), 1)
         mean[~observed.any(axis=0)] = np.nanmean(scans)
@@ -23,19 +58,27 @@ class Gaussian(NamedTuple):
         spread = scores.std(axis=0)
         spread[spread < 1e-9] = spread.mean() or 1.0
         scores /= spread
+        if len(mean) > _MOST_DENSE_REGIONS:
+            return cls(mean, Factors.fit(scores, spread))
         correlation = ledoit_wolf(scores, assume_centered=True)[0] + _RIDGE * np.eye(len(mean))
         return cls(mean, correlation * np.outer(spread, spread))
 
     @property
+    def covariance(self) -> np.ndarray:
+        return self.matrix.dense() if isinstance(self.matrix, Factors) else self.matrix
+
+    @property
     def variances(self) -> np.ndarray:
-        return self.covariance.diagonal()
+        if isinstance(self.matrix, Factors):
+            return (self.matrix.loadings.astype(float) ** 2).sum(axis=1) + self.matrix.own
+        return self.matrix.diagonal()
 
     def fill(self, scans: np.ndarray) -> np.ndarray:
         """Replace each NaN by its mean given the scan's other regions."""
         missing = np.isnan(scans)
         if not missing.any():
             return scans
-        precision, filled = linalg.inv(self.covariance), scans.copy()
+        precision, filled = self._precision(), scans.copy()
         for row in np.flatnonzero(missing.any(axis=1)):
             gone = missing[row]
             pull = precision[gone] @ np.nan_to_num(scans[row] - self.mean)
@@ -44,14 +87,25 @@ class Gaussian(NamedTuple):
 
     def distance(self, scans: np.ndarray) -> np.ndarray:
         """The Mahalanobis distance per region, near 1 for a usual scan."""
-        factor = linalg.cholesky(self.covariance, lower=True)
-        whitened = linalg.solve_triangular(factor, (scans - self.mean).T, lower=True)
-        return np.linalg.norm(whitened, axis=0) / np.sqrt(len(self.mean))
+        departures = scans - self.mean
+        if isinstance(self.matrix, Factors):
+            shared = departures @ self.matrix.inverse_part().T
+            squares = departures**2 @ (1 / self.matrix.own) - (shared**2).sum(axis=1)
+        else:
+            factor = linalg.cholesky(self.matrix, lower=True)
+            squares = (linalg.solve_triangular(factor, departures.T, lower=True) ** 2).sum(axis=0)
+        return np.sqrt(np.maximum(squares, 0) / len(self.mean))
 
     def median_distance(self, scans: np.ndarray) -> float:
         """How far these scans usually lie from their own mean."""
         scans = self.fill(scans)
         return float(np.median(self._replace(mean=scans.mean(axis=0)).distance(scans)))
+
+    def _precision(self) -> np.ndarray:
+        if not isinstance(self.matrix, Factors):
+            return linalg.inv(self.matrix)
+        part = self.matrix.inverse_part()
+        return np.diag(1 / self.matrix.own) - part.T @ part
 
 
 def held_out_distance(scans: np.ndarray) -> float:

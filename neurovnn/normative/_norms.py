@@ -74,7 +74,8 @@ class Norms:
         offsets = mean[len(mean) - n_sites :]
         between = offsets.var(axis=0, ddof=1) if n_sites > 1 else np.zeros(values.shape[1])
         shape = _fit_shape(residuals / np.exp(bounded @ log_spread), weights.sum())
-        mean, log_spread = mean.astype(np.float32), log_spread.astype(np.float32)  # a smaller file
+        # For a smaller model file. A spread is then exact to about one part in a thousand.
+        mean, log_spread = mean.astype(np.float32), log_spread.astype(np.float16)
         return cls(knots, sexes, sites, mean, log_spread, between.astype(np.float32), shape)
 
     def expected(self, known: Covariates) -> tuple[np.ndarray, np.ndarray]:

@@ -22,7 +22,7 @@ def test_a_loaded_model_is_the_saved_one(trained, simulate, tmp_path):
     model.save(tmp_path / "m.safetensors")
     loaded = nv.load_model(tmp_path / "m.safetensors")
     assert_same_results(model, loaded, cohort)
-    assert loaded.info() == model.info() | {"format_version": 1}
+    assert loaded.info() == model.info() | {"format_version": 2}
     assert [path.name for path in tmp_path.iterdir()] == ["m.safetensors"]
     assert b"sim0" not in (tmp_path / "m.safetensors").read_bytes()
 
