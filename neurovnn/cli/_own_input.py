@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -52,25 +51,18 @@ def _identity(path: Path) -> tuple[int, int]:
 
 def _stands_for(given: Path) -> Iterator[Path]:
     """An argument, a table's BIDS sidecar, and the places that a manifest leads to."""
+    from neurovnn.io import locate
+
     yield given
     if given.suffix == ".tsv":
         yield given.with_suffix(".json")
-    if given.exists() and given.suffix.lower() != ".toml":
-        return
-
-    import pooch
-
-    name, _, folder = (str(given), "", "") if given.exists() else str(given).partition("=")
-    manifest = Path(name)
-    cache = Path(os.environ.get("NEUROVNN_DATA") or pooch.os_cache("neurovnn")).expanduser()
-    home = Path(folder).expanduser() if folder else manifest.parent
-    yield from (manifest, home) if folder else (cache / manifest.stem, cache / name.lower())
     # Whatever is wrong with a manifest is reported when the data are read.
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        keys = tomllib.loads(manifest.read_text("utf-8-sig"))
-        yield from (home / Path(file["path"]).expanduser() for file in keys["files"])
-        if isinstance(keys["atlas"], list):
-            yield from (manifest.parent / annot for annot in keys["atlas"])
+    with suppress(InputError):
+        if cohort := locate(given):
+            yield from (Path(cohort.given.partition("=")[0]), cohort.folder or cohort.cache)
+            yield from map(cohort.path_of, cohort.manifest.files)
+            if isinstance(cohort.manifest.atlas, tuple):
+                yield from (cohort.home / annot for annot in cohort.manifest.atlas)
 
 
 def _files_below(folder: Path) -> Iterator[Path]:

@@ -39,6 +39,7 @@ from neurovnn.cohort._ids import (
     session_of,
 )
 from neurovnn.cohort._pairs import check_same_scans
+from neurovnn.cohort._pipelines import is_before_12_7, pipelines_of, warn_of_pipeline_change
 from neurovnn.cohort._screen import (
     check_both_hemispheres,
     combine,
@@ -73,6 +74,7 @@ __all__ = [
     "in_atlas_order",
     "in_group",
     "is_age_unit",
+    "is_before_12_7",
     "missing_hemisphere",
     "name_key",
     "note_copies",
@@ -80,6 +82,7 @@ __all__ = [
     "pair_loosely",
     "person_of",
     "person_weights",
+    "pipelines_of",
     "planted_thinning",
     "role_candidates",
     "scan_names",
@@ -92,5 +95,6 @@ __all__ = [
     "tidy",
     "tidy_labels",
     "typed_column",
+    "warn_of_pipeline_change",
     "why_unmatched",
 ]

@@ -51,6 +51,8 @@ class Cohort:
     atlas : Atlas
     excluded : DataFrame
         The ``scan`` and the ``reason`` for each scan that was left out.
+    unscanned : list of str
+        The ids that a participants table lists, but that have no scan.
     notices : list of str
         The warnings that making the cohort gave.
 
@@ -72,6 +74,7 @@ class Cohort:
     atlas: Atlas
     excluded: pd.DataFrame
     excluded_participants: pd.DataFrame
+    unscanned: list[str]
     simulated: bool = False
     notices: list[str]
     _thickness: pd.DataFrame
@@ -159,6 +162,7 @@ class Cohort:
         self._accept(thickness, people[kept])
         self.excluded = pd.DataFrame({"scan": list(index[~kept]), "reason": list(reasons.values())})
         self.excluded_participants = people[~kept]
+        self.unscanned = []
         if "age" in covariates:
             notices.add_listing(
                 index[kept & people["age"].isna().to_numpy()],
@@ -244,7 +248,7 @@ class Cohort:
         Returns
         -------
         Cohort
-            With nothing in ``excluded``, and no notice about a scan that it lacks.
+            With nothing in ``excluded`` or ``unscanned``, and no notice about a scan that it lacks.
 
         Examples
         --------
@@ -260,6 +264,7 @@ class Cohort:
         part.notices = Notices.without(self.notices, {*index[~keep], *self.excluded["scan"]})
         part.excluded = self.excluded.iloc[:0]
         part.excluded_participants = self.excluded_participants.iloc[:0]
+        part.unscanned = []
         return part
 
     def with_parts(
@@ -313,7 +318,7 @@ class Cohort:
         return vars(self) | {"_pairing": None}  # It would store the thickness twice.
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update({"unscanned": []} | state)
         if state["_pairing"] is None:
             self._accept(self._thickness, self._participants)
 

@@ -21,6 +21,7 @@ def stack(parts: Sequence[Cohort]) -> Cohort:
     whole.excluded_participants = people.iloc[n_kept:]
     rows = [row for part in parts for row in part.excluded.itertuples(index=False)]
     whole.excluded = pd.DataFrame(rows, columns=whole.excluded.columns)
+    whole.unscanned = list(dict.fromkeys(name for part in parts for name in part.unscanned))
     whole.simulated = any(part.simulated for part in parts)
     texts = [text for part in parts for text in part.notices]
     whole.notices = list(dict.fromkeys(texts + notices.texts))

@@ -3,7 +3,7 @@
 from neurovnn.cohort import Cohort, simulate_cohort
 from neurovnn.io._fetch import fetch
 from neurovnn.io._load import load_cohort, load_cohorts
-from neurovnn.io.formats import bundled_manifest, bundled_names, write_cat12_dataset
+from neurovnn.io.formats import bundled_manifest, bundled_names, locate, write_cat12_dataset
 
 __all__ = [
     "Cohort",
@@ -12,6 +12,7 @@ __all__ = [
     "fetch",
     "load_cohort",
     "load_cohorts",
+    "locate",
     "simulate_cohort",
     "write_cat12_dataset",
 ]

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -15,20 +16,22 @@ if TYPE_CHECKING:
     from neurovnn.io.formats import File
 
 _TIMEOUT_SECONDS = 30
+_RETRIES = 2
 
 
 def fetch(name: PathLike) -> Path:
     """Download a cohort, after printing its terms and citation to stderr.
 
     Each file's checksum is verified, and a file that is already there is not downloaded again.
+    A download that fails is tried twice more.
     The cache is the folder named by the environment variable ``NEUROVNN_DATA``, or else the
     user's cache folder. Afterwards, give `load_cohort` the same `name`.
 
     Parameters
     ----------
     name : str or path
-        ``"ixi"``, ``"fcon1000"``, ``"abide"``, ``"aomic"``, or a manifest's ``.toml`` file. With
-        ``=FOLDER`` behind it, the files go to that folder instead of the cache.
+        ``"ixi"``, ``"fcon1000"``, ``"abide"``, ``"aomic"``, ``"qtim"``, or a manifest's ``.toml``
+        file. With ``=FOLDER`` behind it, the files go to that folder instead of the cache.
 
     Returns
     -------
@@ -39,6 +42,10 @@ def fetch(name: PathLike) -> Path:
     ------
     InputError
         If the cohort is unknown or has to be applied for, or a download fails or is corrupt.
+
+    Examples
+    --------
+    >>> fetch("ixi")  # doctest: +SKIP
     """
     cohort = locate(Path(name).expanduser(), paths_first=False)
     if cohort is None:
@@ -63,17 +70,26 @@ def _download(file: "File", path: Path) -> None:
     level = logger.level
     logger.setLevel(logging.WARNING)
     try:
-        pooch.retrieve(
-            file.url,
-            f"sha256:{file.sha256}",
-            fname=path.name,
-            path=path.parent,
-            downloader=pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS),
+        store = pooch.create(
+            path.parent,
+            base_url="",
+            registry={path.name: f"sha256:{file.sha256}"},
+            urls={path.name: file.url},
+            retry_if_failed=_RETRIES,
         )
+        store.fetch(path.name, _share, pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS))
     except (OSError, ValueError) as error:
         raise InputError(_why_failed(error, file, path)) from error
     finally:
         logger.setLevel(level)
+
+
+def _share(name: str, action: str, _: object) -> None:
+    """Give a download ordinary permissions. It arrives as a temporary file, for its owner only."""
+    if action != "fetch":
+        umask = os.umask(0o077)  # It can be read only by setting it.
+        os.umask(umask)
+        Path(name).chmod(0o666 & ~umask)
 
 
 def _why_failed(error: Exception, file: "File", path: Path) -> str:

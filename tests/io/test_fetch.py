@@ -21,6 +21,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         server, body = self.server, FILES[self.path[1:]]
         server.requests.append(self.path)
         fault = server.fault if self.path == "/info/p.csv" else None
+        if fault == "once":
+            fault, server.fault = "interrupted", None
         self.send_response(404 if fault == "absent" else 200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -38,6 +40,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("NEUROVNN_DATA", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("pooch.core.time.sleep", lambda seconds: None)
     return tmp_path / "cache"
 
 
@@ -84,6 +87,14 @@ def test_fetch_shows_terms_and_caches_and_loading_never_downloads(tmp_path, serv
     assert server.requests == ["/t.csv", "/info/p.csv"]
 
 
+def test_a_download_is_retried_and_gets_ordinary_permissions(tmp_path, server):
+    lab, server.fault = manifest(tmp_path, server.server_port), "once"
+    folder = fetch(lab)
+    assert held(folder) == FILES
+    assert server.requests.count("/info/p.csv") == 2
+    assert (folder / "t.csv").stat().st_mode == lab.stat().st_mode
+
+
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
@@ -98,7 +109,7 @@ def test_a_failed_download_leaves_no_part_behind(
 ):
     lab, server.fault = manifest(tmp_path, server.server_port), fault
     with monkeypatch.context() as patch, pytest.raises(InputError, match=cause):
-        patch.setattr(_fetch, "_TIMEOUT_SECONDS", 1 if fault == "stalled" else 30)
+        patch.setattr(_fetch, "_TIMEOUT_SECONDS", 0.3 if fault == "stalled" else 30)
         fetch(lab)
     assert held(cache / "lab") == {"t.csv": FILES["t.csv"]}
     with pytest.raises(InputError, match="has not been downloaded"):
