@@ -9,6 +9,7 @@ from neurovnn._messages import track
 from neurovnn.cohort import other_measure
 from neurovnn.exceptions import InputError
 from neurovnn.io._found import Failure, Found
+from neurovnn.io._origins import record_origins
 from neurovnn.io._walk import walk
 from neurovnn.io.formats import (
     STATS_FILE,
@@ -40,6 +41,7 @@ def read_paths(paths: Sequence[Path], found: Found) -> None:
             files.setdefault(file.absolute(), (file, path.is_dir()))
     for file, in_folder in track(files.values(), "Reading files", len(files)):
         _read_file(file, found, in_folder)
+    record_origins(found)
 
 
 def _read_file(path: Path, found: Found, in_folder: bool) -> None:

@@ -26,6 +26,10 @@ class Block:
     faults: Mapping[int, str] = field(default_factory=dict)
     """Rows to exclude, and why."""
     has_ids: bool = True
+    pipeline: str | None = None
+    """One of "CAT12", "FreeSurfer", "FastSurfer" or "T1Prep", where the file shows which."""
+    thickness_source: str = "tables"
+    """It is "surfaces" if the values were averaged here, from thickness at vertices."""
 
 
 @dataclass
@@ -56,14 +60,23 @@ class Found:
     """The CAT12 revision that a catROIs file states, by scan path."""
     roles_named: set[str] = field(default_factory=set)
     """The roles in `columns` that some table has filled."""
+    source: str = "auto"
+    """What to read in a folder: "tables", "surfaces", or "auto" for whichever holds the atlas."""
 
     def add_scan(
-        self, source: str, scan: str, matching: Matching, values: Sequence[float] | np.ndarray
+        self,
+        source: str,
+        scan: str,
+        matching: Matching,
+        values: Sequence[float] | np.ndarray,
+        pipeline: str | None = None,
     ) -> None:
         """Keep one scan's values, given in the order of the names that were matched."""
         for match in matching.matches:
             row = in_atlas_order(np.asarray(values)[None, match.columns], match, source, [scan])
-            self.blocks.append(Block(source, match.atlas, match.hemispheres, [scan], row))
+            self.blocks.append(
+                Block(source, match.atlas, match.hemispheres, [scan], row, pipeline=pipeline)
+            )
         if not matching.matches:
             self.failures += [
                 Failure(scan, f"{source}: {problem}", atlas)

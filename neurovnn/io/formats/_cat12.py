@@ -48,7 +48,7 @@ def read_catrois(path: Path, found: Found) -> None:
     for entry, matching in wanted or matched:
         values = _numbers(entry.thickness, path)
         if len(values) == len(entry.names):
-            found.add_scan(str(path), scan, matching, values)
+            found.add_scan(str(path), scan, matching, values, "CAT12")
         else:
             counts = f"{len(entry.names)} names but {len(values)} values"
             reason = f"{path}: {entry.atlas} has {counts}"
@@ -176,11 +176,19 @@ def read_report(path: Path) -> dict[str, object]:
     )
     if version.isdecimal():
         version, revision = "", version
-    return {
+    stated = f"{version} {f'r{revision}' if revision else ''}".strip()
+    facts: dict[str, object] = {
         "image_quality": float(np.clip(105 - 10 * number("qualityratings/IQR"), 0, 100)),
         "tiv": number("subjectmeasures/vol_TIV"),
-        "cat12_version": f"{version} {f'r{revision}' if revision else ''}".strip() or np.nan,
+        "cat12_version": stated or np.nan,
+        "pipeline": "CAT12",
     }
+    if stated:
+        facts["pipeline_version"] = stated
+    # CAT12 drops the sign. With it, lower is worse, as in FreeSurfer.
+    if np.isfinite(euler := number("subjectmeasures/EC_abs")):
+        facts["euler_number"] = -euler
+    return facts
 
 
 def _is_before_12_7(version: str) -> bool | None:

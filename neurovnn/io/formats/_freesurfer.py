@@ -1,6 +1,7 @@
 """FreeSurfer's stats/?h.<parcellation>.stats files."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -66,7 +67,48 @@ def read_stats(path: Path, found: Found) -> None:
     matching = match_regions(tuple(thickness), found.own)
     if not matching.matches and not matching.problems:
         raise InputError(why_unmatched(str(path), matching, list(thickness)))
-    found.add_scan(str(path), scan, matching, list(thickness.values()))
-    for line in lines:
-        if line.startswith("# Measure") and ", eTIV," in line:
-            found.facts.setdefault(scan, {})["eTIV"] = as_number(line.split(",")[-2])
+    pipeline = pipeline_of(path.absolute().parent.parent, path.name)
+    found.add_scan(str(path), scan, matching, list(thickness.values()), pipeline)
+    if scan not in found.facts:
+        found.facts[scan] = subject_facts(Path(scan))
+    if "eTIV" in (measures := _measures(lines)):
+        found.facts[scan]["eTIV"] = measures["eTIV"]
+    # In a FastSurfer folder, that is the version of the FreeSurfer that it called.
+    version = re.search(r"\b[6-9]\.\d+\.\d+\b", " ".join(fields.get("cvs_version", [])[:1]))
+    if version and pipeline == "FreeSurfer":
+        found.facts[scan].setdefault("pipeline_version", version[0])
+
+
+def pipeline_of(subject: Path, file_name: str = "") -> str:
+    """Which of the two programs that share this layout made a subject's folder."""
+    marks = ("stats/lh.aparc.DKTatlas.mapped.stats", "scripts/recon-surf.log")
+    is_fast = "DKTatlas.mapped" in file_name or any((subject / mark).exists() for mark in marks)
+    return "FastSurfer" if is_fast else "FreeSurfer"
+
+
+def subject_facts(subject: Path) -> dict[str, object]:
+    """Head size, FreeSurfer's version and the hemispheres' mean Euler number, where stated."""
+    facts: dict[str, object] = {}
+    measures = _measures(_lines_if_any(subject / "stats" / "aseg.stats"))
+    if "eTIV" in measures:
+        facts["eTIV"] = measures["eTIV"]
+    if "SurfaceHoles" in measures:  # A hemisphere's Euler number is 2 - 2 * its holes.
+        facts["euler_number"] = 2 - measures["SurfaceHoles"]
+    stamp = " ".join(_lines_if_any(subject / "scripts" / "build-stamp.txt"))
+    version = re.search(r"-v?(\d\.\d+\.\d+)", stamp)
+    if version and pipeline_of(subject) == "FreeSurfer":
+        facts["pipeline_version"] = version[1]
+    return facts
+
+
+def _lines_if_any(path: Path) -> list[str]:
+    """A file that only adds to what is known of a scan does not exclude it by being damaged."""
+    with suppress(InputError):
+        return _bytes.read_bytes(path, _bytes.MAX_SCAN_FILE_BYTES).decode("latin-1").splitlines()
+    return []
+
+
+def _measures(lines: list[str]) -> dict[str, float]:
+    rows = [line.split(",") for line in lines if line.startswith("# Measure")]
+    values = {row[1].strip(): as_number(row[-2]) for row in rows if len(row) > 3}
+    return {name: value for name, value in values.items() if value is not None}

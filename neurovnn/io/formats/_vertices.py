@@ -89,7 +89,9 @@ def read_vertices(path: Path, found: Found) -> None:
     covered = weights @ measured.astype(float)
     total = weights @ np.where(measured, both.ravel(), 0)
     means = np.divide(total, covered, out=np.full(len(total), np.nan), where=covered >= 0.5)
-    found.blocks.append(Block(str(path), found.own, frozenset(sides), [file.scan], means[None]))
+    block = Block(str(path), found.own, frozenset(sides), [file.scan], means[None])
+    block.thickness_source = "surfaces"
+    found.blocks.append(block)
 
 
 @lru_cache(maxsize=2)

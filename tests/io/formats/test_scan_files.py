@@ -68,7 +68,11 @@ def test_xml_mat_and_csv_give_identical_cohorts(tmp_path, atlas, spelling):
         assert cohort.atlas.name == atlas
         assert_thickness(cohort, table)
         assert list(cohort.participants["age"]) == [61, 33, 25.5]
-        pd.testing.assert_frame_equal(cohort.participants, cohorts[0].participants)
+        stated = ["pipeline", "thickness_source", "pipeline_version"]
+        pd.testing.assert_frame_equal(
+            cohort.participants.drop(columns=stated, errors="ignore"),
+            cohorts[0].participants.drop(columns=stated),
+        )
 
 
 def test_mat_version_7_3(tmp_path):
