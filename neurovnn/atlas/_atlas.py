@@ -12,16 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neurovnn._messages import some
+from neurovnn.atlas._catalogue import CATALOGUE
 from neurovnn.exceptions import InputError
 
-BUNDLED: tuple[str, ...] = (
-    "schaefer100",
-    "schaefer200",
-    "schaefer400",
-    "desikan",
-    "destrieux",
-    "dkt",
-)
+BUNDLED: tuple[str, ...] = tuple(CATALOGUE)
 HEMISPHERE_VERTICES = 10242
 N_VERTICES = 2 * HEMISPHERE_VERTICES
 
@@ -116,7 +110,8 @@ def _checked_labels(name: str, regions: tuple[str, ...], labels: ArrayLike) -> n
             f"Atlas {name}: labels must lie from -1 to {len(regions) - 1}; "
             f"got {labels.min()} to {labels.max()}."
         )
-    if empty := [regions[i] for i in np.setdiff1d(np.arange(len(regions)), labels)]:
+    sizes = np.bincount(labels[labels >= 0].astype(np.int64), minlength=len(regions))
+    if empty := [regions[i] for i in np.flatnonzero(sizes == 0)]:
         raise InputError(
             f"Atlas {name}: no fsaverage5 vertex lies in {some(empty)}, and atlases are drawn and "
             "transferred on that mesh. Merge such small parcels into a neighbour, or use a "
@@ -138,8 +133,22 @@ def schaefer_spellings(name: str) -> dict[str, list[str]]:
     return _name_table(name)
 
 
+def bundled_spellings(name: str) -> list[list[str]]:
+    """Every list of names under which a bundled atlas's regions occur, the canonical one first."""
+    return list(_name_table(name).values())
+
+
+def stored_labels(mesh: str, name: str) -> np.ndarray:
+    with (files("neurovnn._atlases") / f"labels_{mesh}.npz").open("rb") as file:
+        return np.load(file)[name]
+
+
 @cache
 def bundled_atlas(name: str) -> Atlas:
-    canonical_names = next(iter(_name_table(name).values()))
-    with (files("neurovnn._atlases") / "labels_fsaverage5.npz").open("rb") as file:
-        return Atlas(name, canonical_names, np.load(file).get(name))
+    return Atlas(name, bundled_spellings(name)[0], stored_labels("fsaverage5", name))
+
+
+def bundled_name(atlas: Atlas) -> str | None:
+    """The name of the bundled atlas that this one equals, whatever it is called."""
+    of_its_size = (name for name, entry in CATALOGUE.items() if entry.n_regions == len(atlas))
+    return next((name for name in of_its_size if bundled_atlas(name) == atlas), None)

@@ -8,7 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from neurovnn._messages import PathLike, some, warn
-from neurovnn.atlas._atlas import BUNDLED, HEMISPHERE_VERTICES, Atlas, bundled_atlas, is_cortex
+from neurovnn.atlas._atlas import (
+    BUNDLED,
+    HEMISPHERE_VERTICES,
+    Atlas,
+    bundled_atlas,
+    bundled_name,
+    is_cortex,
+)
+from neurovnn.atlas._catalogue import CATALOGUE, Citation
 from neurovnn.exceptions import DataWarning, InputError
 
 AtlasLike = str | Sequence[PathLike] | Atlas
@@ -29,10 +37,11 @@ def load_atlas(atlas: AtlasLike) -> Atlas:
     Parameters
     ----------
     atlas : str, pair of paths, or Atlas
-        One of ``"schaefer100"``, ``"schaefer200"``, ``"schaefer400"``, ``"desikan"``,
-        ``"destrieux"`` and ``"dkt"``; or ``(lh_annot, rh_annot)``, two FreeSurfer annotation
-        files on fsaverage or fsaverage5, whose regions are named ``lh_<label>`` and
-        ``rh_<label>``. ``"dkt"`` has names only: to draw or transfer it, give its files.
+        One of ``"schaefer100"``, ``"schaefer200"`` and so on to ``"schaefer1000"``,
+        ``"desikan"``, ``"destrieux"``, ``"dkt"`` and ``"glasser"``; or ``(lh_annot, rh_annot)``,
+        two FreeSurfer annotation files on fsaverage or fsaverage5, whose regions are named
+        ``lh_<label>`` and ``rh_<label>``. The borders of ``"dkt"`` are approximate: they are
+        derived from Desikan-Killiany's.
 
     Returns
     -------
@@ -43,6 +52,17 @@ def load_atlas(atlas: AtlasLike) -> Atlas:
     InputError
         If the name is unknown; if the files are unreadable, swapped or on another mesh; or if a
         parcel is too small to hold a vertex of fsaverage5.
+
+    Warns
+    -----
+    DataWarning
+        If a file lists a parcel that no vertex has.
+
+    Examples
+    --------
+    >>> import neurovnn as nv
+    >>> nv.load_atlas("glasser")
+    <Atlas glasser: 360 regions>
     """
     if isinstance(atlas, Atlas):
         return atlas
@@ -57,6 +77,30 @@ def load_atlas(atlas: AtlasLike) -> Atlas:
     )
 
 
+def atlas_citation(atlas: AtlasLike) -> Citation | None:
+    """Give the paper to cite for an atlas.
+
+    Parameters
+    ----------
+    atlas : str, pair of paths, or Atlas
+        As for `load_atlas`.
+
+    Returns
+    -------
+    Citation or None
+        The pair ``(key, reference)``: authors and year, and the full reference. None for an
+        atlas of your own, even if it has a bundled one's name.
+
+    Examples
+    --------
+    >>> from neurovnn.atlas import atlas_citation
+    >>> atlas_citation("schaefer200").key
+    'Schaefer et al., 2018'
+    """
+    name = bundled_name(load_atlas(atlas))
+    return CATALOGUE[name].citation if name else None
+
+
 def _from_pair(paths: list[Path]) -> Atlas:
     read = [_read_annot(path) for path in paths]
     if len(read[0][0]) != len(read[1][0]):
@@ -65,18 +109,13 @@ def _from_pair(paths: list[Path]) -> Atlas:
             "fsaverage, or both on fsaverage5."
         )
     regions: list[str] = []
-    halves, empty, used = [], [], set(_UNUSED_IN_DKT)
+    halves = []
     for side, (entries, names) in enumerate(read):
         half = np.full(len(entries), -1)
         for entry, name in enumerate(names):
-            if not is_cortex(name):
-                continue
             if (inside := entries == entry).any():
                 half[inside] = len(regions)
                 regions.append(f"{_HEMISPHERES[side]}_{name}")
-                used.add(name)
-            else:
-                empty.append(name)
         _check_hemisphere(paths[side], half, side)
         halves.append(half)
     if np.array_equal(read[0][0], read[1][0]):
@@ -88,10 +127,26 @@ def _from_pair(paths: list[Path]) -> Atlas:
     )
     if len(halves[0]) == _FSAVERAGE_VERTICES:
         atlas.fine_labels = np.concatenate(halves)
-    # Some atlases list both hemispheres' names in each file; those entries are not lost parcels.
-    if lost := [name for name in dict.fromkeys(empty) if name not in used]:
+    if lost := _vanished([names for _, names in read], regions):
         warn(f"Atlas {atlas.name}: no vertex is labelled {some(lost)}; left out.", DataWarning)
     return atlas
+
+
+def _vanished(listed: list[list[str]], regions: list[str]) -> list[str]:
+    """The parcels that a hemisphere's colour table lists and none of its vertices has."""
+    used = [{region[3:] for region in regions if region.startswith(hemi)} for hemi in _HEMISPHERES]
+    # Where the hemispheres have names of their own, each file may list the other's as well.
+    are_names_shared = len(used[0] & used[1]) > min(map(len, used)) / 2
+    sides: dict[str, list[str]] = {}
+    for side, names in enumerate(listed):
+        empty = {name for name in names if is_cortex(name)} - used[side]
+        if not are_names_shared:
+            empty -= used[1 - side]
+        if empty >= _UNUSED_IN_DKT:
+            empty -= _UNUSED_IN_DKT
+        for name in sorted(empty):
+            sides.setdefault(name, []).append(_SIDES[side])
+    return [name if len(on) > 1 else f"{name} on the {on[0]}" for name, on in sides.items()]
 
 
 def _read_annot(path: Path) -> tuple[np.ndarray, list[str]]:

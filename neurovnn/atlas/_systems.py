@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from neurovnn.atlas._atlas import BUNDLED, bundled_atlas, schaefer_spellings
+from neurovnn.atlas._atlas import bundled_atlas, bundled_name, schaefer_spellings
 from neurovnn.atlas._geometry import overlap
 from neurovnn.atlas._load import AtlasLike, load_atlas
 
@@ -43,10 +43,9 @@ def region_systems(atlas: AtlasLike) -> pd.Series:
     """
     atlas = load_atlas(atlas)
     regions = pd.Index(atlas.regions, name="region")
-    for name in BUNDLED:
-        if name.startswith("schaefer") and atlas == bundled_atlas(name):
-            names = schaefer_spellings(name)["7networks"]
-            return pd.Series([_NETWORKS[n.split("_")[2]] for n in names], regions, name="network")
+    if (name := bundled_name(atlas)) and name.startswith("schaefer"):
+        names = schaefer_spellings(name)["7networks"]
+        return pd.Series([_NETWORKS[n.split("_")[2]] for n in names], regions, name="network")
     if regions.isin(list(_LOBE_OF_REGION)).all():
         return pd.Series(regions.map(_LOBE_OF_REGION), regions, name="lobe")
     lobes = [_LOBE_OF_REGION[region] for region in bundled_atlas("desikan").regions]

@@ -1,12 +1,13 @@
 import pickle
 import warnings
+import zlib
 
 import numpy as np
 import pandas as pd
 import pytest
 from nibabel.freesurfer import read_annot, write_annot
 
-from neurovnn.atlas import Atlas, load_atlas
+from neurovnn.atlas import CATALOGUE, Atlas, atlas_citation, load_atlas
 from neurovnn.atlas._atlas import BUNDLED, is_cortex, schaefer_spellings
 from neurovnn.exceptions import DataWarning, InputError
 
@@ -25,16 +26,19 @@ def write_pair(folder, names=("lh.mine.annot", "rh.mine.annot"), n_vertices=1024
 
 
 @pytest.mark.parametrize(
-    ("name", "size"), list(zip(BUNDLED, (100, 200, 400, 68, 148, 62), strict=True))
+    ("name", "size"), list(zip(BUNDLED, (*range(100, 1001, 100), 68, 148, 62, 360), strict=True))
 )
 def test_bundled_atlases_list_left_then_right(name, size):
     atlas = load_atlas(name)
     on_left = [region.startswith(("lh_", "17Networks_LH_")) for region in atlas.regions]
     assert on_left == [True] * (size // 2) + [False] * (size // 2)
     assert repr(atlas) == f"<Atlas {name}: {size} regions>"
+    assert CATALOGUE[name].n_regions == size
+    left, right = atlas.labels.reshape(2, -1)
+    assert left.max() < size // 2 <= right[right >= 0].min()
 
 
-@pytest.mark.parametrize("name", BUNDLED[:3])
+@pytest.mark.parametrize("name", ["schaefer100", "schaefer200", "schaefer400"])
 def test_schaefer_names_and_sizes_match_the_release(name, real_data):
     release = pd.read_csv(real_data / "schaefer" / f"{name}_names.tsv", sep="\t")
     assert schaefer_spellings(name) == {
@@ -94,12 +98,67 @@ def test_inconsistent_atlases_are_refused(regions, labels, message):
         Atlas("mine", regions, labels)
 
 
-def test_dkt_asks_for_annot_files():
+def test_an_atlas_without_labels_asks_for_annot_files():
     with pytest.raises(InputError, match="lh_annot, rh_annot"):
-        load_atlas("dkt").vertex_labels()
+        Atlas("mine", ["lh_a", "rh_a"], None).vertex_labels()
 
 
-@pytest.mark.parametrize("atlas", ["schaefer300", None, ("lh.annot",), (1, 2)])
+def test_the_labels_that_saved_models_rely_on_never_change():
+    checksums = {
+        "schaefer100": 2294787835,
+        "schaefer200": 3275005283,
+        "schaefer400": 1742978065,
+        "desikan": 60280650,
+        "destrieux": 1055806299,
+    }
+    for name, checksum in checksums.items():
+        assert zlib.crc32(load_atlas(name).labels.astype("<i8").tobytes()) == checksum
+
+
+def vertex_names(atlas):
+    return np.array([*atlas.regions, "none"])[atlas.labels]
+
+
+def test_dkt_is_desikan_with_three_regions_shared_out():
+    before, after = vertex_names(load_atlas("desikan")), vertex_names(load_atlas("dkt"))
+    changed = {name[3:] for name in before[before != after]}
+    assert changed == {"bankssts", "frontalpole", "temporalpole"}
+    heirs = pd.Series(after[before == "lh_bankssts"]).value_counts()
+    assert set(heirs.index[:2]) == {"lh_superiortemporal", "lh_middletemporal"}
+
+
+def test_dkt_comes_near_a_real_subjects_labels(real_data):
+    real = load_atlas([real_data / "samples/dkt" / f"{h}h.aparc.DKTatlas.annot" for h in "lr"])
+    assert np.mean(vertex_names(real) == vertex_names(load_atlas("dkt"))) > 0.87
+
+
+@pytest.mark.parametrize(
+    ("area", "gyrus"), [("L_V1_ROI", "pericalcarine"), ("L_4_ROI", "precentral")]
+)
+def test_glassers_areas_lie_on_their_gyri(area, gyrus):
+    inside = vertex_names(load_atlas("glasser")) == f"lh_{area}"
+    assert pd.Series(vertex_names(load_atlas("desikan"))[inside]).mode()[0] == f"lh_{gyrus}"
+
+
+def test_schaefer_600s_old_names_follow_the_parcels_through_their_reordering():
+    names = pd.DataFrame(schaefer_spellings("schaefer600"))
+    old, new = (
+        names[release].str.split("_").str[2].str.rstrip("ABC")
+        for release in ("17networks_pre2019", "17networks")
+    )
+    assert names["17networks_pre2019"].is_unique
+    assert (old == new).mean() > 0.97
+
+
+def test_citations_go_by_content_not_by_name():
+    key, reference = atlas_citation("glasser")
+    assert key == "Glasser et al., 2016" and "Nature 536" in reference
+    desikan = load_atlas("desikan")
+    assert atlas_citation(Atlas("mine", desikan.regions, desikan.labels)).key.startswith("Desikan")
+    assert atlas_citation(Atlas("desikan", desikan.regions, np.roll(desikan.labels, 1))) is None
+
+
+@pytest.mark.parametrize("atlas", ["schaefer150", None, ("lh.annot",), (1, 2)])
 def test_unknown_atlas_lists_the_choices(atlas):
     with pytest.raises(InputError, match="schaefer100, schaefer200"):
         load_atlas(atlas)
@@ -121,6 +180,16 @@ def test_pair_on_fsaverage_keeps_its_fine_labels(tmp_path):
 def test_a_name_without_vertices_is_reported(tmp_path):
     with pytest.warns(DataWarning, match="no vertex is labelled tiny"):
         assert len(load_atlas(write_pair(tmp_path, extra=["tiny"]))) == 68
+
+
+@pytest.mark.parametrize("parcel", ["cuneus", "bankssts"])
+def test_a_parcel_that_vanishes_from_one_hemisphere_is_reported(tmp_path, parcel):
+    pair = write_pair(tmp_path)
+    labels, colours, names = read_annot(pair[1])
+    labels[labels == names.index(parcel.encode())] = 0
+    write_annot(pair[1], labels, colours, names)
+    with pytest.warns(DataWarning, match=f"{parcel} on the right"):
+        assert len(load_atlas(pair)) == 67
 
 
 def test_a_parcel_between_fsaverage5_vertices_is_refused(tmp_path):

@@ -1,8 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial import KDTree
 
-from neurovnn.atlas import Atlas, load_atlas
+from neurovnn.atlas import Atlas, fsaverage6_sphere, labels_at, load_atlas
 from neurovnn.atlas._geometry import (
     averaging_matrix,
     overlap,
@@ -76,3 +77,21 @@ def test_other_regions_belong_to_lobes(atlas, region, lobe):
 def test_a_region_outside_every_lobe_is_not_given_one():
     atlas = Atlas("mine", ["lh_middle"], np.where(load_atlas("desikan").labels < 0, 0, -1))
     assert region_systems(atlas).tolist() == ["other"]
+
+
+@pytest.mark.parametrize("name", ["schaefer1000", "glasser", "dkt"])
+def test_finer_labels_extend_those_on_fsaverage5(name):
+    atlas, sphere = load_atlas(name), fsaverage6_sphere()
+    coarse_only = Atlas("coarse", [f"{region}_x" for region in atlas.regions], atlas.labels)
+    for side, coarse in zip(("lh", "rh"), atlas.labels.reshape(2, -1), strict=True):
+        fine = labels_at(atlas, side, 100 * sphere)
+        assert np.array_equal(fine[:10242], coarse)
+        # A new vertex lies midway between two old ones, and nearly always has the label of one.
+        parents = KDTree(sphere[:10242]).query(sphere[10242:], k=2)[1]
+        assert (coarse[parents] == fine[10242:, None]).any(axis=1).mean() > 0.99
+        assert not np.array_equal(fine, labels_at(coarse_only, side, sphere))
+
+
+def test_the_larger_atlases_have_systems():
+    assert region_systems("schaefer1000").nunique() == 7
+    assert region_systems("glasser")["rh_R_V1_ROI"] == "occipital"

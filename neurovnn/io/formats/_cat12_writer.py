@@ -8,18 +8,16 @@ import numpy as np
 import pandas as pd
 
 from neurovnn._messages import PathLike, check_writable, staged
-from neurovnn.atlas import Atlas, load_atlas
+from neurovnn.atlas import CATALOGUE, Atlas, bundled_name
 from neurovnn.cohort import Cohort
 from neurovnn.exceptions import InputError
 
 _WALL = {0: "Background+FreeSurfer_Defined_Medial_Wall"}
-# CAT12's name for each atlas, and where a hemisphere's list has entries that are not cortex.
-_CAT12_ATLASES = {
-    "schaefer100": ("Schaefer2018_100Parcels_17Networks_order", _WALL),
-    "schaefer200": ("Schaefer2018_200Parcels_17Networks_order", _WALL),
-    "schaefer400": ("Schaefer2018_400Parcels_17Networks_order", _WALL),
-    "desikan": ("aparc_DK40", {0: "unknown", 4: "corpuscallosum"}),
-    "destrieux": ("aparc_a2009s", {0: "Unknown", 42: "Medial_wall"}),
+# Where a hemisphere's list has entries that are not cortex.
+_NOT_CORTEX = {
+    "desikan": {0: "unknown", 4: "corpuscallosum"},
+    "destrieux": {0: "Unknown", 42: "Medial_wall"},
+    "glasser": {0: "???"},
 }
 _BIDS_SCAN = r"sub-[A-Za-z0-9]+(_ses-[A-Za-z0-9]+)?"
 
@@ -75,10 +73,10 @@ def _add_atlas(root: ElementTree.Element, cohort: Cohort) -> tuple[ElementTree.E
 
 def _cat12_entries(atlas: Atlas) -> tuple[str, pd.Series]:
     """CAT12's tag for the atlas, and its interleaved names, each mapped to our region's name."""
-    known = {load_atlas(name): layout for name, layout in _CAT12_ATLASES.items()}
-    if atlas not in known:
-        raise InputError(f"CAT12 files can hold {', '.join(_CAT12_ATLASES)}, not {atlas.name}.")
-    tag, not_cortex = known[atlas]
+    known = {name: entry.cat12_name for name, entry in CATALOGUE.items() if entry.cat12_name}
+    if (name := bundled_name(atlas)) is None or name not in known:
+        raise InputError(f"CAT12 files can hold {', '.join(known)}, not {atlas.name}.")
+    tag, not_cortex = known[name], _NOT_CORTEX.get(name, _WALL)
     half = len(atlas) // 2
     pairs = list(zip(atlas.regions[:half], atlas.regions[half:], strict=True))
     for position, label in not_cortex.items():

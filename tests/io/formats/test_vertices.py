@@ -87,7 +87,7 @@ def test_a_freesurfer_folder_gives_maps_only_for_an_atlas_that_its_stats_lack(tm
         ("lh.area.fsaverage5.mgh", 10242, ATLAS, "surface area"),
         ("lh.thickness.mgh", 10242, ATLAS, "only the left hemisphere"),
         ("lh.thickness.mgh", 10242, None, "Choose the atlas"),
-        ("lh.thickness.mgh", 10242, "dkt", "annot"),
+        ("lh.thickness.mgh", 10242, Atlas("mine", ["lh_a", "rh_a"], None), "annot"),
     ],
 )
 def test_refusals(tmp_path, name, shape, atlas, cause):
