@@ -1,8 +1,6 @@
 from ._design import EVERYONE as EVERYONE
 from ._design import UNKNOWN as UNKNOWN
 from ._design import labels_of as labels_of
-from ._groups import GroupComparison as GroupComparison
-from ._groups import Plan as Plan
 from ._groups import analyse as analyse
 from ._groups import check_model as check_model
 from ._groups import compare_groups as compare_groups
@@ -10,4 +8,12 @@ from ._groups import unnamed as unnamed
 from ._linear import ALPHA as ALPHA
 from ._linear import corrected as corrected
 from ._linear import partial_effect as partial_effect
+from ._matching import MatchedSample as MatchedSample
+from ._matching import match_controls as match_controls
+from ._plan import Plan as Plan
 from ._regions import system_means as system_means
+from ._result import COMPARISON_FILES as COMPARISON_FILES
+from ._result import GroupComparison as GroupComparison
+from ._scored import MARKERS as MARKERS
+from ._spin import SpinTest as SpinTest
+from ._spin import spin_test as spin_test

@@ -1,4 +1,4 @@
-"""The gap's association with clinical scores."""
+"""The markers' associations with clinical scores."""
 
 from collections.abc import Sequence
 
@@ -7,44 +7,56 @@ import pandas as pd
 
 from neurovnn._messages import some, warn
 from neurovnn.exceptions import ComparisonWarning
-from neurovnn.stats._design import Design, as_numbers
-from neurovnn.stats._linear import corrected, partial_effect, stacked
+from neurovnn.stats._design import EVERYONE, Design, as_numbers
+from neurovnn.stats._linear import partial_effect, stacked, with_holm
+from neurovnn.stats._scored import CORRECTED
 
 _FEWEST_SCORED = 10
-_COLUMNS = "score group n_people slope lower upper partial_r p p_corrected"
+_WITHIN = "within group"
+_COLUMNS = "score marker scope group n_people slope lower upper partial_r p p_corrected"
 
 
-def association_table(design: Design, names: Sequence[str]) -> pd.DataFrame:
-    """Within each group: pooled, any score that patients do worse on would follow their gap."""
+def association_tables(design: Design, names: Sequence[str]) -> dict[str, pd.DataFrame]:
+    """Pooled, any score that patients do worse on follows their gap, so each row has a scope."""
     parts = []
     for name in names:
-        values = as_numbers(design.scores.cohort.participants[name])
+        values = as_numbers(design.scores.people[name])
         scored = design.rows & ~np.isnan(values)
         if not scored.any():
             warn(f"Nobody in the statistics has a value for {name}.", ComparisonWarning)
-        untested = []
-        for group in np.unique(design.scan_groups[scored]):
-            row = _association(design.within(scored & (design.scan_groups == group)), values)
-            if row is None:
-                untested.append(repr(group))
-            else:
-                parts.append(row.assign(score=name, group=group))
+            continue
+        pooled, untested = design.within(scored), []
+        for group in pooled.labels:
+            rows = _associations(design.within(scored & (design.scan_groups == group)), values)
+            untested += [] if rows else [repr(group)]
+            parts += [row.assign(score=name, scope=_WITHIN, group=group) for row in rows]
         if untested:
             warn(
                 f"{name} is not tested in {some(untested)}: that needs {_FEWEST_SCORED} or more "
                 "people whose scores vary apart from the covariates.",
                 ComparisonWarning,
             )
-    table = stacked(parts, _COLUMNS)
-    return table.assign(p_corrected=corrected(table["p"], "holm"))
+        if len(pooled.labels) > 1:
+            for scope, ignored in (("pooled", pooled.labels), ("pooled, adjusted for group", [])):
+                rows = _associations(pooled, values, ignored)
+                parts += [row.assign(score=name, scope=scope, group=EVERYONE) for row in rows]
+    table = with_holm(stacked(parts, _COLUMNS), ["marker", "scope"])
+    within = table[(table["marker"] == CORRECTED) & (table["scope"] == _WITHIN)]
+    return {
+        "associations": within.drop(columns=["marker", "scope"]).reset_index(drop=True),
+        "score_associations": table,
+    }
 
 
-def _association(design: Design, values: np.ndarray) -> pd.DataFrame | None:
-    score, gaps = design.by_person(values), design.by_person(design.scores.corrected_gaps)
+def _associations(
+    design: Design, values: np.ndarray, ignored_groups: Sequence[str] = ()
+) -> list[pd.DataFrame]:
+    score, markers = design.by_person(values), design.scores.markers
     if len(score) < _FEWEST_SCORED or np.allclose(score, score[0], rtol=1e-12, atol=0):
-        return None
-    effect = partial_effect(gaps, score - score.mean(), design.matrix())
+        return []
+    outcomes = design.by_person(np.column_stack(list(markers.values())))
+    effect = partial_effect(outcomes, score - score.mean(), design.matrix(but=ignored_groups))
     if effect is None:
-        return None
+        return []
     r = np.sign(effect.estimate) * np.sqrt(effect.f / (effect.f + effect.residual_df))
-    return effect.table("slope").assign(n_people=len(score), partial_r=r)
+    return [effect.table("slope").assign(marker=list(markers), n_people=len(score), partial_r=r)]

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from neurovnn._messages import counted, some, warn
-from neurovnn.brainage import Scores
-from neurovnn.cohort import in_group, person_weights
+from neurovnn.cohort import in_group
 from neurovnn.exceptions import ComparisonWarning, DataWarning, FewControlsWarning, InputError
-from neurovnn.stats._design import UNKNOWN, Design, labels_of
+from neurovnn.stats._design import UNKNOWN, Comparison, Design, labels_of
 from neurovnn.stats._linear import partial_effect
+from neurovnn.stats._scored import CORRECTED, ScoreTables
 
 FEWEST_IN_GROUP, _ENOUGH_IN_GROUP = 3, 10
 _LARGE_INFLATION = 2.5
@@ -44,7 +44,7 @@ def reasons_left_out(
 
 def sort_groups(design: Design, controls: str) -> tuple[list[str], list[str]]:
     """The groups that can be compared with the controls, and why each other one cannot."""
-    others = [group for group in np.unique(design.groups) if group != controls]
+    others = [group for group in design.labels if group != controls]
     if (count := int((design.groups == controls).sum())) < FEWEST_IN_GROUP:
         return [], [
             f"A comparison needs at least {FEWEST_IN_GROUP} controls with an age and every "
@@ -52,20 +52,26 @@ def sort_groups(design: Design, controls: str) -> tuple[list[str], list[str]]:
         ]
     if not others:
         return [], [f"Nobody outside the group {controls!r} has an age and every covariate."]
-    obstacles = {group: _obstacle(design, group, controls) for group in others}
+    obstacles = {group: _obstacle(Comparison(design, group, controls)) for group in others}
     comparable = [group for group, obstacle in obstacles.items() if not obstacle]
     return comparable, [obstacle for obstacle in obstacles.values() if obstacle]
 
 
-def _obstacle(design: Design, group: str, controls: str) -> str | None:
-    if (count := int((design.groups == group).sum())) < FEWEST_IN_GROUP:
+def is_testable(comparison: Comparison) -> bool:
+    fewest = min(comparison.members.sum(), comparison.controls.sum())
+    return bool(fewest >= FEWEST_IN_GROUP) and comparison.projection().estimable
+
+
+def _obstacle(comparison: Comparison) -> str | None:
+    design, group = comparison.design, comparison.group
+    if (count := int(comparison.members.sum())) < FEWEST_IN_GROUP:
         return (
             f"The group {group!r} is too small to test: it has {count}, and needs at least "
             f"{FEWEST_IN_GROUP} people. Merge it with another, or look at each person's page."
         )
-    if design.information(group, controls):
+    if is_testable(comparison):
         return None
-    culprits = [term for term in design.terms if not design.information(group, controls, [term])]
+    culprits = [term for term in design.terms if not comparison.projection(terms=[term]).estimable]
     if "site" in culprits:
         return (
             f"The group {group!r} shares no site with the controls, so a difference cannot be told "
@@ -77,8 +83,8 @@ def _obstacle(design: Design, group: str, controls: str) -> str | None:
     )
 
 
-def warn_of_weak_design(design: Design, groups: Sequence[str], controls: str) -> None:
-    if (count := int((design.groups == controls).sum())) < _ENOUGH_IN_GROUP:
+def warn_of_weak_design(design: Design, comparisons: Sequence[Comparison]) -> None:
+    if (count := min(int(each.controls.sum()) for each in comparisons)) < _ENOUGH_IN_GROUP:
         warn(f"Only {count} controls to compare with: results are unsteady.", FewControlsWarning)
     for name in ("sex", "site"):
         if name in design.terms and len(scans := design.scans.index[design.scans[name].isna()]):
@@ -87,17 +93,18 @@ def warn_of_weak_design(design: Design, groups: Sequence[str], controls: str) ->
                 f"{UNKNOWN!r} as a {name} of its own.",
                 DataWarning,
             )
-    for group in groups:
-        for weakness in _weaknesses(design, group, controls):
-            warn(f"The group {group!r} {weakness}", ComparisonWarning)
+    for comparison in comparisons:
+        for weakness in _weaknesses(comparison):
+            warn(f"The group {comparison.group!r} {weakness}", ComparisonWarning)
 
 
-def _weaknesses(design: Design, group: str, controls: str) -> list[str]:
-    members, reference, found = design.groups == group, design.groups == controls, []
+def _weaknesses(comparison: Comparison) -> list[str]:
+    design, members, reference = comparison.design, comparison.members, comparison.controls
+    found = []
     if members.sum() < _ENOUGH_IN_GROUP:
         found.append(f"has only {members.sum()} people: its results are unsteady.")
     sites = labels_of(design.scans, "site")
-    alone = members[design.person] & ~np.isin(sites, sites[reference[design.person]])
+    alone = members[design.person] & ~pd.Index(sites).isin(sites[reference[design.person]])
     if alone.any():
         found.append(
             f"has {counted(int(alone.sum()), 'scan')} at sites with no controls "
@@ -108,47 +115,43 @@ def _weaknesses(design: Design, group: str, controls: str) -> list[str]:
     if abs(apart) > _LARGE_AGE_DIFFERENCE * np.sqrt((ages.var() + control_ages.var()) / 2) + 1e-6:
         found.append(
             f"is {abs(apart):.1f} years {'older' if apart > 0 else 'younger'} than the controls on "
-            "average, so the difference leans on the adjustment for age. Match the ages."
+            "average, so the difference over all ages leans on the adjustment for age. Report the "
+            "one on the common ages (--ages common) or with matched controls (--match)."
         )
-    inflation = design.information(group, controls, []) / design.information(group, controls)
-    if inflation > _LARGE_INFLATION:
+    if (inflation := comparison.inflation()) > _LARGE_INFLATION:
         found.append(
             f"is largely confounded with the covariates ({some(design.terms, 10)}): they widen "
             f"its interval by a factor of {np.sqrt(inflation):.1f}."
         )
-    if curve := _with_curved_age(design, group, controls):
+    if curve := _with_curved_age(comparison):
         found.append(curve)
     return found
 
 
-def _with_curved_age(design: Design, group: str, controls: str) -> str | None:
+def _with_curved_age(comparison: Comparison) -> str | None:
     """Predictions level off at the ends of the age range, which a straight line misses."""
-    gaps = design.by_person(design.scores.corrected_gaps)
+    design, gaps = comparison.design, comparison.design.scores.gaps[CORRECTED]
+    if design.scores.is_curved:
+        return None
     square = ((design.ages - design.ages.mean()) / (design.ages.std() or 1)) ** 2
-    others = np.column_stack([design.matrix(but=(group, controls)), square])
-    curved = partial_effect(gaps, (design.groups == group) * 1.0, others, design.weights)
-    plain = design.contrast(gaps, group, controls)
+    others = np.column_stack([design.matrix(but=(comparison.group, comparison.reference)), square])
+    weights, plain = design.weights(CORRECTED), comparison.effect(gaps)
+    curved = partial_effect(design.by_person(gaps), comparison.members * 1.0, others, weights)
     if curved is None or abs(curved.estimate - plain.estimate)[0] < plain.error[0] / 2:
         return None
     return (
         f"differs by {plain.estimate[0]:+.2f} years, but by {curved.estimate[0]:+.2f} if age "
-        "squared is adjusted for too. Match the ages, or fit with the quadratic correction."
+        "squared is adjusted for too. Match the ages, or fit with the spline correction."
     )
 
 
-def warn_of_calibration_controls(scores: Scores, controls: str | None) -> None:
-    """The model keeps no ids, but its calibration leaves those controls no offset at all."""
-    people, fitted = scores.cohort.participants, scores.fitted
-    aged, used = in_group(people, controls) & ~np.isnan(scores.ages), []
-    for name, (_, at_site) in zip(fitted.calibration, scores.by_site(), strict=True):
-        if (rows := aged & at_site).any():
-            departures = scores.scans[rows] - fitted.scaling.trend.at(scores.ages[rows])
-            offsets = np.average(departures, axis=0, weights=person_weights(people[rows]))
-            used += [name] * bool(np.abs(offsets).max() < 1e-4)
-    if used:
+def warn_of_calibration_controls(scores: ScoreTables, controls: str | None) -> None:
+    if used := scores.sites_calibrated_on(in_group(scores.people, controls)):
         warn(
             f"The controls{f' at {some(used)}' if any(used) else ''} calibrated the model, so "
             "their gap centres on zero by construction and their accuracy and coverage are "
-            "flattering. Differences between groups hold; do not test a group's gap against zero.",
+            "flattering. Calibration can change differences between groups, most of all when "
+            "groups are unevenly spread over sites: the calibration table gives each difference "
+            "with and without it. The intervals allow for its error.",
             ComparisonWarning,
         )

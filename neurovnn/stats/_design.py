@@ -7,43 +7,47 @@ import pandas as pd
 from scipy import sparse
 
 from neurovnn._messages import some
-from neurovnn.brainage import Scores
 from neurovnn.exceptions import InputError
-from neurovnn.stats._linear import Effect, partial_effect
+from neurovnn.stats._linear import Effect, Projection
+from neurovnn.stats._scored import CORRECTED, ScoreTables
 
 EVERYONE = "all"
 UNKNOWN = "unknown"
 NETWORK = "scoring network"
+CALIBRATION = "calibration slopes"
 
 
 class Design:
     """The scans `rows` of a scored cohort, averaged so that each person counts once.
 
-    `terms` holds each covariate's columns, shape (n_people, n_columns). `weights` are equal
-    until a mixed model says how much more a person with several scans tells.
+    `terms` holds each covariate's columns, shape (n_people, n_columns). `variance_ratios` holds,
+    for each marker that has a mixed model, the variance between people over that between scans.
     """
 
     def __init__(
-        self, scores: Scores, rows: np.ndarray, groups: np.ndarray, covariates: Sequence[str]
+        self, scores: ScoreTables, rows: np.ndarray, groups: np.ndarray, covariates: Sequence[str]
     ) -> None:
         self.scores, self.rows, self.covariates = scores, rows, covariates
-        self.scans, self.scan_groups = scores.cohort.participants[rows], groups
-        self.person = pd.factorize(self.scans["participant_id"])[0]
-        self.n_scans = np.bincount(self.person)
+        self.scans, self.scan_groups = scores.people[rows], groups
+        self.person, ids = pd.factorize(self.scans["participant_id"])
+        self.ids, self.n_scans = np.asarray(ids), np.bincount(self.person)
         entries = 1 / self.n_scans[self.person], (self.person, np.arange(len(self.person)))
         self._average = sparse.csr_array(entries)
-        first = np.unique(self.person, return_index=True)[1]
+        self._first = first = np.unique(self.person, return_index=True)[1]
         self.groups, self.folds = groups[rows][first], scores.folds[rows][first]
-        self.weights = np.ones(len(first))
+        self.labels: list[str] = sorted(set(self.groups))
+        self.variance_ratios: dict[str, float] = {}
         self.ages = self.by_person(scores.ages)
 
         columns = {"age": _standardised(self.scans["age"])}
-        if scores.fitted.correction.is_curved:
+        if scores.is_curved:
             columns["age"] = np.hstack([columns["age"], columns["age"] ** 2])
         for name in dict.fromkeys(("sex", "site", *covariates)):
             if name in self.scans and name != "age":
                 columns[name] = _encoded(self.scans[name])
         columns[NETWORK] = _encoded(pd.Series(scores.folds[rows]).astype(str))
+        # With each site's level and slope free, a calibration's errors cannot enter a difference.
+        columns[CALIBRATION] = scores.calibration_ages[rows] / 10
         self.terms = {
             name: self._average @ values
             for name, values in columns.items()
@@ -54,33 +58,70 @@ class Design:
         """Average values that have a row for every scan of the cohort."""
         return self._average @ np.asarray(values, dtype=float)[self.rows]
 
+    def by_scan(self, values: np.ndarray) -> np.ndarray:
+        """Give each scan of the cohort its person's value, or 0 if it is not among `rows`."""
+        spread = np.zeros(len(self.rows), dtype=values.dtype)
+        spread[self.rows] = values[self.person]
+        return spread
+
+    def first(self, column: str) -> np.ndarray:
+        """Each person's label at their first scan."""
+        return labels_of(self.scans, column)[self._first]
+
+    def among(self, *groups: str) -> np.ndarray:
+        return np.logical_or.reduce([self.groups == group for group in groups])
+
     def within(self, rows: np.ndarray) -> "Design":
-        return Design(self.scores, self.rows & rows, self.scan_groups, self.covariates)
+        if rows[self.rows].all():
+            return self
+        design = Design(self.scores, self.rows & rows, self.scan_groups, self.covariates)
+        design.variance_ratios = self.variance_ratios
+        return design
+
+    def of_people(self, people: np.ndarray) -> "Design":
+        return self.within(self.by_scan(people))
+
+    def weights(self, marker: str) -> np.ndarray | None:
+        """How much each person tells; None where all count alike."""
+        ratio = self.variance_ratios.get(marker)
+        return None if ratio is None else 1 / (ratio + 1 / self.n_scans)
 
     def matrix(self, terms: Sequence[str] | None = None, but: Sequence[str] = ()) -> np.ndarray:
         """An intercept, the covariates `terms` (by default all), and the groups `but` these."""
         columns = [self.terms[name] for name in self.terms if terms is None or name in terms]
-        groups = [self.groups == group for group in np.unique(self.groups) if group not in but]
+        groups = [self.groups == group for group in self.labels if group not in but]
         return np.column_stack([np.ones(len(self.groups)), *columns, *groups])
 
-    def contrast(
-        self, values: np.ndarray, group: str, controls: str, terms: Sequence[str] | None = None
+
+class Comparison:
+    """One group against another in a design. `basis` says how its people were chosen."""
+
+    def __init__(self, design: Design, group: str, reference: str, basis: str = "all ages") -> None:
+        self.design, self.group, self.reference, self.basis = design, group, reference, basis
+        self.members, self.controls = design.groups == group, design.groups == reference
+        self._projections: dict[tuple[object, ...], Projection] = {}
+
+    def projection(self, marker: str = CORRECTED, terms: Sequence[str] | None = None) -> Projection:
+        """The linear model with `marker`'s weights, and the covariates `terms` or else all."""
+        design = self.design
+        key = design.variance_ratios.get(marker), None if terms is None else tuple(terms)
+        if key not in self._projections:
+            others = design.matrix(terms, but=(self.group, self.reference))
+            self._projections[key] = Projection(self.members * 1.0, others, design.weights(marker))
+        return self._projections[key]
+
+    def effect(
+        self,
+        values: np.ndarray | pd.DataFrame,
+        marker: str = CORRECTED,
+        terms: Sequence[str] | None = None,
     ) -> Effect:
-        """How a comparable group differs from the controls in `values`, a row per person."""
-        effect = self._effect(values, group, controls, terms)
-        assert effect is not None
-        return effect
+        """How the group differs in `values`, which have a row for every scan of the cohort."""
+        return self.projection(marker, terms).effect(self.design.by_person(values))
 
-    def information(self, group: str, controls: str, terms: Sequence[str] | None = None) -> float:
-        """The precision of a contrast per unit of noise; 0 if it cannot be estimated."""
-        effect = self._effect(np.zeros(len(self.groups)), group, controls, terms)
-        return 0.0 if effect is None else effect.information
-
-    def _effect(
-        self, values: np.ndarray, group: str, controls: str, terms: Sequence[str] | None
-    ) -> Effect | None:
-        others = self.matrix(terms, but=(group, controls))
-        return partial_effect(values, (self.groups == group).astype(float), others, self.weights)
+    def inflation(self, marker: str = CORRECTED) -> float:
+        """The factor by which the covariates raise the difference's variance."""
+        return self.projection(marker, []).information / self.projection(marker).information
 
 
 def checked_columns(argument: str, names: str | Sequence[str], people: pd.DataFrame) -> list[str]:
@@ -107,6 +148,13 @@ def as_numbers(cells: pd.Series) -> np.ndarray:
             "Correct those cells, or leave them empty."
         )
     return numbers
+
+
+def groups_of(people: pd.DataFrame) -> np.ndarray:
+    """Each scan's group as text, or missing; EVERYONE if nobody has one."""
+    if "group" not in people or people["group"].isna().all():
+        return np.full(len(people), EVERYONE, dtype=object)
+    return people["group"].astype(object).map(str, na_action="ignore").to_numpy(dtype=object)
 
 
 def labels_of(people: pd.DataFrame, column: str) -> np.ndarray:

@@ -1,89 +1,24 @@
 """Comparing groups' brain-age gaps."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
-import numpy as np
 import pandas as pd
-from scipy import stats
 
-from neurovnn._messages import check_choice, warn
-from neurovnn.brainage import DESCRIBING, BrainAgeModel, FoldsLike, Scores, score_held_out
+from neurovnn._messages import warn
+from neurovnn.brainage import BrainAgeModel, FoldsLike, Scores, score_held_out
 from neurovnn.cohort import Cohort, Label, check_cohort, find_control_label, group_labels
 from neurovnn.exceptions import ComparisonWarning, InputError
-from neurovnn.stats import _comparable, _regions, _rescans
-from neurovnn.stats._associations import association_table
-from neurovnn.stats._design import EVERYONE, Design, as_numbers, checked_columns
-from neurovnn.stats._linear import ALPHA, corrected, stacked
-
-_CONTRASTS = (
-    "group n_people n_controls difference lower upper se df cohen_d d_lower d_upper p p_corrected"
-)
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class GroupComparison:
-    """What `compare_groups` found. A table that does not apply is empty.
-
-    Differences are in years of corrected gap, a group less the controls. `lower` and `upper` are
-    95 % confidence limits, not corrected for multiple tests. docs/groups.md lists the columns.
-
-    Attributes
-    ----------
-    controls : str
-        The controls' label.
-    adjusted_for : list of str
-    scans : DataFrame
-        `predict`'s columns as the statistics saw them, with covariates and the scoring `fold`.
-    excluded : DataFrame
-        The `scan` and the `reason` for each scan that is in no statistic.
-    summary : DataFrame
-        Each group's size, age and unadjusted gap.
-    contrasts : DataFrame
-        Each group's adjusted difference, effect size and Holm-corrected p.
-    associations : DataFrame
-        The gap's slope on each clinical score, within each group.
-    change, reliability : DataFrame
-        From people with several scans: the gap's yearly change, and its test-retest ICC.
-    regions : DataFrame
-        Each region's tests of the regional residual.
-    systems : DataFrame
-        The difference in regional gaps by Yeo network or lobe.
-    alignment : DataFrame
-        The residuals' alignment with each eigenvector of the training covariance.
-    regional_gaps : DataFrame
-        Scans × regions. A row's mean is its `corrected_gap` in `scans`.
-    """
-
-    controls: str | None
-    scans: pd.DataFrame
-    excluded: pd.DataFrame
-    adjusted_for: list[str] = field(default_factory=list)
-    summary: pd.DataFrame = field(default_factory=pd.DataFrame)
-    contrasts: pd.DataFrame = field(default_factory=pd.DataFrame)
-    associations: pd.DataFrame = field(default_factory=pd.DataFrame)
-    change: pd.DataFrame = field(default_factory=pd.DataFrame)
-    reliability: pd.DataFrame = field(default_factory=pd.DataFrame)
-    regions: pd.DataFrame = field(default_factory=lambda: stacked([], _regions.REGIONS))
-    systems: pd.DataFrame = field(default_factory=lambda: stacked([], _regions.SYSTEMS))
-    alignment: pd.DataFrame = field(default_factory=lambda: stacked([], _regions.ALIGNMENT))
-    regional_gaps: pd.DataFrame = field(default_factory=pd.DataFrame)
-    simulated: bool = False
-
-    def __repr__(self) -> str:
-        lines = [
-            f"{'Simulated data. ' * self.simulated}Corrected gap against {self.controls!r}, "
-            f"adjusted for {', '.join(self.adjusted_for) or 'nothing'}:"
-        ]
-        for row in self.contrasts.itertuples():
-            lines.append(
-                f"  {row.group} ({row.n_people} people): {row.difference:+.2f} years (95 % CI "
-                f"{row.lower:+.2f} to {row.upper:+.2f}), d {row.cohen_d:.2f}, corrected p "
-                f"{row.p_corrected:.2g}"
-            )
-            if len(regions := self.regions[self.regions["group"] == row.group]):
-                lines[-1] += f"; {regions['significant'].sum()} of {len(regions)} regions differ"
-        return "\n".join(lines)
+from neurovnn.stats import _comparable, _markers, _regions, _rescans, _spin, _stages
+from neurovnn.stats._associations import association_tables
+from neurovnn.stats._design import Comparison, Design, groups_of
+from neurovnn.stats._matching import WIDEN
+from neurovnn.stats._permutation import warn_of_few_arrangements
+from neurovnn.stats._plan import Plan
+from neurovnn.stats._result import GroupComparison
+from neurovnn.stats._samples import COMMON, Sampler
+from neurovnn.stats._scored import ATROPHY, CORRECTED, ScoreTables
 
 
 def compare_groups(
@@ -95,8 +30,15 @@ def compare_groups(
     scores: str | Sequence[str] = (),
     covariates: str | Sequence[str] = (),
     p_correction: str = "bonferroni",
+    stages: Sequence[Label] = (),
+    match: bool = False,
+    caliper: float | None = None,
+    ages: str = "auto",
+    n_permutations: int | None = None,
+    maps: Mapping[str, Any] | None = None,
+    random_state: int | None = 0,
 ) -> GroupComparison:
-    """Compare each group's corrected gap with the controls', overall and region by region.
+    """Compare each group with the controls in both gaps and mean thickness, and region by region.
 
     Differences are adjusted for age, sex and site, and a person counts once however many scans
     they have. If the model was trained on anyone here, each such person is scored by the fold
@@ -112,21 +54,50 @@ def compare_groups(
     folds : path or DataFrame, optional
         Who was in which fold, if the file is no longer beside the model's.
     scores : str or list of str
-        Columns of `cohort.participants` to relate to the gap, within each group.
+        Columns of `cohort.participants` to relate to the markers, within groups and pooled.
     covariates : str or list of str
         Further columns to adjust for. Scans that lack one are left out.
-    p_correction : {"bonferroni", "fdr"}
-        Over all regions and groups. "fdr" is Benjamini and Hochberg's.
+    p_correction : {"bonferroni", "fdr", "permutation"}
+        Over all regions and groups. "fdr" is Benjamini and Hochberg's, and "permutation" uses the
+        largest statistic over regions.
+    stages : list of str
+        Groups in order of severity, for the test of a trend.
+    match : bool
+        Compare each group with controls matched one to one, as `match_controls` does.
+    caliper : float, optional
+        The most years between matched people.
+    ages : {"auto", "common", "all"}
+        When the printed and `leading` results keep to the ages that both groups have: if those
+        barely overlap, always, or never.
+    n_permutations : int, optional
+        Adds permutation p-values. The default is none, or 2000 for the "permutation" correction.
+    maps : dict, optional
+        Named maps for spin tests, each a Series by region or a pair (values, atlas).
+    random_state : int, optional
+        Seeds permutations, spins and ties in matching.
 
     Returns
     -------
     GroupComparison
-        Tidy DataFrames: `contrasts`, `regions`, `systems`, `associations`, `change` and others.
+        Tidy DataFrames: `markers`, `contrasts`, `atrophy_regions`, `pairs`, `change` and others.
 
     Raises
     ------
     InputError
         If no group can be compared with the controls, as when they share no site.
+
+    References
+    ----------
+    Winkler et al. (2014). Permutation inference for the general linear model. NeuroImage 92,
+    381-397.
+
+    Examples
+    --------
+    >>> import neurovnn as nv
+    >>> cohort = nv.simulate_cohort(100, "desikan", 0, patient_share=0.4)
+    >>> model = nv.BrainAgeModel(nv.PCARegressor(), atrophy=False).fit(cohort, "control")
+    >>> nv.compare_groups(model, cohort).markers["marker"].tolist()
+    ['corrected_gap', 'mean_thickness']
     """
     check_model(model)
     check_cohort("cohort", cohort)
@@ -138,11 +109,23 @@ def compare_groups(
             "name their column with --column group=NAME (columns= in Python)."
         )
     label = find_control_label(people, controls)
-    plan = Plan.checked(people, scores, covariates, p_correction)
+    plan = Plan.checked(
+        people,
+        scores,
+        covariates,
+        p_correction,
+        stages=stages,
+        match=match,
+        caliper=caliper,
+        ages=ages,
+        n_permutations=n_permutations,
+        maps=maps,
+        random_state=random_state,
+    )
     result = analyse(
         score_held_out(model, unnamed(cohort), folds, label), label, plan, must_compare=True
     )
-    for table in (result.scans, result.regional_gaps):
+    for table in (result.scans, result.regional_gaps, result.regional_atrophy):
         if len(table):
             table.index = people.index
     return result
@@ -162,100 +145,119 @@ def check_model(model: object) -> None:
         )
 
 
-@dataclass(frozen=True)
-class Plan:
-    scores: list[str]
-    covariates: list[str]
-    p_correction: str
-
-    @classmethod
-    def checked(
-        cls,
-        people: pd.DataFrame,
-        scores: str | Sequence[str],
-        covariates: str | Sequence[str],
-        p_correction: str,
-    ) -> "Plan":
-        check_choice("p_correction", p_correction, _regions.P_CORRECTIONS)
-        names = checked_columns("scores", scores, people)
-        for name in names:
-            as_numbers(people[name])
-        return cls(names, checked_columns("covariates", covariates, people), p_correction)
-
-
 def analyse(
     scores: Scores, controls: str | None, plan: Plan, *, must_compare: bool = False
 ) -> GroupComparison:
     """Every statistic that these scans allow. Without controls, groups are only described."""
-    people, labels = scores.cohort.participants, group_labels(scores.cohort.participants)
+    tables = ScoreTables(scores)
+    people, groups = tables.people, groups_of(tables.people)
     _comparable.check_one_group_each(people)
-    groups = np.full(len(people), EVERYONE, dtype=object)
-    if labels:
-        groups = people["group"].astype(object).map(str, na_action="ignore").to_numpy(dtype=object)
+    maps = _spin.named_maps(plan.maps, tables.atlas)
     reasons = _comparable.reasons_left_out(people, groups, plan.covariates)
-    result = _scored(scores, controls, plan, reasons[reasons != ""])
+    result = _scored(tables, controls, plan, reasons[reasons != ""])
     if not (rows := (reasons == "").to_numpy()).any():
         if must_compare:
             raise InputError("No scan has an age, a group and every covariate. Give them.")
         return result
-    design = Design(scores, rows, groups, plan.covariates)
+    design = Design(tables, rows, groups, plan.covariates)
     compared: list[str] = []
-    if controls is not None and len(labels) > 1:
+    if controls is not None and len(group_labels(people)) > 1:
         compared, obstacles = _comparable.sort_groups(design, controls)
-        if must_compare and not compared:
-            raise InputError(" ".join(obstacles))
-        for obstacle in obstacles:
-            warn(obstacle, ComparisonWarning)
-    _comparable.warn_of_calibration_controls(scores, controls)
-
-    elapsed = _rescans.elapsed_years(design)
-    design.weights, reliability = _rescans.fit_mixed_model(design, elapsed)
-    result = replace(
-        result,
-        adjusted_for=list(design.terms),
-        summary=_summary(design, controls),
-        associations=association_table(design, plan.scores),
-        change=_rescans.yearly_change(design, elapsed, controls),
-        reliability=reliability,
-    )
+        _tell_of(obstacles, fatal=must_compare and not compared)
+    _comparable.warn_of_calibration_controls(tables, controls)
+    result = replace(result, **_described(design, controls, plan))
     if controls is None or not compared:
         return result
-    _comparable.warn_of_weak_design(design, compared, controls)
-    result = replace(result, contrasts=_contrasts(design, compared, controls))
-    if not scores.fitted.has_regions:
+
+    sampler = Sampler(design, plan, narrow=False)
+    chosen = {group: sampler.compare(group, controls) for group in compared}
+    comparisons = [each for each in chosen.values() if each]
+    unmatched = [group for group in compared if not chosen[group]]
+    obstacles = [f"Too few of the group {group!r} have a match. {WIDEN}" for group in unmatched]
+    _tell_of(obstacles, fatal=must_compare and not comparisons)
+    if not comparisons:
         return result
-    residuals = _regions.member_residuals(scores)
+    _comparable.warn_of_weak_design(design, comparisons)
+    warn_of_few_arrangements(comparisons, plan)
+    if tables.has_regions:
+        result = replace(result, alignment=_regions.alignment_table(design, controls))
+    result = replace(result, **_compared(sampler, comparisons, plan, maps))
+    if plan.match or plan.ages == "all":
+        return result
+    sampler = Sampler(design, plan, narrow=True)
+    if all(sampler.choose(each.group, controls)[1] != COMMON for each in comparisons):
+        return result
+    comparisons = [sampler.compare(each.group, controls) or each for each in comparisons]
     return replace(
-        result,
-        regions=_regions.region_table(design, residuals, compared, controls, plan.p_correction),
-        systems=_regions.system_table(design, compared, controls, plan.p_correction),
-        alignment=_regions.alignment_table(design, residuals, controls),
+        result, common_ages=replace(result, **_compared(sampler, comparisons, plan, maps))
     )
+
+
+def _tell_of(obstacles: list[str], *, fatal: bool) -> None:
+    if fatal:
+        raise InputError(" ".join(obstacles))
+    for obstacle in obstacles:
+        warn(obstacle, ComparisonWarning)
+
+
+def _described(design: Design, controls: str | None, plan: Plan) -> dict[str, Any]:
+    """The results that rest on everyone. The design gains the mixed models' weights."""
+    elapsed = _rescans.elapsed_years(design)
+    reliability = _rescans.fit_mixed_models(design, elapsed)
+    return association_tables(design, plan.scores) | {
+        "adjusted_for": list(design.terms),
+        "summary": _summary(design, controls),
+        "mean_gaps": _markers.mean_gaps(design),
+        "change": _rescans.yearly_change(design, elapsed, controls, CORRECTED),
+        "atrophy_change": _rescans.yearly_change(design, elapsed, controls, ATROPHY),
+        "reliability": reliability[CORRECTED],
+        "atrophy_reliability": reliability[ATROPHY],
+    }
+
+
+def _compared(
+    sampler: Sampler,
+    comparisons: list[Comparison],
+    plan: Plan,
+    maps: Mapping[str, _spin.RegionalMap],
+) -> dict[str, Any]:
+    """The results that rest on the people whom `sampler` chooses."""
+    return {
+        **sampler.tables(comparisons),
+        **_markers.marker_tables(comparisons, plan),
+        **_regions.regional_tables(comparisons, plan),
+        "pairs": _stages.pair_table(sampler, [comparisons[0].reference, *plan.stages]),
+        "trend": _stages.trend_table(sampler, plan.stages),
+        "interactions": _stages.interaction_table(comparisons),
+        "spins": _spin.spin_table(comparisons, maps, plan.random_state),
+    }
 
 
 def _scored(
-    scores: Scores, controls: str | None, plan: Plan, reasons: pd.Series
+    scores: ScoreTables, controls: str | None, plan: Plan, reasons: pd.Series
 ) -> GroupComparison:
-    cohort, table = scores.cohort, scores.table().drop(columns=DESCRIBING, errors="ignore")
+    table = scores.table()
     # Columns that release 1 had keep their places.
     table, later = table.loc[:, :"outlier"].assign(fold=scores.folds), table.loc[:, "atrophy_gap":]
     wanted = dict.fromkeys(["group", "sex", "site", "session", *plan.covariates, *plan.scores])
-    known = [name for name in wanted if name in cohort.participants and name != "age"]
-    given = cohort.participants[known].rename(
+    known = [name for name in wanted if name in scores.people and name != "age"]
+    given = scores.people[known].rename(
         columns={name: f"{name}_given" for name in [*table, *later]}
     )
-    left_out = [*cohort.excluded.itertuples(index=False, name=None), *reasons.items()]
+    left_out = [*scores.excluded.itertuples(index=False, name=None), *reasons.items()]
     return GroupComparison(
         controls,
         scans=table.join(given).join(later),
         excluded=pd.DataFrame(left_out, columns=["scan", "reason"]),
-        regional_gaps=scores.regional_gaps() if scores.fitted.has_regions else pd.DataFrame(),
-        simulated=cohort.simulated or scores.fitted.provenance.simulated,
+        regional_gaps=scores.regional_gaps,
+        regional_atrophy=scores.regional_atrophy,
+        simulated=scores.simulated,
+        age_squared=scores.is_curved,
     )
 
 
 def _summary(design: Design, controls: str | None) -> pd.DataFrame:
-    gaps = design.by_person(design.scores.corrected_gaps)
+    gaps = design.by_person(design.scores.gaps[CORRECTED])
     people = pd.DataFrame(
         {"group": design.groups, "scans": design.n_scans, "age": design.ages, "gap": gaps}
     )
@@ -268,26 +270,3 @@ def _summary(design: Design, controls: str | None) -> pd.DataFrame:
         sd_corrected_gap=("gap", "std"),
     )
     return table.sort_values("group", key=lambda g: g != controls, kind="stable", ignore_index=True)
-
-
-def _contrasts(design: Design, groups: Sequence[str], controls: str) -> pd.DataFrame:
-    gaps, parts = design.by_person(design.scores.corrected_gaps), []
-    for group in groups:
-        effect = design.contrast(gaps, group, controls)
-        d = effect.cohen_d
-        d_error = np.hypot(effect.error / effect.residual_sd, d / np.sqrt(2 * effect.residual_df))
-        margin = stats.t.isf(ALPHA / 2, effect.df) * d_error
-        parts.append(
-            effect.table("difference").assign(
-                group=group,
-                n_people=(design.groups == group).sum(),
-                n_controls=(design.groups == controls).sum(),
-                se=effect.error,
-                df=effect.df,
-                cohen_d=d,
-                d_lower=d - margin,
-                d_upper=d + margin,
-            )
-        )
-    table = stacked(parts, _CONTRASTS)
-    return table.assign(p_corrected=corrected(table["p"], "holm"))

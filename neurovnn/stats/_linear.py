@@ -39,6 +39,12 @@ class Effect(NamedTuple):
     def cohen_d(self) -> np.ndarray:
         return self.estimate / self.residual_sd
 
+    def d_limits(self) -> tuple[np.ndarray, np.ndarray]:
+        d = self.cohen_d
+        error = np.hypot(self.error / self.residual_sd, d / np.sqrt(2 * self.residual_df))
+        margin = stats.t.isf(ALPHA / 2, self.df) * error
+        return d - margin, d + margin
+
     def table(self, name: str) -> pd.DataFrame:
         """The estimate under `name`, its 95 % interval, and a two-sided p."""
         margin = stats.t.isf(ALPHA / 2, self.df) * self.error
@@ -47,34 +53,69 @@ class Effect(NamedTuple):
         return pd.DataFrame({name: self.estimate} | ends | {"p": p})
 
 
+class Projection:
+    """A regression on `term` (n,) and `others` (n, n_columns), ready for any outcomes.
+
+    `others` holds any intercept, and may be rank deficient. The model is not `estimable` if they
+    determine `term`, or leave too few degrees of freedom.
+    """
+
+    def __init__(
+        self, term: np.ndarray, others: np.ndarray, weights: np.ndarray | None = None
+    ) -> None:
+        root = np.ones(len(term)) if weights is None else np.sqrt(weights / weights.mean())
+        self._root, self._term = root[:, None], term
+        self._basis = basis = linalg.orth(others * self._root, rcond=_NEGLIGIBLE)
+        self._x = x = self.reduced(term)[:, 0]
+        self._residual_df = len(x) - basis.shape[1] - 1
+        self.estimable = bool(
+            x @ x > _NEGLIGIBLE * (term**2 @ root**2) and self._residual_df >= _FEWEST_DEGREES
+        )
+        self.information = float(x @ x) if self.estimable else 0.0
+        if self.estimable:
+            self._influence = influence = x / self.information
+            leverage = (basis**2).sum(axis=1) + x * influence
+            self._robust = (influence / np.maximum(1 - leverage, 1e-6)) ** 2
+            # Satterthwaite's approximation: a small group's variance rests on its own few people.
+            self._df = min(self._residual_df, (influence @ influence) ** 2 / (influence**4).sum())
+
+    def reduced(self, values: np.ndarray) -> np.ndarray:
+        """Weighted residuals of the model without `term`, shape (n, n_outcomes)."""
+        return self._less_others(values.reshape(len(self._root), -1) * self._root)
+
+    def effect(self, values: np.ndarray) -> Effect:
+        return self._effect(self.reduced(values))
+
+    def t(self, shuffled: np.ndarray) -> np.ndarray:
+        """The t statistics when the outcomes are rearranged rows of `reduced`."""
+        effect = self._effect(self._less_others(shuffled))
+        return effect.estimate / effect.error
+
+    def adjusted(self, values: np.ndarray) -> np.ndarray:
+        """One outcome, less what the whole model puts down to `others`."""
+        y = self.reduced(values)[:, 0]
+        estimate = self._influence @ y
+        return (y - self._x * estimate) / self._root[:, 0] + estimate * self._term
+
+    def _less_others(self, y: np.ndarray) -> np.ndarray:
+        return y - self._basis @ (self._basis.T @ y)
+
+    def _effect(self, y: np.ndarray) -> Effect:
+        estimate = self._influence @ y
+        squares = (y - np.outer(self._x, estimate)) ** 2
+        # The floor keeps rounding noise in a constant outcome from being significant.
+        variance = np.maximum(squares.sum(axis=0) / self._residual_df, _NEGLIGIBLE**2)
+        error = np.sqrt(np.maximum(variance / self.information, self._robust @ squares))
+        spread = np.sqrt(variance)
+        return Effect(estimate, error, self._df, spread, self._residual_df, self.information)
+
+
 def partial_effect(
     values: np.ndarray, term: np.ndarray, others: np.ndarray, weights: np.ndarray | None = None
 ) -> Effect | None:
-    """Regress `values` (n,) or (n, n_outcomes) on `term` (n,) and `others` (n, n_columns).
-
-    `others` holds any intercept, and may be rank deficient. The result is None if they determine
-    `term`, or leave too few degrees of freedom.
-    """
-    root = np.ones(len(term)) if weights is None else np.sqrt(weights / weights.mean())
-    basis = linalg.orth(others * root[:, None])
-    x, y = term * root, values.reshape(len(term), -1) * root[:, None]
-    whole = x @ x
-    x, y = x - basis @ (basis.T @ x), y - basis @ (basis.T @ y)
-    residual_df = len(x) - basis.shape[1] - 1
-    if x @ x <= _NEGLIGIBLE * whole or residual_df < _FEWEST_DEGREES:
-        return None
-    influence = x / (x @ x)
-    estimate = influence @ y
-    squares = (y - np.outer(x, estimate)) ** 2
-    # The floor keeps rounding noise in a constant outcome from being significant.
-    variance = np.maximum(squares.sum(axis=0) / residual_df, _NEGLIGIBLE**2)
-    classical = variance / (x @ x)
-    leverage = (basis**2).sum(axis=1) + x * influence
-    robust = (influence / np.maximum(1 - leverage, 1e-6)) ** 2 @ squares
-    # Satterthwaite's approximation: a small group's variance rests on its own few people.
-    df = min(residual_df, (influence @ influence) ** 2 / (influence**4).sum())
-    error = np.sqrt(np.maximum(classical, robust))
-    return Effect(estimate, error, df, np.sqrt(variance), residual_df, x @ x)
+    """The effect of `term` on `values` (n,) or (n, n_outcomes); None if it cannot be estimated."""
+    projection = Projection(term, others, weights)
+    return projection.effect(values) if projection.estimable else None
 
 
 def corrected(p: np.ndarray | pd.Series, method: str) -> np.ndarray:
@@ -85,6 +126,11 @@ def corrected(p: np.ndarray | pd.Series, method: str) -> np.ndarray:
         name = "fdr_bh" if method == "fdr" else method
         adjusted[tested] = multipletests(adjusted[tested], method=name)[1]
     return adjusted
+
+
+def with_holm(table: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """Fill `p_corrected`, taking the rows that agree on `by` as one family."""
+    return table.assign(p_corrected=table.groupby(by)["p"].transform(corrected, "holm"))
 
 
 def stacked(parts: list[pd.DataFrame], columns: str) -> pd.DataFrame:

@@ -1,122 +1,139 @@
-"""Where on the cortex groups differ: the papers' regional residuals, and regional gaps."""
+"""Where on the cortex groups differ: the atrophy map, and the papers' regional residuals."""
 
-import inspect
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from neurovnn.atlas import region_systems
-from neurovnn.brainage import Scores
-from neurovnn.stats._design import NETWORK, Design
+from neurovnn.stats._design import NETWORK, Comparison, Design
 from neurovnn.stats._linear import ALPHA, corrected, stacked
+from neurovnn.stats._permutation import permutation_p
+from neurovnn.stats._plan import Plan
+from neurovnn.stats._scored import ATROPHY, CORRECTED, THICKNESS
 
-P_CORRECTIONS = ("bonferroni", "fdr")
+ATROPHY_REGIONS = (
+    "group region system difference lower upper cohen_d p p_corrected significant "
+    "p_permutation p_max"
+)
 REGIONS = (
     "group region system gap_difference residual_difference lower upper cohen_d p p_corrected "
     "significant anova_f anova_p anova_p_corrected ancova_f ancova_p flagged members_flagging "
-    "n_members thickness_difference thickness_d thickness_p_corrected"
+    "n_members thickness_difference thickness_d thickness_p_corrected p_permutation p_max"
 )
-SYSTEMS = "group system n_regions difference lower upper cohen_d p p_corrected share"
+SYSTEMS = (
+    "group system n_regions difference lower upper cohen_d p p_corrected share p_permutation p_max"
+)
 ALIGNMENT = "group eigenvector variance_share mean sd steady centred_mean centred_sd"
 _STEADY = 0.3
 
 
-def member_residuals(scores: Scores) -> np.ndarray:
-    """Contributions less the member's own prediction, shape (n_members, n_scans, n_regions)."""
-    method = scores.fitted.regressor.contributions
-    if "per_member" in inspect.signature(method).parameters:
-        contributions = scores.member_contributions()
-    else:
-        contributions = scores.contributions().to_numpy()[None]
-    return contributions - contributions.mean(axis=-1, keepdims=True)
+def regional_tables(comparisons: Sequence[Comparison], plan: Plan) -> dict[str, pd.DataFrame]:
+    """The tests by region and by system, of each map that the model gives."""
+    scores, tables = comparisons[0].design.scores, {}
+    systems = region_systems(scores.atlas)
+    places = {
+        "region": np.tile(systems.index, len(comparisons)),
+        "system": np.tile(systems, len(comparisons)),
+    }
+    if ATROPHY in scores.gaps:
+        atrophy = scores.regional_atrophy
+        tests = _tests(comparisons, atrophy, ATROPHY, plan)
+        tables["atrophy_regions"] = stacked([tests.assign(**places)], ATROPHY_REGIONS)
+        tables["atrophy_systems"] = _system_table(comparisons, atrophy, systems, ATROPHY, plan)
+    if scores.has_regions:
+        tables["regions"] = stacked([_residual_table(comparisons, plan).assign(**places)], REGIONS)
+        gaps = scores.regional_gaps
+        tables["systems"] = _system_table(comparisons, gaps, systems, CORRECTED, plan)
+    return tables
 
 
-def region_table(
-    design: Design, residuals: np.ndarray, groups: Sequence[str], controls: str, method: str
+def _tests(
+    comparisons: Sequence[Comparison], values: np.ndarray | pd.DataFrame, marker: str, plan: Plan
 ) -> pd.DataFrame:
-    systems = region_systems(design.scores.fitted.atlas)
-
-    def tests(values: np.ndarray) -> pd.DataFrame:
-        return _residual_tests(design, design.by_person(values), groups, controls, method)
-
-    table = tests(residuals.mean(axis=0))
-    gaps = design.by_person(design.scores.regional_gaps())
-    table["gap_difference"] = np.concatenate(
-        [design.contrast(gaps, group, controls).estimate for group in groups]
-    )
-    # A network may read thinning in a region as youth, so its outputs alone can mislead.
-    fitted, cohort = design.scores.fitted, design.scores.cohort
-    thickness = design.by_person(fitted.scans_as_read.fill(cohort.thickness.to_numpy()))
-    effects = [design.contrast(thickness, group, controls) for group in groups]
-    plain = pd.concat([e.table("mm").assign(d=e.cohen_d) for e in effects], ignore_index=True)
-    table["thickness_difference"], table["thickness_d"] = plain["mm"], plain["d"]
-    table["thickness_p_corrected"] = corrected(plain["p"], method)
-    table["members_flagging"] = sum(tests(member)["flagged"].astype(int) for member in residuals)
-    table["region"] = np.tile(systems.index, len(groups))
-    table["system"] = np.tile(systems, len(groups))
-    return stacked([table.assign(n_members=len(residuals))], REGIONS)
-
-
-def _residual_tests(
-    design: Design, residuals: np.ndarray, groups: Sequence[str], controls: str, method: str
-) -> pd.DataFrame:
+    """One family of tests: a row for each group and each column of `values`."""
     parts = []
-    for group in groups:
-        # Networks share out a prediction differently, so even the ANOVA is blocked by network.
-        anova = design.contrast(residuals, group, controls, [NETWORK])
-        ancova = design.contrast(residuals, group, controls)
+    for comparison in comparisons:
+        effect = comparison.effect(values, marker)
+        own, family = permutation_p(comparison, values, marker, plan)
         parts.append(
-            ancova.table("residual_difference").assign(
-                group=group,
-                cohen_d=ancova.cohen_d,
-                larger=anova.estimate > 0,
-                anova_f=anova.f,
-                anova_p=anova.f_p,
-                ancova_f=ancova.f,
-                ancova_p=ancova.f_p,
+            effect.table("difference").assign(
+                group=comparison.group,
+                cohen_d=effect.cohen_d,
+                p_permutation=own,
+                p_max=np.minimum(family * len(comparisons), 1),
             )
         )
     table = pd.concat(parts, ignore_index=True)
-    for name in ("p", "anova_p"):
-        table[f"{name}_corrected"] = corrected(table[name], method)
-    published = (table["anova_p_corrected"] < ALPHA) & (table["ancova_p"] < ALPHA)
-    return table.assign(
-        significant=table["p_corrected"] < ALPHA, flagged=published & table["larger"]
+    by_permutation = plan.p_correction == "permutation"
+    adjusted = table["p_max"] if by_permutation else corrected(table["p"], plan.p_correction)
+    return table.assign(p_corrected=adjusted, significant=adjusted < ALPHA)
+
+
+def _residual_table(comparisons: Sequence[Comparison], plan: Plan) -> pd.DataFrame:
+    scores = comparisons[0].design.scores
+    residuals = scores.residuals.mean(axis=0)
+    method = "fdr" if plan.p_correction == "fdr" else "bonferroni"
+    table = _tests(comparisons, residuals, CORRECTED, plan)
+    members = [_published_rule(comparisons, member, method) for member in scores.residuals]
+    # A network may read thinning in a region as youth, so its outputs alone can mislead.
+    thickness = _tests(comparisons, scores.thickness, THICKNESS, plan)
+    return table.join(_published_rule(comparisons, residuals, method)).assign(
+        residual_difference=table["difference"],
+        gap_difference=np.concatenate(
+            [c.effect(scores.regional_gaps).estimate for c in comparisons]
+        ),
+        members_flagging=sum(member["flagged"].astype(int) for member in members),
+        n_members=len(members),
+        thickness_difference=thickness["difference"],
+        thickness_d=thickness["cohen_d"],
+        thickness_p_corrected=thickness["p_corrected"],
     )
+
+
+def _published_rule(
+    comparisons: Sequence[Comparison], residuals: np.ndarray, method: str
+) -> pd.DataFrame:
+    parts = []
+    for comparison in comparisons:
+        # Networks share out a prediction differently, so even the ANOVA is blocked by network.
+        anova, ancova = comparison.effect(residuals, terms=[NETWORK]), comparison.effect(residuals)
+        columns = {
+            "larger": anova.estimate > 0,
+            "anova_f": anova.f,
+            "anova_p": anova.f_p,
+            "ancova_f": ancova.f,
+            "ancova_p": ancova.f_p,
+        }
+        parts.append(pd.DataFrame(columns))
+    table = pd.concat(parts, ignore_index=True)
+    table["anova_p_corrected"] = corrected(table["anova_p"], method)
+    published = (table["anova_p_corrected"] < ALPHA) & (table["ancova_p"] < ALPHA)
+    return table.assign(flagged=published & table["larger"])
 
 
 def system_means(regional_gaps: pd.DataFrame, systems: pd.Series) -> pd.DataFrame:
     """Scans × networks or lobes."""
-    return regional_gaps.T.groupby(systems.to_numpy()).mean().T
+    codes, names = pd.factorize(systems.to_numpy(), sort=True)
+    shares = np.eye(len(names))[codes] / np.bincount(codes)
+    return pd.DataFrame(regional_gaps.to_numpy() @ shares, regional_gaps.index, names)
 
 
-def system_table(design: Design, groups: Sequence[str], controls: str, method: str) -> pd.DataFrame:
-    systems = region_systems(design.scores.fitted.atlas)
-    means = system_means(design.scores.regional_gaps(), systems)
-    sizes = systems.value_counts()[means.columns].to_numpy()
-    parts = []
-    for group in groups:
-        effect = design.contrast(design.by_person(means), group, controls)
-        parts.append(
-            effect.table("difference").assign(
-                group=group,
-                system=means.columns,
-                n_regions=sizes,
-                cohen_d=effect.cohen_d,
-                share=effect.estimate * sizes / sizes.sum(),
-            )
-        )
-    table = stacked(parts, SYSTEMS)
-    return table.assign(p_corrected=corrected(table["p"], method))
+def _system_table(
+    comparisons: Sequence[Comparison], gaps: pd.DataFrame, systems: pd.Series, gap: str, plan: Plan
+) -> pd.DataFrame:
+    means = system_means(gaps, systems)
+    table = _tests(comparisons, means, gap, plan)
+    table["system"] = np.tile(means.columns, len(comparisons))
+    table["n_regions"] = table["system"].map(systems.value_counts())
+    table["share"] = table["difference"] * table["n_regions"] / len(systems)
+    return stacked([table], SYSTEMS)
 
 
-def alignment_table(design: Design, residuals: np.ndarray, controls: str) -> pd.DataFrame:
-    """How far people's residuals point along each eigenvector of the training covariance."""
-    fitted = design.scores.fitted
-    covariance = fitted.scans_as_read.covariance
-    spread = np.sqrt(covariance.diagonal())  # The networks standardise their inputs.
-    values, vectors = (a[..., ::-1] for a in np.linalg.eigh(covariance / np.outer(spread, spread)))
+def alignment_table(design: Design, controls: str) -> pd.DataFrame:
+    """How far people's residuals point along each eigenvector of the training correlation."""
+    residuals = design.scores.residuals
+    values, vectors = (a[..., ::-1] for a in np.linalg.eigh(design.scores.training_correlation()))
 
     def alignment(people: np.ndarray) -> np.ndarray:
         lengths = np.linalg.norm(people, axis=1, keepdims=True)
@@ -128,7 +145,7 @@ def alignment_table(design: Design, residuals: np.ndarray, controls: str) -> pd.
         plain += alignment(people) / len(residuals)
         centred += alignment(_less_controls(design, people, controls)) / len(residuals)
     parts = []
-    for group in np.unique(design.groups):
+    for group in design.labels:
         rows = design.groups == group
         published, own = pd.DataFrame(plain[rows]), pd.DataFrame(centred[rows])
         columns = {

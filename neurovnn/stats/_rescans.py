@@ -1,17 +1,16 @@
 """People with several scans: the mixed model, reliability and yearly change."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
-from scipy import linalg, stats
-from statsmodels.regression.mixed_linear_model import MixedLM
+from scipy import linalg, optimize, stats
 
 from neurovnn._messages import counted, some, warn
 from neurovnn.exceptions import ComparisonWarning, SessionAgeWarning
 from neurovnn.stats._design import Design, labels_of
 from neurovnn.stats._linear import ALPHA, corrected, partial_effect, stacked
+from neurovnn.stats._scored import CORRECTED, MARKERS
 
+_LOG_RATIOS = np.arange(-18.0, 31, 3)
 _FEWEST_RESCANNED = 5
 _RELIABILITY = "n_people n_rescanned icc lower upper between_sd within_sd"
 _CHANGE = (
@@ -48,63 +47,101 @@ def elapsed_years(design: Design) -> np.ndarray:
     return np.where(table["id"].map(shared) | (elapsed.abs() < 1e-9), 0, elapsed)
 
 
-def fit_mixed_model(design: Design, elapsed: np.ndarray) -> tuple[np.ndarray, pd.DataFrame]:
-    """Fit a random intercept per person by REML; return people's weights and the reliability.
+def fit_mixed_models(design: Design, elapsed: np.ndarray) -> dict[str, pd.DataFrame]:
+    """Fit each marker a random intercept per person; set the weights, and return reliabilities.
 
     Time is centred within each person, so least squares on people's means with these weights
     gives exactly the mixed model's group differences.
     """
-    counts, gaps = design.n_scans, design.scores.corrected_gaps[design.rows]
-    equal, n_rescanned = np.ones(len(counts)), int((counts > 1).sum())
-    between = linalg.orth(design.matrix())
-    slopes = [elapsed * (design.groups == g)[design.person] for g in np.unique(design.groups)]
+    tables = {marker: stacked([], _RELIABILITY) for marker in MARKERS}
+    counts, n_rescanned = design.n_scans, int((design.n_scans > 1).sum())
+    if not n_rescanned:
+        return tables
+    between = linalg.orth(design.matrix(), rcond=1e-9)
+    slopes = [elapsed * (design.groups == group)[design.person] for group in design.labels]
     within = linalg.orth(np.column_stack(slopes))
     between_df = len(counts) - between.shape[1]
-    within_df = len(gaps) - len(counts) - within.shape[1]
+    within_df = counts.sum() - len(counts) - within.shape[1]
     if n_rescanned < _FEWEST_RESCANNED or min(between_df, within_df) < 2:
-        if n_rescanned:
-            warn(
-                f"Too few people have several scans for a mixed model: {n_rescanned}. Each "
-                "person's scans are averaged.",
-                ComparisonWarning,
-            )
-        return equal, stacked([], _RELIABILITY)
-    means = design.by_person(design.scores.corrected_gaps)
-    if np.allclose(gaps, means[design.person], atol=1e-6):
         warn(
-            "Each person's scans have the same gap, so they look like copies, and count as one.",
-            ComparisonWarning,
-        )
-        return equal, stacked([], _RELIABILITY)
-    with warnings.catch_warnings(action="ignore"):  # Of the Hessian, which is not used.
-        fixed = np.hstack([between[design.person], within])
-        fit = MixedLM(gaps, fixed, design.person).fit(method="powell", ftol=1e-10)
-    if not fit.converged:
-        warn(
-            "The mixed model did not converge, so there is no reliability to report, and each "
+            f"Too few people have several scans for a mixed model: {n_rescanned}. Each "
             "person's scans are averaged.",
             ComparisonWarning,
         )
-        return equal, stacked([], _RELIABILITY)
-    person_variance, scan_variance = float(np.asarray(fit.cov_re)[0, 0]), float(fit.scale)
+        return tables
+    failed = []
+    for marker, values in design.scores.markers.items():
+        means = design.by_person(values)
+        departures = values[design.rows] - means[design.person]
+        if marker == CORRECTED and np.abs(departures).max() < 1e-4:
+            warn(
+                "Each person's scans have the same gap, so they look like copies, and count as "
+                "one.",
+                ComparisonWarning,
+            )
+            return tables
+        squares = float(((departures - within @ (within.T @ departures)) ** 2).sum())
+        fit = _reml(means, counts, between, squares, between_df + within_df)
+        if fit is None:
+            failed.append(MARKERS[marker].lower())
+        else:
+            design.variance_ratios[marker] = fit[0]
+            tables[marker] = _reliability(counts, *fit, (between_df, within_df))
+    if failed:
+        warn(
+            f"The mixed model did not converge ({some(failed)}), so there is no reliability to "
+            "report, and each person's scans are averaged.",
+            ComparisonWarning,
+        )
+    return tables
 
+
+def _reml(
+    means: np.ndarray, counts: np.ndarray, between: np.ndarray, within_squares: float, df: int
+) -> tuple[float, float] | None:
+    """The variance between people over that between scans, and the latter; None on failure.
+
+    Given their ratio the rest has a closed form, so the search is along one line.
+    """
+
+    def profile(log_ratio: float) -> tuple[float, float]:
+        weights = 1 / (np.exp(log_ratio) + 1 / counts)
+        gram = between.T * weights @ between
+        residuals = means - between @ np.linalg.solve(gram, between.T @ (weights * means))
+        squares = max(within_squares + weights @ residuals**2, 1e-300)
+        deviance = df * np.log(squares) - np.log(weights).sum() + np.linalg.slogdet(gram)[1]
+        return deviance, squares / df
+
+    best = int(np.argmin([profile(each)[0] for each in _LOG_RATIOS]))
+    if best == len(_LOG_RATIOS) - 1:  # The likelihood rises without end as scans come to agree.
+        return None
+    bounds = _LOG_RATIOS[max(best - 1, 0)], _LOG_RATIOS[best + 1]
+    found = optimize.minimize_scalar(lambda each: profile(each)[0], bounds=bounds)
+    return (float(np.exp(found.x)), profile(found.x)[1]) if found.success else None
+
+
+def _reliability(
+    counts: np.ndarray, ratio: float, scan_variance: float, df: tuple[int, int]
+) -> pd.DataFrame:
     # The interval of a one-way ANOVA, with its usual mean count for unequal numbers of scans.
-    count = (len(gaps) - (counts**2).sum() / len(gaps)) / (len(counts) - 1)
-    ratio = 1 + count * person_variance / scan_variance
-    limits = ratio / stats.f.isf([ALPHA / 2, 1 - ALPHA / 2], between_df, within_df)
+    count = (counts.sum() - (counts**2).sum() / counts.sum()) / (len(counts) - 1)
+    limits = (1 + count * ratio) / stats.f.isf([ALPHA / 2, 1 - ALPHA / 2], *df)
     lower, upper = np.maximum((limits - 1) / (limits + count - 1), 0)
-    icc = person_variance / (person_variance + scan_variance)
-    row = len(counts), n_rescanned, icc, lower, upper, person_variance**0.5, scan_variance**0.5
-    weights = 1 / (person_variance + scan_variance / counts)
-    return weights, pd.DataFrame([row], columns=_RELIABILITY.split())
+    spreads = np.sqrt([ratio * scan_variance, scan_variance])
+    row = len(counts), int((counts > 1).sum()), ratio / (1 + ratio), lower, upper, *spreads
+    return pd.DataFrame([row], columns=_RELIABILITY.split())
 
 
-def yearly_change(design: Design, elapsed: np.ndarray, controls: str | None) -> pd.DataFrame:
+def yearly_change(
+    design: Design, elapsed: np.ndarray, controls: str | None, gap: str
+) -> pd.DataFrame:
     """Each group's slope within people, as in the mixed model, and its excess over the controls'.
 
     Errors come from how people's own slopes vary, which a random intercept alone would ignore.
     """
-    gaps = design.scores.corrected_gaps[design.rows]
+    if gap not in design.scores.gaps or not elapsed.any():
+        return stacked([], _CHANGE)
+    gaps = design.scores.gaps[gap][design.rows]
     weights = np.bincount(design.person, elapsed**2)
     followed = weights > 0
     slopes = np.bincount(design.person, elapsed * gaps) / np.where(followed, weights, 1)
@@ -118,13 +155,17 @@ def yearly_change(design: Design, elapsed: np.ndarray, controls: str | None) -> 
         count = int(rows.sum())
         effect = partial_effect(slopes[rows], np.ones(count), np.zeros((count, 1)), weights[rows])
         if effect is None or count < _FEWEST_RESCANNED:
-            warn(
-                f"Too few people in the group {group!r} were followed over time for a yearly "
-                f"change: {count}.",
-                ComparisonWarning,
-            )
+            if gap == CORRECTED:  # Once is enough.
+                warn(
+                    f"Too few people in the group {group!r} were followed over time for a yearly "
+                    f"change: {count}.",
+                    ComparisonWarning,
+                )
             continue
-        part = effect.table("yearly_change")
+        shares = np.zeros(len(design.rows))
+        shares[design.rows] = elapsed * rows[design.person] / weights[rows].sum()
+        error = np.hypot(effect.error, design.scores.calibration_error(gap, shares))
+        part = effect._replace(error=error).table("yearly_change")
         if has_controls and controls is not None and group != controls:
             others = design.matrix(but=(group, controls))[followed]
             excess = partial_effect(

@@ -1,19 +1,18 @@
 import warnings
-from functools import partialmethod
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from scipy import stats
+from scipy import optimize, stats
 from sklearn.linear_model import Ridge
-from statsmodels.regression.mixed_linear_model import MixedLM
 from statsmodels.stats.multitest import multipletests
 
 import neurovnn as nv
 from neurovnn.stats._linear import partial_effect
 
-COVARIATES = "age + sex + site"
+COVARIATES = "age + I(age**2) + sex + site"
 GROUP = "C(group, Treatment('control'))"
 
 ageing_past_the_range = pytest.mark.filterwarnings("ignore::neurovnn.AgeRangeWarning")
@@ -147,7 +146,8 @@ def test_rescans_match_a_mixed_model(ridge, followed):
 def test_a_mixed_model_that_did_not_converge_gives_no_reliability(ridge, followed, monkeypatch):
     assert len(nv.compare_groups(ridge, followed).reliability) == 1
     # The real optimiser, stopped after its first step.
-    monkeypatch.setattr(MixedLM, "fit", partialmethod(MixedLM.fit, maxiter=1))
+    stopped = partial(optimize.minimize_scalar, options={"maxiter": 1})
+    monkeypatch.setattr(optimize, "minimize_scalar", stopped)
     with pytest.warns(nv.ComparisonWarning, match="did not converge"):
         result = nv.compare_groups(ridge, followed)
     assert result.reliability.empty
@@ -264,13 +264,18 @@ def test_weak_designs_are_warned_of(ridge, study, columns, message):
 
 
 @pytest.mark.filterwarnings("ignore::neurovnn.FewControlsWarning")
-def test_calibration_controls_are_noticed_and_leave_the_difference_alone(ridge, study):
+def test_calibration_controls_are_noticed_and_a_linear_models_calibration_errors_cancel(
+    ridge, study
+):
     with warnings.catch_warnings(action="error", category=nv.ComparisonWarning):
         before = nv.compare_groups(ridge, study)
         nv.compare_groups(ridge.calibrate(strangers(90, 7), "control"), study)
     with pytest.warns(nv.ComparisonWarning, match="calibrated the model"):
         after = nv.compare_groups(ridge.calibrate(study, "control"), study)
-    pd.testing.assert_frame_equal(before.contrasts, after.contrasts)
+    table = after.calibration.set_index("marker").loc["corrected_gap"]
+    assert table["difference"] == pytest.approx(after.contrasts["difference"][0])
+    assert table["difference"] == pytest.approx(table["uncalibrated_difference"])
+    assert "calibration slopes" in after.adjusted_for and before.calibration.empty
 
 
 @confounded
@@ -278,9 +283,9 @@ def test_a_difference_that_comes_from_a_curved_age_trend_is_warned_of(ridge, sim
     cohort, weights = strangers(200, 8, patient_share=0), ridge.regressor_.coef_
     from_middle = (cohort.participants["age"] - 53).abs()
     cohort = changed(cohort, group=np.where(from_middle > 17, "patient", "control"))
-    quadratic = nv.BrainAgeModel(Ridge(3), correction="quadratic").fit(simulate(200, 0))
-    before = nv.compare_groups(quadratic, cohort).contrasts
+    linear = nv.BrainAgeModel(Ridge(3), correction="linear", atrophy=False).fit(simulate(200, 0))
+    before = nv.compare_groups(ridge, cohort).contrasts
     cohort.thickness += np.outer(from_middle**2 / 30, weights / (weights @ weights))
     with pytest.warns(nv.ComparisonWarning, match="age squared"):
-        assert nv.compare_groups(ridge, cohort).contrasts["lower"][0] > 0
-    pd.testing.assert_frame_equal(nv.compare_groups(quadratic, cohort).contrasts, before)
+        assert nv.compare_groups(linear, cohort).contrasts["lower"][0] > 0
+    pd.testing.assert_frame_equal(nv.compare_groups(ridge, cohort).contrasts, before)

@@ -39,7 +39,7 @@ def published_rule(residuals, people):
 
 
 def ancova(values, people):
-    return smf.ols("y ~ group + age + sex + site", people.assign(y=values)).fit()
+    return smf.ols("y ~ group + age + I(age**2) + sex + site", people.assign(y=values)).fit()
 
 
 def test_regional_tests_match_scipy_and_statsmodels(result, residuals, study):

@@ -1,0 +1,102 @@
+"""A scored cohort as plain tables. No other module here looks inside a model."""
+
+import inspect
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from neurovnn.brainage import DESCRIBING, Scores
+from neurovnn.cohort import person_weights
+
+CORRECTED, ATROPHY, THICKNESS = "corrected_gap", "atrophy_gap", "mean_thickness"
+MARKERS = {CORRECTED: "Corrected gap", ATROPHY: "Atrophy gap", THICKNESS: "Mean thickness"}
+
+
+class ScoreTables:
+    """Arrays have a row per scan, and are computed when first asked for."""
+
+    def __init__(self, scores: Scores) -> None:
+        self._scores, self._fitted = scores, scores.fitted
+        self.people, self.excluded = scores.cohort.participants, scores.cohort.excluded
+        self.ages, self.folds, self.atlas = scores.ages, scores.folds, scores.fitted.atlas
+        self.gaps = scores.gaps
+        self.has_regions = scores.fitted.has_regions
+        self.is_curved = scores.fitted.correction.is_curved
+        self.is_calibrated = bool(scores.calibrated.any())
+        self.simulated = scores.cohort.simulated or scores.fitted.provenance.simulated
+
+    def table(self) -> pd.DataFrame:
+        return self._scores.table().drop(columns=DESCRIBING, errors="ignore")
+
+    @cached_property
+    def markers(self) -> dict[str, np.ndarray]:
+        return self.gaps | {THICKNESS: self.thickness.mean(axis=1)}
+
+    @cached_property
+    def thickness(self) -> np.ndarray:
+        """In mm, with missing regions filled in."""
+        return self._fitted.scans_as_read.fill(self._scores.cohort.thickness.to_numpy())
+
+    @cached_property
+    def regional_gaps(self) -> pd.DataFrame:
+        return self._scores.regional_gaps() if self.has_regions else pd.DataFrame()
+
+    @cached_property
+    def regional_atrophy(self) -> pd.DataFrame:
+        return self._scores.regional_atrophy() if ATROPHY in self.gaps else pd.DataFrame()
+
+    @cached_property
+    def residuals(self) -> np.ndarray:
+        """Contributions less the member's own prediction, shape (n_members, n_scans, n_regions)."""
+        if "per_member" in inspect.signature(self._fitted.regressor.contributions).parameters:
+            contributions = self._scores.member_contributions()
+        else:
+            contributions = self._scores.contributions().to_numpy()[None]
+        return contributions - contributions.mean(axis=-1, keepdims=True)
+
+    def training_correlation(self) -> np.ndarray:
+        covariance = self._fitted.scans_as_read.covariance
+        spread = np.sqrt(covariance.diagonal())
+        return covariance / np.outer(spread, spread)
+
+    @cached_property
+    def uncalibrated_gaps(self) -> dict[str, np.ndarray]:
+        return Scores(replace(self._fitted, calibration={}), self._scores.cohort, self.folds).gaps
+
+    @cached_property
+    def calibration_ages(self) -> np.ndarray:
+        """The years that each site's calibration slope multiplies, shape (n_scans, n_sites)."""
+        columns = [np.empty((len(self.ages), 0))]
+        for site, rows in self._scores.by_site():
+            if (trend := site.gap_trend) is not None and rows.any():
+                years = np.clip(self.ages, trend.youngest, trend.oldest) - trend.centre
+                columns.append(np.where(rows, years, 0)[:, None])
+        return np.hstack(columns)
+
+    def calibration_error(self, gap: str, weights: np.ndarray) -> float:
+        """The standard error that calibration adds to `weights @ gaps`."""
+        variance = 0.0
+        for site, rows in self._scores.by_site():
+            rows, spread = rows & (weights != 0), self._fitted.gap_sd(gap)
+            trend = site.atrophy.trend if gap == ATROPHY and site.atrophy else site.gap_trend
+            if trend is not None:
+                spread *= trend.spreads[0]
+                # The controls' ages are not saved, so take them to fill their range evenly.
+                below, above = trend.centre - trend.youngest, trend.oldest - trend.centre
+                years = np.clip(self.ages[rows], trend.youngest, trend.oldest) - trend.centre
+                leverage = max(site.n_people * below * above / 3, 1)
+                variance += (spread * weights[rows] @ years) ** 2 / leverage
+            variance += (spread * weights[rows].sum()) ** 2 / site.n_people
+        return float(np.sqrt(variance))
+
+    def sites_calibrated_on(self, controls: np.ndarray) -> list[str]:
+        """The model keeps no ids, but its calibration leaves those controls no offset at all."""
+        scores, used = self._scores, []
+        for name, (_, at_site) in zip(self._fitted.calibration, scores.by_site(), strict=True):
+            if (rows := controls & ~np.isnan(self.ages) & at_site).any():
+                departures = scores.scans[rows] - self._fitted.scaling.trend.at(self.ages[rows])
+                offsets = np.average(departures, axis=0, weights=person_weights(self.people[rows]))
+                used += [name] * bool(np.abs(offsets).max() < 1e-4)
+        return used
