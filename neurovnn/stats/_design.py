@@ -40,8 +40,6 @@ class Design:
         self.ages = self.by_person(scores.ages)
 
         columns = {"age": _standardised(self.scans["age"])}
-        if scores.is_curved:
-            columns["age"] = np.hstack([columns["age"], columns["age"] ** 2])
         for name in dict.fromkeys(("sex", "site", *covariates)):
             if name in self.scans and name != "age":
                 columns[name] = _encoded(self.scans[name])
@@ -53,6 +51,8 @@ class Design:
             for name, values in columns.items()
             if np.ptp(values, axis=0).any()
         }
+        if scores.is_curved and "age" in self.terms:
+            self.terms["age"] = self.terms["age"] ** np.array([1, 2])
 
     def by_person(self, values: np.ndarray | pd.DataFrame) -> np.ndarray:
         """Average values that have a row for every scan of the cohort."""

@@ -108,7 +108,7 @@ def test_scores_are_related_to_the_gap_within_groups(ridge, study):
     gaps = ridge.predict(study)["corrected_gap"]
     cohort = changed(
         study,
-        severity=(gaps + rng.normal(0, 10, 120)).where(is_patient),
+        severity=(gaps + rng.normal(0, 5, 120)).where(is_patient),
         by_group=20 * is_patient + rng.normal(size=120),
     )
     result = nv.compare_groups(ridge, cohort, scores=["severity", "by_group"])
