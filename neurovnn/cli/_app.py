@@ -12,6 +12,7 @@ from cyclopts import App, CycloptsError, Parameter
 from neurovnn._messages import show_progress
 from neurovnn._version import __version__
 from neurovnn.cli._adapt import calibrate, transfer
+from neurovnn.cli._compare import compare, spin
 from neurovnn.cli._demo import demo
 from neurovnn.cli._evaluate import evaluate, tune
 from neurovnn.cli._fetch import fetch
@@ -33,7 +34,7 @@ app = App(
     result_action="return_value",
 )
 _commands: list[Callable[..., None]] = [demo, table, fit, predict, calibrate, transfer, report]
-_commands += [info, evaluate, tune, transfer_study, case_study, fetch]
+_commands += [compare, spin, info, evaluate, tune, transfer_study, case_study, fetch]
 for order, command in enumerate(_commands):
     app.command(command, sort_key=order)
 

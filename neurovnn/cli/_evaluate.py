@@ -41,20 +41,20 @@ def evaluate(
     *data: Path,
     out: str | None = None,
     controls: Controls = None,
-    baselines: str = "median_age,ridge,pca,svr",
+    baselines: str = "median_age,ridge,pca,svr,mean_thickness",
     force: Force = False,
     validation: FoldOptions = DEFAULT_FOLD_OPTIONS,
     options: DataOptions = DEFAULT_DATA_OPTIONS,
     regressor: ModelOptions = DEFAULT_MODEL_OPTIONS,
 ) -> None:
-    """Cross-validate a model on healthy controls, beside baselines.
+    """Cross-validate one model or several on healthy controls, beside baselines.
 
     Parameters
     ----------
     data
         Thickness files or folders.
     out
-        A folder for the summary, the errors by site and the out-of-fold predictions.
+        A folder for the summary, paired differences, errors by site and out-of-fold predictions.
     baselines
         What to run on the same folds, separated by commas.
     """
@@ -66,7 +66,7 @@ def evaluate(
         inputs = options.inputs(*data) + regressor.inputs()
         check_folder_output(out, evaluation.EVALUATION_FILES, force, inputs)
     cohort = options.load(*data)
-    estimator = regressor.build()
+    estimator = regressor.build_each() if len(set(regressor.model)) > 1 else regressor.build()
     if regressor.settings is not None:
         evaluation.warn_if_tuned_on(regressor.settings, cohort)
     result = evaluation.evaluate(
@@ -85,7 +85,7 @@ def evaluate(
         result.save(out, overwrite=force)
     print(result)
     if out is not None:
-        print(f"\nWrote summary.csv, sites.csv, predictions.csv and evaluation.json to {out}.")
+        print(f"\nWrote {', '.join(evaluation.EVALUATION_FILES)} to {out}.")
 
 
 def tune(

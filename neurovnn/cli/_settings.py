@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from neurovnn.cli._data import parse_pairs
+from neurovnn.exceptions import InputError
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -22,8 +23,9 @@ ModelPath = Annotated[str, Parameter(help="A model file, or 'reference' for the 
 @Parameter(name="*", group="The regressor")
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions:
-    model: str | None = None
-    """vnn (the default), published, monotone, pnn, sparse, fair, robust, scattering or pca."""
+    model: list[str] = field(default_factory=list)
+    """vnn (the default), published, monotone, pnn, sparse, fair, robust, scattering or pca.
+    Can be repeated for evaluate."""
     settings: Path | None = None
     """JSON file of settings, as tune writes it."""
     set: list[str] = field(default_factory=list)
@@ -50,15 +52,38 @@ class ModelOptions:
         """The model and its settings. A flag overrules --set, which overrules the file."""
         from neurovnn.evaluation import Settings, read_settings
 
-        base = Settings(self.model or "vnn")
+        if len(set(self.model)) > 1:
+            raise InputError("Give --model once. Only neurovnn evaluate takes several.")
+        name = next(iter(self.model), None)
+        base = Settings(name or "vnn")
         if self.settings is not None:
-            base = read_settings(self.settings, self.model)
-        flags = {"region_bias": self.region_bias, "device": self.device}
-        given = {key: value for key, value in flags.items() if value is not None}
-        return Settings(base.model, base.values | self.set_values() | given)
+            base = read_settings(self.settings, name)
+        return Settings(base.model, base.values | self._given())
 
     def build(self) -> "BaseEstimator":
         return self.chosen().build(self.seed)
+
+    def build_each(self) -> "dict[str, BaseEstimator]":
+        """A setting goes to each model that has it, and the file's to the model that it is for."""
+        from neurovnn.evaluation import Settings, read_settings
+
+        tuned = Settings(self.model[0]) if self.settings is None else read_settings(self.settings)
+        if tuned.model not in self.model:
+            raise InputError(f"{self.settings} is for {tuned.model}, which no --model names.")
+        given, known = self._given(), {m: Settings(m).build().get_params() for m in self.model}
+        for key in given:
+            if not any(key in settings for settings in known.values()):
+                raise InputError(f"None of {', '.join(known)} has the setting {key}.")
+        models = {}
+        for name, settings in known.items():
+            values = {key: value for key, value in given.items() if key in settings}
+            base = tuned.values if name == tuned.model else {}
+            models[name] = Settings(name, base | values).build(self.seed)
+        return models
+
+    def _given(self) -> dict[str, Any]:
+        flags = {"region_bias": self.region_bias, "device": self.device}
+        return self.set_values() | {key: value for key, value in flags.items() if value is not None}
 
 
 DEFAULT_MODEL_OPTIONS = ModelOptions()

@@ -1,6 +1,7 @@
 """Accuracy of out-of-fold predictions, with intervals from resampling people."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -12,14 +13,16 @@ _PERCENTILES = (2.5, 97.5)
 _CONSTANT = 1e-10  # years squared
 
 
-def accuracy_table(
+def accuracy_tables(
     names: Sequence[str],
     predicted: np.ndarray,
     people: pd.DataFrame,
     n_bootstrap: int,
     random_state: int | None,
-) -> pd.DataFrame:
-    """One row per model and metric. `predicted` is (n_models, n_repeats, n_scans).
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row per model and metric, and one per pair of models.
+
+    `predicted` is (n_models, n_repeats, n_scans).
 
     One draw of people serves every model and repeat, so `mae_difference`, a model's MAE less the
     first one's, is paired, and repeats do not narrow the intervals as if they were more people.
@@ -37,7 +40,16 @@ def accuracy_table(
     )
     table = pd.DataFrame({"value": _metrics(sums.sum(axis=0)).ravel()}, rows)
     table["lower"], table["upper"] = bounds.to_numpy()
-    return table.drop((names[0], "mae_difference")).reset_index()
+    errors = table["value"].xs("mae", level="metric")
+    drawn = dict(zip(names, np.array(draws)[:, :, METRICS.index("mae")].T, strict=True))
+    pairs = [
+        (a, b, errors[a] - errors[b], *np.percentile(drawn[a] - drawn[b], _PERCENTILES))
+        for b, a in combinations(names, 2)
+    ]
+    return (
+        table.drop((names[0], "mae_difference")).reset_index(),
+        pd.DataFrame(pairs, columns=["model", "reference", "mae_difference", "lower", "upper"]),
+    )
 
 
 def _sums_by_person(predicted: np.ndarray, ages: np.ndarray, persons: np.ndarray) -> np.ndarray:

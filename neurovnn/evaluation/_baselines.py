@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyRegressor
-from sklearn.linear_model import RidgeCV
+from sklearn.linear_model import LinearRegression, RidgeCV
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -70,16 +70,28 @@ class TunedSVR(RegressorMixin, BaseEstimator):
         return self.model_.predict(X)
 
 
+class MeanThickness(RegressorMixin, BaseEstimator):
+    """A straight line from a scan's mean thickness to age."""
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self.model_ = LinearRegression().fit(np.asarray(X).mean(axis=1, keepdims=True), y)
+        return self
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        return self.model_.predict(np.asarray(X).mean(axis=1, keepdims=True))
+
+
 BASELINES: dict[str, Callable[[], BaseEstimator]] = {
     "median_age": lambda: DummyRegressor(strategy="median"),
     "ridge": TunedRidge,
     "pca": PCARegressor,
     "svr": TunedSVR,
+    "mean_thickness": MeanThickness,
 }
 
 
 def make_baseline(name: str) -> BaseEstimator:
-    """An unfitted regressor on thickness without NaN. All but the median take `groups` in fit."""
+    """An unfitted regressor on thickness without NaN. Those that search take `groups` in fit."""
     check_choice("A baseline", name, BASELINES)
     return BASELINES[name]()
 

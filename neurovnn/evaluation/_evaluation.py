@@ -1,8 +1,8 @@
 """Cross-validated accuracy, beside the baselines."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -21,14 +21,15 @@ from neurovnn._messages import (
 from neurovnn._version import __version__
 from neurovnn.brainage import BrainAgeModel, checked_regressor
 from neurovnn.cohort import Cohort, Label
-from neurovnn.evaluation._accuracy import METRICS, accuracy_table, site_table
+from neurovnn.evaluation._accuracy import METRICS, accuracy_tables, site_table
 from neurovnn.evaluation._baselines import BASELINES, MOST_SVR_SCANS, make_baseline
 from neurovnn.evaluation._splits import Design, Sample, Split, predict_split, split_controls
 from neurovnn.evaluation._workers import open_workers
 from neurovnn.exceptions import DataWarning, InputError
 from neurovnn.models import describe_settings
 
-EVALUATION_FILES = ("summary.csv", "sites.csv", "predictions.csv", "evaluation.json")
+_TABLES = ("summary", "differences", "sites", "predictions")
+EVALUATION_FILES = (*(f"{name}.csv" for name in _TABLES), "evaluation.json")
 
 _HEADINGS = ("MAE", "RMSE", "r", "R2", "gap-age slope", "MAE difference")
 
@@ -41,9 +42,11 @@ class Evaluation:
     ----------
     summary : DataFrame
         `model`, `metric`, `value`, and the 95 % interval `lower` to `upper`. The metrics are
-        "mae", "rmse", "r", "r2", "gap_age_slope" and, for a baseline, "mae_difference": its MAE
-        less the regressor's, so positive where the regressor is better. The regressor goes by
-        its class's name.
+        "mae", "rmse", "r", "r2", "gap_age_slope" and, after the first model, "mae_difference": a
+        model's MAE less the first's, so positive where the first is better. A regressor that was
+        given no name goes by its class's.
+    differences : DataFrame
+        For every pair, `model`'s MAE less `reference`'s: `mae_difference`, `lower` and `upper`.
     predictions : DataFrame
         One row per model, repeat and scan: `scan`, `participant_id`, `age`, `site` if known,
         `model`, `repeat`, `fold`, `predicted_age` and `gap`.
@@ -57,11 +60,19 @@ class Evaluation:
     predictions: pd.DataFrame
     sites: pd.DataFrame
     settings: dict[str, Any]
+    differences: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
-        """Write summary.csv, predictions.csv, sites.csv and evaluation.json to a folder."""
+        """Write each table to a CSV file of its name, and the settings to evaluation.json.
+
+        Parameters
+        ----------
+        folder : path
+        overwrite : bool
+            Replace those files if they exist.
+        """
         with staged(check_writable(folder, overwrite, folder=True)) as scratch:
-            for name in ("summary", "predictions", "sites"):
+            for name in _TABLES:
                 write_csv(getattr(self, name), scratch / f"{name}.csv", index=False)
             (scratch / "evaluation.json").write_text(json.dumps(self.settings, indent=2) + "\n")
 
@@ -101,7 +112,7 @@ def evaluate(
     scheduler: str | None = None,
     random_state: int | None = 0,
 ) -> Evaluation:
-    """Cross-validate a regressor on healthy controls, beside baselines on the same folds.
+    """Cross-validate regressors on healthy controls, beside baselines on the same folds.
 
     No person is both trained and tested on. Imputation, scaling, the covariance and the baselines'
     tuning are fitted inside each training fold. No age correction is applied.
@@ -109,8 +120,8 @@ def evaluate(
     Parameters
     ----------
     cohort : Cohort
-    regressor : scikit-learn regressor, optional
-        The default is ``VNNRegressor(random_state=random_state)``. Copies of it are fitted.
+    regressor : scikit-learn regressor, or a dict of them by name, optional
+        The default is ``VNNRegressor(random_state=random_state)``. Copies are fitted.
     controls : str, optional
         The controls' label in the `group` column, as in `BrainAgeModel.fit`.
     scheme : {"kfold", "site"}
@@ -118,7 +129,8 @@ def evaluate(
     n_folds, n_repeats : int
         For "kfold": the number of folds, and how many times they are drawn. Each metric is
         computed for each repeat, then averaged.
-    baselines : sequence of {"median_age", "ridge", "pca", "svr"}
+    baselines : sequence of {"median_age", "ridge", "pca", "svr", "mean_thickness"}
+        A regressor with a baseline's name takes its place.
     n_bootstrap : int
         Resamples of people behind the intervals.
     n_jobs : int, optional
@@ -131,7 +143,7 @@ def evaluate(
     Returns
     -------
     Evaluation
-        With the DataFrames `summary`, `predictions` and `sites`, and a `save` method.
+        With the DataFrames `summary`, `differences`, `predictions` and `sites`, and a `save` method.
 
     Examples
     --------
@@ -143,24 +155,31 @@ def evaluate(
     """
     design = Design(scheme, n_folds, n_repeats, random_state)
     check_count("n_bootstrap", n_bootstrap, minimum=100)
-    if isinstance(regressor, BrainAgeModel):
-        raise InputError("evaluate takes a regressor, such as VNNRegressor() or model.regressor.")
-    regressor = checked_regressor(regressor, random_state)
+    named = _named_regressors(regressor, random_state)
     baselines = [baselines] if isinstance(baselines, str) else baselines
-    models = {type(regressor).__name__: regressor} | {n: make_baseline(n) for n in baselines}
+    models = named | {name: make_baseline(name) for name in baselines if name not in named}
     cohort, splits = split_controls(cohort, controls, design, "the evaluation")
-    if "svr" in models and max(split.train.sum() for split in splits) > MOST_SVR_SCANS:
+    if (
+        "svr" in models.keys() - named
+        and max(split.train.sum() for split in splits) > MOST_SVR_SCANS
+    ):
         warn(f"The SVR baseline trains on only {MOST_SVR_SCANS} scans of a fold.", DataWarning)
 
     predicted, folds = _cross_validate(list(models.values()), cohort, splits, n_jobs, scheduler)
     people = cohort.participants
     predictions = _long_table(list(models), predicted, folds, people)
+    described = {
+        name: {
+            "regressor": type(each).__name__,
+            "regressor_settings": describe_settings(each)
+            if isinstance(each, BaseEstimator)
+            else {},
+        }
+        for name, each in named.items()
+    }
     settings = {
         "package_version": __version__,
-        "regressor": type(regressor).__name__,
-        "regressor_settings": (
-            describe_settings(regressor) if isinstance(regressor, BaseEstimator) else {}
-        ),
+        **next(iter(described.values())),
         "scheme": scheme,
         "n_folds": int(folds.max()) + 1,
         "n_repeats": int(n_repeats),
@@ -171,9 +190,25 @@ def evaluate(
         "n_scans": len(cohort),
         "n_people": people["participant_id"].nunique(),
         "age_range": [float(people["age"].min()), float(people["age"].max())],
+        "models": described,
     }
-    summary = accuracy_table(list(models), predicted, people, n_bootstrap, random_state)
-    return Evaluation(summary, predictions, site_table(predictions), settings)
+    summary, pairs = accuracy_tables(list(models), predicted, people, n_bootstrap, random_state)
+    return Evaluation(summary, predictions, site_table(predictions), settings, pairs)
+
+
+def _named_regressors(given: Any, random_state: int | None) -> dict[str, Any]:
+    if isinstance(given, list | tuple) or (isinstance(given, Mapping) and not given):
+        raise InputError('Name each regressor, as in {"vnn": VNNRegressor(), "pnn": ...}.')
+    if not isinstance(given, Mapping):
+        given = {"VNNRegressor" if given is None else type(given).__name__: given}
+    for name, regressor in given.items():
+        if not isinstance(name, str) or not name:
+            raise InputError(f"A regressor's name must be text; got {name!r}.")
+        if isinstance(regressor, BrainAgeModel):
+            raise InputError(
+                "evaluate takes a regressor, such as VNNRegressor() or model.regressor."
+            )
+    return {name: checked_regressor(each, random_state) for name, each in given.items()}
 
 
 def _cross_validate(

@@ -57,6 +57,19 @@ def test_evaluate_prints_and_writes_what_python_gives(data, tmp_path, capsys):
     assert main([*command, f"--out={tmp_path}", "--force"]) == 0
 
 
+def test_repeated_models_share_folds_and_the_settings_that_they_have(data, tmp_path, capsys):
+    models = ["--model=vnn", "--model=pca", "--baselines=pca,mean_thickness"]
+    assert main(["evaluate", data, *models, *TINY, f"--out={tmp_path}"]) == 0
+    pairs = pd.read_csv(tmp_path / "differences.csv")
+    assert list(pairs["model"]) == ["pca", "mean_thickness", "mean_thickness"]
+    settings = json.loads((tmp_path / "evaluation.json").read_text())["models"]
+    assert settings["vnn"]["regressor_settings"]["epochs"] == 2
+    assert main(["evaluate", data, *models, "--set=epoch=2"]) == 2
+    assert "None of vnn, pca has the setting epoch" in capsys.readouterr().err
+    assert main(["fit", data, *models[:2], f"--out={tmp_path}/m.safetensors"]) == 2
+    assert "Give --model once" in capsys.readouterr().err
+
+
 def test_tune_writes_its_best_trial_for_fit_and_evaluate(data, tuned, tmp_path, capsys):
     best = min(trials(tuned), key=lambda trial: trial["mae"])
     assert len({json.dumps(trial["settings"]) for trial in trials(tuned)}) == N_TRIALS

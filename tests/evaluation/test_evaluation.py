@@ -59,7 +59,14 @@ def cohort(simulate):
 def test_the_network_and_the_baselines_learn_age_on_the_same_folds(cohort, small_vnn):
     result = nv.evaluate(cohort, small_vnn, n_folds=3)
     mae = values(result, "mae")
-    assert list(mae.index) == ["VNNRegressor", "median_age", "ridge", "pca", "svr"]
+    assert list(mae.index) == [
+        "VNNRegressor",
+        "median_age",
+        "ridge",
+        "pca",
+        "svr",
+        "mean_thickness",
+    ]
     assert (mae.drop("median_age") < 0.8 * mae["median_age"]).all()
     assert values(result, "mae_difference", "lower")["median_age"] > 0
     folds = result.predictions.pivot(index="scan", columns="model", values="fold")
@@ -214,3 +221,29 @@ def test_fits_take_one_thread_and_give_the_others_back(cohort):
         assert torch.get_num_threads() == 2
     finally:
         torch.set_num_threads(before)
+
+
+def test_named_models_share_folds_and_have_paired_differences(simulate):
+    cohort = simulate(80, 0, "desikan")
+    models = {"weak": Ridge(1000), "strong": Ridge(1)}
+    result = nv.evaluate(cohort, models, baselines=["mean_thickness"])
+    alone = nv.evaluate(cohort, Ridge(1), baselines=[]).predictions
+    rows = dict(list(result.predictions.groupby("model")))
+    np.testing.assert_allclose(rows["strong"]["predicted_age"], alone["predicted_age"])
+
+    means, ages = cohort.thickness.mean(axis=1).to_numpy(), alone["age"].to_numpy()
+    test = (alone["fold"] == 0).to_numpy()
+    line = np.polyval(np.polyfit(means[~test], ages[~test], 1), means[test])
+    np.testing.assert_allclose(rows["mean_thickness"]["predicted_age"][test], line)
+
+    row = result.differences.set_index(["model", "reference"]).loc["mean_thickness", "strong"]
+    paired = np.subtract(*(rows[m]["gap"].abs().to_numpy() for m in ("mean_thickness", "strong")))
+    limits = stats.bootstrap([paired], np.mean, method="percentile", rng=0).confidence_interval
+    assert row["mae_difference"] == pytest.approx(paired.mean())
+    np.testing.assert_allclose(row[["lower", "upper"]], limits, atol=0.3 * stats.sem(paired))
+
+
+@pytest.mark.parametrize("models", [{}, [Ridge()], {1: Ridge()}, {"a": Ridge}])
+def test_models_must_be_named_regressors(simulate, models):
+    with pytest.raises(nv.InputError, match="regressor"):
+        nv.evaluate(simulate(40, 0, "desikan"), models)

@@ -1,0 +1,94 @@
+"""The options of the commands that compare groups."""
+
+import csv
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from neurovnn._messages import some
+from neurovnn.exceptions import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# This package's own tables, and ENIGMA's.
+_USUAL_MAP_COLUMNS = ("cohen_d", "d_icv")
+
+
+@Parameter(name="*", group="Statistics")
+@dataclass(frozen=True, kw_only=True)
+class StatisticsOptions:
+    score: list[str] = field(default_factory=list)
+    """A column of clinical scores to relate to the gaps. Can be repeated."""
+    covariate: list[str] = field(default_factory=list)
+    """A column to adjust for, besides age, sex and site. Can be repeated."""
+    p_correction: Literal["bonferroni", "fdr", "permutation"] = "bonferroni"
+    """How tests over regions are corrected."""
+    permutations: int | None = None
+    """Add p-values from this many permutations; the permutation correction takes 2000 unasked."""
+    stage: list[str] = field(default_factory=list)
+    """A group in the test of a trend. Repeat it, from the mildest stage to the most severe."""
+    match: Annotated[bool, Parameter(negative="")] = False
+    """Compare each group with controls matched one to one on sex, site and age."""
+    caliper: float | None = None
+    """The most years between matched people."""
+    ages: Literal["auto", "common", "all"] = "auto"
+    """When to lead with the ages that both groups have: if they barely overlap, always, never."""
+    map: list[Path] = field(default_factory=list)
+    """A CSV or TSV file with a row per region, for spin tests. Can be repeated."""
+    map_column: str | None = None
+    """The column of --map that holds the values, if there are several."""
+    seed: int = 0
+    """Seeds permutations, spins and ties in matching."""
+
+    def inputs(self) -> list[Path]:
+        return self.map
+
+    def keywords(self) -> dict[str, Any]:
+        """The keyword arguments of `compare_groups`."""
+        stems = [path.stem for path in self.map]
+        names = stems if len(set(stems)) == len(stems) else [str(path) for path in self.map]
+        maps = [read_map(path, self.map_column) for path in self.map]
+        return {
+            "scores": self.score,
+            "covariates": self.covariate,
+            "p_correction": self.p_correction,
+            "stages": self.stage,
+            "match": self.match,
+            "caliper": self.caliper,
+            "ages": self.ages,
+            "n_permutations": self.permutations,
+            "maps": dict(zip(names, maps, strict=True)),
+            "random_state": self.seed,
+        }
+
+
+DEFAULT_STATISTICS_OPTIONS = StatisticsOptions()
+
+
+def read_map(path: Path, column: str | None) -> "pd.Series":
+    """One column of a table, by the names in whichever column names the regions."""
+    import pandas as pd
+
+    try:
+        table = pd.read_csv(path, sep=None, engine="python", encoding="utf-8-sig")
+    except (ValueError, csv.Error) as error:
+        raise InputError(f"{path} cannot be read as CSV or TSV in UTF-8: {error}") from error
+    numbers, text = table.select_dtypes("number"), table.select_dtypes(exclude="number")
+    names = [name for name in text if name != column]
+    if not names:
+        raise InputError(f"{path} needs a column of region names.")
+    if column is None:
+        usual = [name for name in _USUAL_MAP_COLUMNS if name in table]
+        column = next(iter(usual or (numbers.columns if numbers.shape[1] == 1 else [])), None)
+    if column not in table:
+        raise InputError(
+            f"Name the column of {path} that holds the map's values with --map-column. It has "
+            f"{some(table.columns, 12)}."
+        )
+    regions = max(names, key=lambda name: text[name].nunique())
+    if text[regions].duplicated().any():
+        raise InputError(f"{path} has several rows for a region. Keep one group's rows.")
+    return table.set_index(regions)[column]
