@@ -17,16 +17,19 @@ from neurovnn.normative import SMALLEST_COLE_SLOPE, Covariates, Norms
 def assemble_atrophy(
     networks: Sequence[Network],
     correction: str,
-    held_out_gaps: np.ndarray,
+    gaps: np.ndarray,
     ages: np.ndarray,
     weights: np.ndarray,
 ) -> Atrophy:
-    """`held_out_gaps` are each training scan's, from the network that did not see it."""
+    """`gaps` are the training scans', by the first network.
+
+    With a few dozen weights it hardly overfits, so these tell its spread better than other
+    networks' held-out gaps do.
+    """
     slope = float(networks[0].pattern[1].mean())
     divisor = max(slope, SMALLEST_COLE_SLOPE) if correction == "cole" else 1.0
-    gaps = held_out_gaps / divisor
-    norms = Norms.fit(gaps[:, None], Covariates.of(ages), weights)
-    return Atrophy(tuple(networks), divisor, float(gaps.std(ddof=1)), norms)
+    norms = Norms.fit(gaps[:, None] / divisor, Covariates.of(ages), weights)
+    return Atrophy(tuple(networks), divisor, float(gaps.std(ddof=1)) / divisor, norms)
 
 
 def require_atrophy(fitted: Fitted) -> Atrophy:

@@ -50,8 +50,7 @@ def fit_model(
         predicted[unseen] = predict_ages(learned[-1].network.regressor, scans[unseen])
         distances[unseen] = gaussian.distance(scans[unseen])
         if local := learned[-1].monotone:
-            usual = basis.at(ages[unseen]) @ local.pattern.mean(axis=1, dtype=float)
-            atrophy_gaps[unseen] = predict_ages(local.regressor, scans[unseen]) - usual
+            atrophy_gaps[unseen] = _atrophy_gaps(local, basis, scans[unseen], ages[unseen])
     if not np.isfinite(predicted).all():
         raise InputError(f"{type(regressor).__name__} predicted ages that are not finite.")
     correction = Correction.fit(settings.correction, ages, predicted, weights)
@@ -72,7 +71,8 @@ def fit_model(
     learned.insert(0, _learn(regressor, monotone, basis, scans, people))
     atrophy = None
     if local_networks := [each.monotone for each in learned if each.monotone]:
-        atrophy = assemble_atrophy(local_networks, settings.correction, atrophy_gaps, ages, weights)
+        own_gaps = _atrophy_gaps(local_networks[0], basis, scans, ages)
+        atrophy = assemble_atrophy(local_networks, settings.correction, own_gaps, ages, weights)
         out_of_fold["atrophy_gap"] = atrophy_gaps / atrophy.divisor
     gap_norms = Norms.fit(gaps[:, None], Covariates.of(ages), weights)
     fitted = Fitted(
@@ -105,6 +105,11 @@ def _learn(
         fitted = fit_regressor(monotone, scans, people)
         local = Network(fitted, basis.fit(ages, fitted.contributions(scans), weights).astype(kind))
     return _Learned(network, local, Norms.fit(scans, covariates_of(people), weights))
+
+
+def _atrophy_gaps(network: Network, basis: AgeBasis, scans: np.ndarray, ages: np.ndarray) -> np.ndarray:
+    usual = basis.at(ages) @ network.pattern.mean(axis=1, dtype=float)
+    return predict_ages(network.regressor, scans) - usual
 
 
 def _distance_limits(distances: np.ndarray) -> tuple[float, float]:
