@@ -133,19 +133,15 @@ def schaefer_spellings(name: str) -> dict[str, list[str]]:
     return _name_table(name)
 
 
-def bundled_spellings(name: str) -> list[list[str]]:
-    """Every list of names under which a bundled atlas's regions occur, the canonical one first."""
-    return list(_name_table(name).values())
-
-
-def stored_labels(mesh: str, name: str) -> np.ndarray:
-    with (files("neurovnn._atlases") / f"labels_{mesh}.npz").open("rb") as file:
+def stored_array(stem: str, name: str) -> np.ndarray:
+    with (files("neurovnn._atlases") / f"{stem}.npz").open("rb") as file:
         return np.load(file)[name]
 
 
 @cache
 def bundled_atlas(name: str) -> Atlas:
-    return Atlas(name, bundled_spellings(name)[0], stored_labels("fsaverage5", name))
+    canonical_names = next(iter(_name_table(name).values()))
+    return Atlas(name, canonical_names, stored_array("labels_fsaverage5", name))
 
 
 def bundled_name(atlas: Atlas) -> str | None:

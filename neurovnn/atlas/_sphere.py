@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from neurovnn.atlas._atlas import HEMISPHERE_VERTICES, Atlas, bundled_name, stored_labels
-from neurovnn.atlas._geometry import sphere_coordinates, triangles
+from neurovnn.atlas._atlas import Atlas, bundled_name, stored_array
 
 if TYPE_CHECKING:
     from scipy.spatial import KDTree
@@ -21,12 +20,9 @@ FSAVERAGE6_VERTICES = 40962
 @cache
 def fsaverage6_sphere() -> np.ndarray:
     """Unit vectors in FreeSurfer's vertex order, for either hemisphere, shape (40962, 3)."""
-    # FreeSurfer keeps fsaverage5's vertices, and halves each face's edges in this order.
-    edges = np.sort(triangles()[0][:, [(2, 0), (1, 2), (0, 1)]].reshape(-1, 2), axis=1)
-    first_met = np.sort(np.unique(edges, axis=0, return_index=True)[1])
-    coarse = sphere_coordinates()[:HEMISPHERE_VERTICES]
-    middles = coarse[edges[first_met]].sum(axis=1)
-    return np.concatenate([coarse, middles / np.linalg.norm(middles, axis=1, keepdims=True)])
+    # Stored, since importing nilearn for its mesh takes longer than averaging several scans.
+    points = stored_array("sphere_fsaverage6", "points").astype(float)
+    return points / np.linalg.norm(points, axis=1, keepdims=True)
 
 
 @cache
@@ -38,7 +34,7 @@ def _tree(n_vertices: int) -> "KDTree":
 
 @lru_cache(maxsize=4)
 def _bundled_labels(name: str, atlas: Atlas) -> np.ndarray:
-    added = stored_labels("fsaverage6", name)
+    added = stored_array("labels_fsaverage6", name)
     return np.hstack([atlas.vertex_labels().reshape(2, -1), added.reshape(2, -1)])
 
 

@@ -1,8 +1,10 @@
-"""Opening files within the stated limits, as bytes, text or XML."""
+"""Opening files within the stated limits, as bytes, text, XML or a MATLAB struct."""
 
 import gzip
+import warnings
 import zlib
 from pathlib import Path
+from typing import Any
 
 from bs4 import UnicodeDammit
 from lxml import etree
@@ -73,3 +75,17 @@ def parse_xml(data: bytes, source: object) -> etree._Element:
     if declared is not None and (declared.entities() or list(root.iter(etree.Entity))):
         raise InputError(f"{source} declares XML entities, which are never expanded.")
     return root
+
+
+def read_struct(path: Path) -> dict[str, Any]:
+    """The variable S, which is all that CAT12's .mat files hold."""
+    from pymatreader import read_mat
+
+    try:
+        check_size(path, path.stat().st_size, MAX_SCAN_FILE_BYTES)
+        with warnings.catch_warnings(action="ignore"):
+            return dict(read_mat(str(path), variable_names=["S"])["S"])
+    except InputError:
+        raise
+    except Exception as error:  # scipy and h5py raise many kinds for a damaged file.
+        raise InputError(f"{path} is truncated, or not CAT12's .mat file ({error!r}).") from error

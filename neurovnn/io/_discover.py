@@ -5,66 +5,173 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from neurovnn._messages import track
+from neurovnn._messages import some, track
+from neurovnn.atlas import CATALOGUE, Atlas, bundled_name
 from neurovnn.cohort import other_measure
 from neurovnn.exceptions import InputError
+from neurovnn.io._folder import CAT12_FILE, Folder, search
 from neurovnn.io._found import Failure, Found
 from neurovnn.io._origins import record_origins
-from neurovnn.io._walk import walk
+from neurovnn.io._surfaces import Map, best_maps, fill_from_surfaces, identity, map_at, read_maps
 from neurovnn.io.formats import (
-    STATS_FILE,
     bundled_names,
-    describe,
+    is_cortical_stats,
     is_vertex_file,
     read_catrois,
     read_stats,
-    read_vertices,
     stats_atlas,
     stats_scan,
 )
 from neurovnn.io.tables import read_thickness_table
 
-_CAT12 = re.compile(r"(catROIs|catROI|cat)_(.+)\.(xml|mat)")
-_TABLE = re.compile(r".+\.(csv|tsv|txt|xlsx)(\.gz)?", re.IGNORECASE)
-_NOT_REGIONAL_STATS = re.compile(r"pial|BA|curv|w-g|exvivo|lgi")
+_VOLUME = "volume (catROI, without the s)"
+_SEGMENT = 'run CAT12\'s Segment step with "Surface and thickness estimation" on'
+_KEEP_SURFACES = "give the folder that also holds surf/?h.thickness* and ?h.sphere.reg*"
 
 
 def read_paths(paths: Sequence[Path], found: Found) -> None:
     """Read files and folders into `found`. A file that is reached twice is read once."""
     files: dict[Path, tuple[Path, bool]] = {}
+    maps: list[Map] = []
+    reserves: list[Folder] = []
     for path in paths:
         if not path.exists():
             is_name = re.fullmatch(r"[\w-]+(=.*)?", str(path))
             hint = f" The bundled cohorts are {', '.join(bundled_names())}." if is_name else ""
             raise InputError(f"{path} does not exist.{hint}")
-        for file in _choose_in(path, found) if path.is_dir() else [path]:
+        if path.is_dir():
+            folder = search(path)
+            regional, own_maps = _choose_in(folder, found)
+            if found.source != "surfaces" and (folder.catrois or folder.stats):
+                reserves.append(folder)
+        else:
+            regional, own_maps = _take(path, found.source)
+        maps += own_maps
+        for file in regional:
             files.setdefault(file.absolute(), (file, path.is_dir()))
     for file, in_folder in track(files.values(), "Reading files", len(files)):
         _read_file(file, found, in_folder)
+    _draw_on(reserves, maps, found)
+    _explain_absence(found)
     record_origins(found)
 
 
+def _take(path: Path, source: str) -> tuple[list[Path], list[Map]]:
+    """A file that was given by name, as a regional file or as a map."""
+    if re.search(r"\.sphere\.reg|_desc-reg_sphere", path.name):
+        return [], []  # Its thickness file leads to it.
+    is_map = is_vertex_file(path) and not _is_table(path)
+    is_report = path.name.startswith("cat_") and CAT12_FILE.fullmatch(path.name)
+    if source == ("tables" if is_map else "surfaces") and not is_report:
+        raise InputError(
+            f"{path} holds values {'at vertices' if is_map else 'by region'}, but the source that "
+            f"was asked for is {source}. Give the pipeline's folder, or leave the source open."
+        )
+    return ([], [map_at(path)]) if is_map else ([path], [])
+
+
+def _choose_in(folder: Folder, found: Found) -> tuple[list[Path], list[Map]]:
+    """The first kind present: the tools' own files, tables exported from them, vertex maps."""
+    if found.source == "surfaces":
+        return folder.reports, _all_surfaces(folder, found)
+    if folder.catrois or folder.stats:
+        found.failures += folder.unfinished
+        return folder.catrois + folder.stats, []
+    if folder.maps and found.source == "auto" and not _hold_atlas(folder.tables, found):
+        return folder.reports, best_maps(folder.maps)
+    if folder.volumes and not _hold_atlas(folder.tables, found):
+        raise InputError(
+            f"{other_measure(str(folder.volumes[0]), _VOLUME)} If need be, {_SEGMENT}."
+        )
+    if not folder.tables and not folder.reports:
+        cause = "no catROIs_* files, ?h.aparc*.stats files, tables or surface maps"
+        if folder.maps:
+            cause = (
+                f"it has only surfaces, and the source is tables. To make one, {_step(found.own)}"
+            )
+        raise InputError(f"{folder.path} holds no thickness files: {cause}.")
+    return folder.tables + folder.reports, []
+
+
+def _all_surfaces(folder: Folder, found: Found) -> list[Map]:
+    maps = best_maps(folder.maps)
+    if not maps and (folder.catrois or folder.stats or not folder.reports):
+        raise InputError(
+            f"{folder.path} holds no surfaces. Leave the source open to read tables, or "
+            f"{_KEEP_SURFACES}."
+        )
+    scans = [str(file.absolute()) for file in folder.catrois]
+    scans += filter(None, map(stats_scan, folder.stats))
+    scans += [failure.scan for failure in folder.unfinished]
+    present = {identity(each.scan) for each in maps}
+    found.failures += [
+        Failure(scan, "no thickness surfaces were found")
+        for scan in dict.fromkeys(scans)
+        if identity(scan) not in present
+    ]
+    return maps
+
+
+def _draw_on(reserves: list[Folder], maps: list[Map], found: Found) -> None:
+    """Read the maps. Where the tools' own files lack the atlas, turn to what lies beside them."""
+    spare: list[Path] = []
+    if found.own is not None:
+        is_held = any(block.atlas == found.own for block in found.blocks)
+        for folder in reserves:
+            if not is_held and (exported := [f for f in folder.tables if _gives_own(f, found)]):
+                for table in exported:
+                    _read_file(table, found, in_folder=True)
+            elif found.source == "auto":
+                spare += folder.maps
+    read_maps(list({each.path.absolute(): each for each in maps}.values()), found)
+    fill_from_surfaces(best_maps(spare), found)
+
+
+def _explain_absence(found: Found) -> None:
+    """Leave the words for the error that follows if the atlas turns out to be required."""
+    if not found.blocks and not found.failures and found.reports:
+        cause = f"{found.reports[0].parent} has CAT12's reports, but no thickness"
+        found.skipped.append((f"{cause}. To measure it, {_SEGMENT}.", found.own))
+    held = dict.fromkeys(block.atlas for block in found.blocks)
+    nearly = [failure.atlas for failure in found.failures] + [near for _, near in found.skipped]
+    first = next((b for b in found.blocks if b.covariates is None and b.pipeline), None)
+    if first and found.own is not None and found.own not in [*held, *nearly]:
+        step = _step(found.own) if first.pipeline == "CAT12" else "run mris_anatomical_stats"
+        way = _KEEP_SURFACES if found.source == "auto" else "leave the source open"
+        reason = (
+            f"{first.source}: the regions are those of {some((each.name for each in held), 10)}, "
+            f"not of {found.own.name}. To average the surfaces instead, {way}. To make the "
+            f"table, {step}."
+        )
+        found.failures.append(Failure(first.scans[0], reason, found.own))
+
+
+def _step(atlas: Atlas | None) -> str:
+    """How to get CAT12 to write a table on the atlas."""
+    entry = CATALOGUE.get((atlas and bundled_name(atlas)) or "")
+    choice = entry.cat12_name if entry and entry.is_in_cat12 else "the atlas's annot files"
+    return (
+        'run CAT12\'s "Extract ROI-based surface values" (cat_surf_surf2roi) on the '
+        f"lh.thickness.* files, with {choice}"
+    )
+
+
 def _read_file(path: Path, found: Found, in_folder: bool) -> None:
-    cat12, absolute = _CAT12.fullmatch(path.name), path.absolute()
+    cat12, absolute = CAT12_FILE.fullmatch(path.name), path.absolute()
     if cat12 and cat12[1] == "cat":
-        found.reports += [absolute] * (cat12[3] == "xml")
+        found.reports.append(absolute)
     elif cat12 and cat12[1] == "catROI":
-        reason = other_measure(str(path), "volume (catROI, without the s)")
+        reason = other_measure(str(path), _VOLUME)
         found.failures.append(Failure(str(absolute.with_name(cat12[2])), reason))
     elif path.suffix.lower() in (".xml", ".mat"):
         _read_scan(read_catrois, path, str(absolute), found)
-    elif path.suffix == ".stats" and not _is_table(path):
-        _read_scan(read_stats, path, stats_scan(path) or str(absolute.parent), found)
-    elif is_vertex_file(path) and not _is_table(path):
-        if found.own is None:
-            raise InputError(
-                f"{path} holds values at vertices. Choose the atlas to average them into, with "
-                "--atlas (atlas= in Python)."
-            )
-        found.own.vertex_labels()
-        _read_scan(read_vertices, path, describe(path).scan, found)
-    else:
+    elif path.suffix != ".stats" or _is_table(path):
         read_thickness_table(path, found, in_folder=in_folder)
+    elif in_folder or is_cortical_stats(path):
+        _read_scan(read_stats, path, stats_scan(path) or str(absolute.parent), found)
+    else:
+        reason = f"{path} holds no cortical thickness. Give the ?h.aparc*.stats files."
+        found.skipped.append((reason, None))
 
 
 def _is_table(path: Path) -> bool:
@@ -82,45 +189,6 @@ def _read_scan(read: Callable[[Path, Found], None], path: Path, scan: str, found
         found.failures.append(Failure(scan, str(error), stats_atlas(path)))
 
 
-def _choose_in(folder: Path, found: Found) -> list[Path]:
-    """The first kind present: the tools' own files, tables exported from them, vertex maps."""
-    files = list(walk(folder))
-    cat12 = [(file, name) for file in files if (name := _CAT12.fullmatch(file.name))]
-    reports = [file for file, name in cat12 if name[1] == "cat"]
-    stats = [
-        file
-        for file in files
-        if (name := STATS_FILE.fullmatch(file.name)) and not _NOT_REGIONAL_STATS.search(name[3])
-    ]
-    # CAT12 writes each file as both .mat and .xml; the latter sorts last, and stays.
-    catrois = {file.with_suffix(""): file for file, name in cat12 if name[1] == "catROIs"}
-    if catrois:
-        done = {path.name.removeprefix("catROIs_") for path in catrois}
-        unfinished = {name[2]: file for file, name in cat12 if name[2] not in done}
-        found.failures += [
-            Failure(str(file.absolute().with_name(image)), "CAT12 wrote no catROIs file for it")
-            for image, file in unfinished.items()
-        ]
-        return [*catrois.values(), *stats]
-    maps = _best_maps(files)
-    if stats:
-        is_resampled = any(describe(file).is_resampled for file in maps)
-        one_of_each = {file.name: file for file in stats}.values()
-        return maps if is_resampled and found.own and not _hold_atlas(one_of_each, found) else stats
-    tables = [file for file in files if _TABLE.fullmatch(file.name)]
-    if maps and not _hold_atlas(tables, found):
-        return maps + reports
-    volumes = [file for file, name in cat12 if name[1] == "catROI"]
-    if volumes and not _hold_atlas(tables, found):
-        raise InputError(other_measure(str(volumes[0]), "volume (catROI, without the s)"))
-    if not tables and not reports:
-        raise InputError(
-            f"{folder} holds no thickness files: no catROIs_* files, ?h.aparc*.stats files, tables "
-            "or surface maps."
-        )
-    return tables + reports
-
-
 def _hold_atlas(files: Iterable[Path], found: Found) -> bool:
     """Whether regional files give the atlas in question, so that vertex maps are not needed."""
     trial = Found(found.own, found.columns)
@@ -130,14 +198,8 @@ def _hold_atlas(files: Iterable[Path], found: Found) -> bool:
     return any(block.atlas == found.own or not needs_own for block in trial.blocks)
 
 
-def _best_maps(files: list[Path]) -> list[Path]:
-    """For each scan and hemisphere, the thickness map that is resampled and least smoothed."""
-    maps = {
-        file: describe(file)
-        for file in files
-        if "thickness" in file.name and is_vertex_file(file) and file.suffix != ".dat"
-    }
-    best: dict[tuple[str, str | None], Path] = {}
-    for file in sorted(maps, key=lambda f: (not maps[f].is_resampled, maps[f].smoothing_mm)):
-        best.setdefault(maps[file][:2], file)
-    return sorted(best.values())
+def _gives_own(table: Path, found: Found) -> bool:
+    trial = Found(found.own, found.columns)
+    with suppress(InputError):
+        read_thickness_table(table, trial, in_folder=True)
+    return any(block.atlas == found.own for block in trial.blocks)

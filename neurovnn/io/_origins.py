@@ -12,7 +12,8 @@ def record_origins(found: Found) -> None:
     """Add the columns `pipeline` and `thickness_source`, and warn where scans differ in them."""
     used = [block for block in found.blocks if block.atlas == found.own] or found.blocks
     has_surfaces = any(block.thickness_source == "surfaces" for block in used)
-    for block in used:
+    # A scan may have tables on other atlases, and surfaces on the one in question.
+    for block in sorted(found.blocks, key=lambda block: block.atlas == found.own):
         origin = {"pipeline": block.pipeline} if block.pipeline else {}
         if origin or has_surfaces:
             origin["thickness_source"] = block.thickness_source

@@ -11,6 +11,11 @@ from neurovnn.io import _bytes
 _FREESURFER_TEMPLATE = re.compile(r"fsaverage(\d|_sym)?|[lr]h\.EC_average")
 
 
+def is_searched(name: str) -> bool:
+    """Whether a folder of this name can hold a study's files."""
+    return not name.startswith((".", "__MACOSX")) and not _FREESURFER_TEMPLATE.fullmatch(name)
+
+
 def walk(folder: Path) -> Iterator[Path]:
     """Every file below a folder, in order of name, without hidden ones."""
 
@@ -30,9 +35,5 @@ def walk(folder: Path) -> Iterator[Path]:
                 folders.clear()
                 continue
             seen.add(real)
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not name.startswith((".", "__MACOSX")) and not _FREESURFER_TEMPLATE.fullmatch(name)
-        )
+        folders[:] = sorted(filter(is_searched, folders))
         yield from (here / name for name in sorted(names) if not name.startswith((".", "~$")))

@@ -2,9 +2,16 @@
 
 from typing import TYPE_CHECKING
 
-from neurovnn.io.formats._cat12 import check_versions, read_catrois, read_report, report_beside
+from neurovnn.io.formats._cat12 import check_versions, read_report, report_beside
 from neurovnn.io.formats._cat12_writer import write_cat12_dataset
-from neurovnn.io.formats._freesurfer import STATS_FILE, read_stats, stats_atlas, stats_scan
+from neurovnn.io.formats._catrois import read_catrois
+from neurovnn.io.formats._freesurfer import (
+    STATS_FILE,
+    is_cortical_stats,
+    read_stats,
+    stats_atlas,
+    stats_scan,
+)
 from neurovnn.io.formats._manifest import (
     CACHE_VARIABLE,
     Located,
@@ -12,6 +19,7 @@ from neurovnn.io.formats._manifest import (
     bundled_names,
     locate,
 )
+from neurovnn.io.formats._native import NativeSurface, average_native, native_surface
 from neurovnn.io.formats._vertices import describe, is_vertex_file, read_vertices
 
 if TYPE_CHECKING:  # pydantic is slow to load
@@ -23,12 +31,16 @@ __all__ = [
     "File",
     "Located",
     "Manifest",
+    "NativeSurface",
+    "average_native",
     "bundled_manifest",
     "bundled_names",
     "check_versions",
     "describe",
+    "is_cortical_stats",
     "is_vertex_file",
     "locate",
+    "native_surface",
     "read_catrois",
     "read_report",
     "read_stats",

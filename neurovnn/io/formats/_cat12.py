@@ -1,194 +1,113 @@
-"""CAT12's files of one scan: regional thickness in catROIs_*, and the cat_* report."""
+"""What CAT12's and T1Prep's reports say of a scan: quality, head size and version."""
 
+import json
 import re
-import warnings
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-from lxml import etree
 
 from neurovnn._messages import Notices, counted, some
-from neurovnn.atlas import match_regions, measure_of, words_of
-from neurovnn.cohort import as_millimetres, as_number, other_measure, why_unmatched
+from neurovnn.cohort import as_number
 from neurovnn.exceptions import CAT12VersionWarning, InputError
 from neurovnn.io import _bytes
-from neurovnn.io._found import Failure, Found
 
-_THICKNESS = ("thickness", "mean_thickness")
+# CAT12's longitudinal pipeline marks a visit as realigned and as bias-corrected, file by file.
+_PREFIXES = ("", "r", "m", "mr", "rm")
+_FORMATS = (".xml", ".mat")
 _REVISION_OF_12_7 = 1700
-
-
-class _Entry(NamedTuple):
-    """One atlas in a catROIs file."""
-
-    atlas: str
-    names: tuple[str, ...]
-    measures: list[str]
-    thickness: str | np.ndarray | None
-    """XML text stays unparsed until it is needed."""
-    revision: str
-
-
-def read_catrois(path: Path, found: Found) -> None:
-    """Add every known atlas in a catROIs file."""
-    scan, n_before = str(path.absolute()), len(found.blocks)
-    entries = list(_mat_entries(path) if path.suffix.lower() == ".mat" else _xml_entries(path))
-    with_thickness = [entry for entry in entries if entry.thickness is not None]
-    if not with_thickness:
-        tags = {tag for entry in entries for tag in entry.measures}
-        if not tags:
-            raise InputError(f"{path} holds no regional thickness. Give CAT12's catROIs files.")
-        measures = sorted({measure_of(words_of(tag)) or tag for tag in tags})
-        raise InputError(other_measure(str(path), " and ".join(measures)))
-    matched = [(entry, match_regions(entry.names, found.own)) for entry in with_thickness]
-    wanted = [pair for pair in matched if any(m.atlas == found.own for m in pair[1].matches)]
-    for entry, matching in wanted or matched:
-        values = _numbers(entry.thickness, path)
-        if len(values) == len(entry.names):
-            found.add_scan(str(path), scan, matching, values, "CAT12")
-        else:
-            counts = f"{len(entry.names)} names but {len(values)} values"
-            reason = f"{path}: {entry.atlas} has {counts}"
-            found.failures += [Failure(scan, reason, match.atlas) for match in matching.matches]
-        if entry.revision:
-            found.revisions[scan] = entry.revision
-    if len(found.blocks) == n_before and not (found.failures and found.failures[-1].scan == scan):
-        names = with_thickness[0].names
-        raise InputError(why_unmatched(str(path), match_regions(names, found.own), names))
-
-
-def _xml_entries(path: Path) -> Iterator[_Entry]:
-    rest, known_names = _without_names(_bytes.read_bytes(path, _bytes.MAX_SCAN_FILE_BYTES))
-    root = _bytes.parse_xml(rest, path)
-    for atlas in [*root, *root.iterfind("ROI/*")]:
-        names, data = atlas.find("names"), atlas.find("data")
-        if names is not None and data is not None:
-            texts = {str(measure.tag): measure.text or "" for measure in data}
-            text = next((texts[tag] for tag in _THICKNESS if tag in texts), None)
-            yield _Entry(
-                str(atlas.tag),
-                known_names.get(names.get("list")) or tuple(item.text or "" for item in names),
-                list(texts),
-                text,
-                (atlas.findtext("version") or "").strip(),
-            )
-        elif atlas.find("tr") is not None:
-            yield _entry_from_rows(atlas)
-
-
-def _without_names(xml: bytes) -> tuple[bytes, dict[str, tuple[str, ...]]]:
-    """Swap each list of names for a reference to it.
-
-    The lists are most of a file and the same in all of a study's, so each is parsed only once.
-    """
-    first, *sections = xml.split(b"<names>")
-    kept, lists = [first], {}
-    for number, section in enumerate(sections):
-        items, closed, rest = section.partition(b"</names>")
-        if closed and (names := _parse_names(items)):
-            lists[str(number)] = names
-            kept += [b'<names list="%d"/>' % number, rest]
-        else:
-            kept += [b"<names>", section]
-    return b"".join(kept), lists
-
-
-@lru_cache(maxsize=64)
-def _parse_names(items: bytes) -> tuple[str, ...]:
-    try:
-        return tuple(item.text or "" for item in _bytes.parse_xml(b"<n>%b</n>" % items, "names"))
-    except InputError:  # The list stays in the file, whose own parse says what is wrong.
-        return ()
-
-
-def _entry_from_rows(atlas: etree._Element) -> _Entry:
-    """The earliest releases wrote a table, with a header row."""
-    header, *rows = ([(cell.text or "").strip() for cell in row] for row in atlas.iterfind("tr"))
-    columns = dict(zip(header, zip(*rows, strict=False), strict=False))
-    names = next((cells for name, cells in columns.items() if "name" in name.lower()), ())
-    cells = next((columns[tag] for tag in _THICKNESS if tag in columns), None)
-    thickness = None if cells is None else " ".join(cell or "NaN" for cell in cells)
-    return _Entry(str(atlas.tag), names, header[1:], thickness, "")
-
-
-def _numbers(thickness: str | np.ndarray | None, path: Path) -> np.ndarray:
-    if not isinstance(thickness, str):
-        return np.asarray(thickness)
-    cells = thickness.replace(";", " ").replace("[", " ").replace("]", " ").split()
-    values, unreadable = as_millimetres(cells)
-    if unreadable:
-        raise InputError(f"{path}: the thickness {cells[unreadable[0]][:40]!r} is not a number.")
-    return values
-
-
-def _mat_entries(path: Path) -> list[_Entry]:
-    from pymatreader import read_mat
-
-    entries = []
-    try:
-        _bytes.check_size(path, path.stat().st_size, _bytes.MAX_SCAN_FILE_BYTES)
-        with warnings.catch_warnings(action="ignore"):
-            content = read_mat(str(path), variable_names=["S"])
-        for name, atlas in content["S"].items():
-            if isinstance(atlas, Mapping) and {"names", "data"} <= atlas.keys():
-                values = next(
-                    (atlas["data"][tag] for tag in _THICKNESS if tag in atlas["data"]), None
-                )
-                entries.append(
-                    _Entry(
-                        name,
-                        tuple(
-                            str(item) if isinstance(item, str) else "" for item in atlas["names"]
-                        ),
-                        list(atlas["data"]),
-                        None if values is None else np.asarray(values, dtype=float).ravel(),
-                        str(atlas.get("version", "")),
-                    )
-                )
-    except InputError:
-        raise
-    except Exception as error:  # scipy and h5py raise many kinds for a damaged file.
-        raise InputError(f"{path} is truncated, or not CAT12's .mat file ({error!r}).") from error
-    return entries
 
 
 def report_beside(catrois: Path) -> Path | None:
     """Where CAT12 puts a scan's report: in the same folder, or in report/ beside label/."""
-    name = f"cat_{catrois.stem.removeprefix('catROIs_')}.xml"
-    places = (catrois.parent / name, catrois.parent.parent / "report" / name)
-    return next((place for place in places if place.is_file()), None)
+    image = catrois.stem.removeprefix("catROIs_")
+    stems = [image.removeprefix(prefix) for prefix in _PREFIXES if image.startswith(prefix)]
+    for name in dict.fromkeys(prefix + stem for stem in stems for prefix in _PREFIXES):
+        places = (
+            folder / f"cat_{name}{suffix}"
+            for suffix in _FORMATS
+            for folder in (catrois.parent, catrois.parent.parent / "report")
+        )
+        report = next((place for place in places if place.is_file()), None)
+        if report and (name == image or not _has_results(catrois.parent, name)):
+            return report
+    return None
+
+
+def _has_results(labels: Path, image: str) -> bool:
+    places = [labels / f"catROIs_{image}{suffix}" for suffix in _FORMATS]
+    places += [folder / f"lh.thickness.{image}" for folder in (labels, labels.parent / "surf")]
+    return any(place.exists() for place in places)
 
 
 def read_report(path: Path) -> dict[str, object]:
-    """Image quality in per cent, total intracranial volume in mL, and the CAT12 version."""
-    root = _bytes.parse_xml(_bytes.read_bytes(path, _bytes.MAX_SCAN_FILE_BYTES), path)
-
-    def number(place: str) -> float:
-        # Full paths, because the same tags hold marks and prose elsewhere in the file.
-        value = as_number((root.findtext(place) or "").strip().strip("[]"))
-        return np.nan if value is None else value
-
-    version, revision = (
-        (root.findtext(f"software/{tag}_cat") or "").strip() for tag in ("version", "revision")
-    )
+    """Image quality in per cent, intracranial volume in mL, the Euler number and the version."""
+    # Full paths, because the same tags hold marks and prose elsewhere in the file.
+    text = _opened(path)
+    version, revision = (text(f"software/{tag}_cat") for tag in ("version", "revision"))
     if version.isdecimal():
         version, revision = "", version
     stated = f"{version} {f'r{revision}' if revision else ''}".strip()
+    mark = _number(text("qualityratings/IQR"))
     facts: dict[str, object] = {
-        "image_quality": float(np.clip(105 - 10 * number("qualityratings/IQR"), 0, 100)),
-        "tiv": number("subjectmeasures/vol_TIV"),
+        "image_quality": float(np.clip(105 - 10 * mark, 0, 100)),
+        "tiv": _number(text("subjectmeasures/vol_TIV")),
         "cat12_version": stated or np.nan,
         "pipeline": "CAT12",
     }
     if stated:
         facts["pipeline_version"] = stated
     # CAT12 drops the sign. With it, lower is worse, as in FreeSurfer.
-    if np.isfinite(euler := number("subjectmeasures/EC_abs")):
+    if np.isfinite(euler := _number(text("subjectmeasures/EC_abs"))):
         facts["euler_number"] = -euler
     return facts
+
+
+def t1prep_facts(surfaces: Path, image: str) -> dict[str, object] | None:
+    """The same from T1Prep's log, or None if T1Prep did not make the scan's surfaces."""
+    names = (f"log_{image}.json", f"{image}_log.json")
+    names_as_text = (f"T1Preplog_{image}.txt", f"{image}_T1Preplog.txt")
+    folders = (surfaces, surfaces.parent / "report")
+    places = (folder / name for name in names + names_as_text for folder in folders)
+    if (log := next((place for place in places if place.is_file()), None)) is None:
+        return None
+    facts: dict[str, object] = {}
+    with suppress(InputError, ValueError, RecursionError):
+        content = json.loads(_bytes.read_bytes(log, _bytes.MAX_SCAN_FILE_BYTES))
+        sides = [_at(content, f"qualitymeasures/euler_{side}/value") for side in ("lh", "rh")]
+        numbers = {
+            "tiv": _number(_at(content, "subjectmeasures/vol_TIV/value")),
+            "euler_number": sum(map(_number, sides)) / 2,
+        }
+        facts.update({name: value for name, value in numbers.items() if np.isfinite(value)})
+        if version := _at(content, "software/version_t1prep"):
+            facts["pipeline_version"] = version
+    return facts
+
+
+def _opened(path: Path) -> Callable[[str], str]:
+    """A function from a place in the report to the text there."""
+    if path.suffix == ".mat":
+        content = _bytes.read_struct(path)
+        return lambda place: _at(content, place)
+    root = _bytes.parse_xml(_bytes.read_bytes(path, _bytes.MAX_SCAN_FILE_BYTES), path)
+    return lambda place: (root.findtext(place) or "").strip()
+
+
+def _at(content: object, place: str) -> str:
+    for field in place.split("/"):
+        content = content.get(field) if isinstance(content, Mapping) else None
+    if isinstance(content, np.ndarray) and content.size == 1:
+        content = content.item()
+    if isinstance(content, float | int | np.number):
+        return f"{content:.15g}"
+    return content.strip() if isinstance(content, str) else ""
+
+
+def _number(text: str) -> float:
+    value = as_number(text.strip("[]"))
+    return np.nan if value is None else value
 
 
 def _is_before_12_7(version: str) -> bool | None:

@@ -19,6 +19,7 @@ _PARCELLATIONS = {
     "aparc.DKTatlas": "dkt",
     "aparc.DKTatlas40": "dkt",
     "aparc.DKTatlas.mapped": "dkt",
+    "aparc.mapped": "dkt",
 }
 
 
@@ -33,6 +34,15 @@ def stats_scan(path: Path) -> str | None:
 def stats_atlas(path: Path) -> Atlas | None:
     name = STATS_FILE.fullmatch(path.name)
     return load_atlas(_PARCELLATIONS[name[3]]) if name and name[3] in _PARCELLATIONS else None
+
+
+def is_cortical_stats(path: Path) -> bool:
+    """Tell parcellations from the tables of volumes, such as hippocampal subfields'."""
+    name = STATS_FILE.fullmatch(path.name)
+    if name and name[3] in _PARCELLATIONS:
+        return True
+    lines = _lines_if_any(path)
+    return not lines or any("ThickAvg" in line or "cortical parcellation" in line for line in lines)
 
 
 def read_stats(path: Path, found: Found) -> None:
@@ -82,7 +92,9 @@ def read_stats(path: Path, found: Found) -> None:
 def pipeline_of(subject: Path, file_name: str = "") -> str:
     """Which of the two programs that share this layout made a subject's folder."""
     marks = ("stats/lh.aparc.DKTatlas.mapped.stats", "scripts/recon-surf.log")
-    is_fast = "DKTatlas.mapped" in file_name or any((subject / mark).exists() for mark in marks)
+    is_fast = file_name.endswith(".mapped.stats") or any(
+        (subject / mark).exists() for mark in marks
+    )
     return "FastSurfer" if is_fast else "FreeSurfer"
 
 

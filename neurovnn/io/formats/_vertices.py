@@ -1,18 +1,17 @@
 """Thickness at each vertex of fsaverage or fsaverage5, averaged into an atlas."""
 
 import re
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from neurovnn.atlas import HEMISPHERE_VERTICES, Atlas, averaging_matrix, measure_of, words_of
+from neurovnn.atlas import HEMISPHERE_VERTICES, measure_of, vertex_areas, words_of
 from neurovnn.cohort import other_measure
 from neurovnn.exceptions import InputError
 from neurovnn.io import _bytes
 from neurovnn.io._found import Block, Found
+from neurovnn.io.formats._freesurfer import pipeline_of
 
 _FSAVERAGE_VERTICES = 163842
 _OTHER_MESHES = {
@@ -62,13 +61,13 @@ def describe(path: Path) -> VertexFile:
     )
 
 
-def read_vertices(path: Path, found: Found) -> None:
+def read_vertices(path: Path, scan: str, found: Found) -> None:
     """Add one scan's regional means, for one hemisphere or for both, left then right."""
     assert found.own is not None
     file, measure = describe(path), measure_of(words_of(path.name))
     if measure not in (None, "thickness") and "thickness" not in path.name:
         raise InputError(other_measure(str(path), str(measure)))
-    values, stated_side = _load(path)
+    values, stated_side = load_map(path)
     if file.hemisphere and stated_side not in (None, file.hemisphere):
         raise InputError(f"{path} is named {file.hemisphere}, but its header says {stated_side}.")
     sides = [side] if (side := file.hemisphere or stated_side) else ["lh", "rh"]
@@ -84,25 +83,34 @@ def read_vertices(path: Path, found: Found) -> None:
     # The first vertices of fsaverage are fsaverage5.
     both = np.zeros((2, _FSAVERAGE_VERTICES if is_fine else HEMISPHERE_VERTICES))
     both[[("lh", "rh").index(side) for side in sides]] = halves[:, : both.shape[1]]
-    weights = _fine_weights(found.own) if is_fine else averaging_matrix(found.own)
-    measured = np.isfinite(both.ravel()) & (both.ravel() != 0)
-    covered = weights @ measured.astype(float)
-    total = weights @ np.where(measured, both.ravel(), 0)
-    means = np.divide(total, covered, out=np.full(len(total), np.nan), where=covered >= 0.5)
-    block = Block(str(path), found.own, frozenset(sides), [file.scan], means[None])
+    if is_fine:
+        labels, weights = np.asarray(found.own.fine_labels), np.ones(both.size)
+    else:
+        labels, weights = found.own.vertex_labels(), vertex_areas()
+    means = regional_means(both.ravel(), labels, weights, len(found.own))
+    block = Block(str(path), found.own, frozenset(sides), [scan], means[None])
     block.thickness_source = "surfaces"
+    if ".resampled" in path.name:
+        block.pipeline = "CAT12"
+    elif path.parent.name == "surf" and path.suffix in (".mgh", ".mgz"):
+        block.pipeline = pipeline_of(path.parent.parent)
     found.blocks.append(block)
 
 
-@lru_cache(maxsize=2)
-def _fine_weights(atlas: Atlas) -> sparse.csr_array:
-    labels = np.asarray(atlas.fine_labels)
-    cortex = np.flatnonzero(labels >= 0)
-    shares = 1 / np.bincount(labels[cortex])[labels[cortex]]
-    return sparse.csr_array((shares, (labels[cortex], cortex)), shape=(len(atlas), len(labels)))
+def regional_means(
+    values: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_regions: int
+) -> np.ndarray:
+    """Weighted means without zeros and NaN. A region of which under half is measured gets NaN."""
+    cortex = labels >= 0
+    measured = cortex & np.isfinite(values) & (values != 0)
+    size = np.bincount(labels[cortex], weights[cortex], n_regions)
+    covered = np.bincount(labels[measured], weights[measured], n_regions)
+    total = np.bincount(labels[measured], weights[measured] * values[measured], n_regions)
+    is_known = (covered >= size / 2) & (covered > 0)
+    return np.divide(total, covered, out=np.full(n_regions, np.nan), where=is_known)
 
 
-def _load(path: Path) -> tuple[np.ndarray, str | None]:
+def load_map(path: Path) -> tuple[np.ndarray, str | None]:
     """The values, and the hemisphere if the file's header gives it."""
     import nibabel
 
@@ -148,6 +156,7 @@ def _check_mesh(path: Path, n_values: int, n_hemispheres: int) -> None:
         own = "the person's own surface, another mesh or a volume"
         mesh = _OTHER_MESHES.get(n_values) or _OTHER_MESHES.get(n_values // 2, own)
     raise InputError(
-        f"{path} is on {mesh}, with {n_values} values. Resample it to fsaverage or fsaverage5, "
-        "for example with recon-all -qcache or mri_surf2surf."
+        f"{path} is on {mesh}, with {n_values} values. Give the native ?h.thickness with its "
+        "?h.sphere.reg beside it; or resample it to fsaverage or fsaverage5, for example with "
+        "recon-all -qcache or mri_surf2surf."
     )

@@ -1,0 +1,142 @@
+"""Choosing each scan's thickness maps, and averaging them into the atlas in parallel."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from neurovnn._messages import counted, track
+from neurovnn.atlas import CATALOGUE, Atlas, bundled_name, vertex_areas
+from neurovnn.exceptions import InputError
+from neurovnn.io._found import Block, Failure, Found
+from neurovnn.io.formats import (
+    NativeSurface,
+    average_native,
+    describe,
+    native_surface,
+    read_vertices,
+)
+
+
+class Map(NamedTuple):
+    """A file of thickness at vertices."""
+
+    path: Path
+    scan: str
+    hemisphere: str | None
+    native: NativeSurface | None
+    rank: tuple[bool, int, bool]
+    """The lowest is best: one that can be averaged, is least smoothed, and is resampled."""
+
+    @property
+    def is_usable(self) -> bool:
+        return not self.rank[0]
+
+
+def map_at(path: Path) -> Map:
+    if native := native_surface(path):
+        return Map(path, native.scan, native.hemisphere, native, (False, 0, True))
+    file = describe(path)
+    rank = (not file.is_resampled, file.smoothing_mm, False)
+    return Map(path, file.scan, file.hemisphere, None, rank)
+
+
+def identity(scan: str) -> Path:
+    """What the paths of one scan's table and surfaces have in common."""
+    path = Path(scan)
+    if not path.name.startswith("catROIs_"):
+        return path
+    home = path.parent.parent if path.parent.name == "label" else path.parent
+    return home / path.stem.removeprefix("catROIs_")
+
+
+def best_maps(files: Iterable[Path]) -> list[Map]:
+    """For each scan, the best map of each hemisphere, or the best one of both."""
+    chosen: dict[Path, dict[str | None, Map]] = defaultdict(dict)
+    for each in sorted(map(map_at, files), key=lambda each: each.rank):
+        sides = chosen[identity(each.scan)]
+        if not sides or (each.hemisphere and None not in sides):
+            sides.setdefault(each.hemisphere, each)
+    return sorted(each for sides in chosen.values() for each in sides.values())
+
+
+def fill_from_surfaces(maps: list[Map], found: Found) -> None:
+    """Average the maps of those scans whose own tables do not hold the atlas."""
+    if not maps or found.own is None or found.own.labels is None:
+        return
+    sides: dict[str, set[str]] = defaultdict(set)
+    for block in found.blocks:
+        if block.covariates is None and block.atlas == found.own:
+            sides[block.scans[0]] |= block.hemispheres
+    complete = {identity(scan) for scan, held in sides.items() if len(held) == 2}
+    needed = [each for each in maps if identity(each.scan) not in complete]
+    if any(each.is_usable for each in needed):
+        replaced = {identity(each.scan) for each in needed if each.is_usable}
+        halves = {scan for scan in sides if identity(scan) in replaced}
+        found.blocks[:] = [
+            block
+            for block in found.blocks
+            if block.atlas != found.own or halves.isdisjoint(block.scans)
+        ]
+        read_maps(needed, found)
+
+
+def read_maps(maps: list[Map], found: Found) -> None:
+    """Add the maps' regional means. A bad file excludes its scan, and does not stop the study."""
+    if not maps:
+        return
+    if found.own is None:
+        raise InputError(
+            f"{maps[0].path} holds values at vertices. Choose the atlas to average them into, with "
+            "--atlas (atlas= in Python)."
+        )
+    atlas = found.own
+    atlas.vertex_labels()
+    known = {identity(b.scans[0]): b.scans[0] for b in found.blocks if b.covariates is None}
+    maps = [each._replace(scan=known.get(identity(each.scan), each.scan)) for each in maps]
+
+    import nibabel  # noqa: F401  Threads that import a package at once can deadlock.
+    from joblib import Parallel, delayed
+
+    if any(each.native is None for each in maps):
+        vertex_areas()  # The template is loaded once, not by every thread.
+    # Threads suffice: most of the time goes to the search for neighbours, which frees the GIL.
+    run = Parallel(n_jobs=-1, backend="threading", return_as="generator")
+    parts = run(delayed(_read_map)(each, atlas) for each in maps)
+    averaged = set()
+    for at, part in enumerate(track(parts, "Averaging surfaces", len(maps))):
+        found.blocks += part.blocks
+        found.failures += part.failures
+        found.notices.extend(part.notices)
+        for scan, facts in part.facts.items():
+            found.facts[scan] = facts | found.facts.get(scan, {})
+        if part.blocks and maps[at].native:
+            averaged.add(maps[at].scan)
+    if averaged and found.source == "auto":
+        found.notices.add(
+            f"Thickness on {atlas.name} was averaged from the native surfaces of "
+            f"{counted(len(averaged), 'scan')}, as no table of theirs holds that atlas."
+        )
+    name = bundled_name(atlas)
+    if name and CATALOGUE[name].is_approximate:
+        found.notices.add(
+            f"The borders of {name} are approximate, so these means differ from those in a "
+            "pipeline's own tables. For exact borders, give your annot files as the atlas."
+        )
+
+
+def _read_map(file: Map, atlas: Atlas) -> Found:
+    part = Found(atlas, {})
+    try:
+        if file.native:
+            means = average_native(file.native, atlas)
+            pipeline, part.facts[file.scan] = file.native.origin()
+            side = frozenset([file.native.hemisphere])
+            block = Block(str(file.path), atlas, side, [file.scan], means[None], pipeline=pipeline)
+            block.thickness_source = "surfaces"
+            part.blocks.append(block)
+        else:
+            read_vertices(file.path, file.scan, part)
+    except InputError as error:
+        part.failures.append(Failure(file.scan, str(error), atlas))
+    return part
