@@ -4,7 +4,7 @@ Names recur: Schaefer-100's in Schaefer-400, DKT's in Desikan-Killiany, and some
 names on other parcels today. So a set of columns matches only a spelling that it equals as a whole.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
 
@@ -12,10 +12,12 @@ import numpy as np
 
 from neurovnn._messages import some
 from neurovnn.atlas._atlas import BUNDLED, Atlas, bundled_atlas, schaefer_spellings
-from neurovnn.atlas._spelling import Reading, readings, region_key
+from neurovnn.atlas._cut import STATA_LENGTH, completions
+from neurovnn.atlas._spelling import Reading, loose_readings, readings, region_key
 from neurovnn.exceptions import InputError
 
 _Key = tuple[str, str]
+_MANY = 10
 
 
 @dataclass(frozen=True)
@@ -52,25 +54,40 @@ class _Spelling:
     positions: dict[_Key, int]
     networks: str | None
 
+    def distance(self, keys: set[_Key], sides: frozenset[str]) -> int:
+        """How many regions of these hemispheres are missing, and how many keys are left over."""
+        n_wanted = sum(side in sides for side, _ in self.positions)
+        return n_wanted + len(keys) - 2 * len(keys & self.positions.keys())
+
 
 class _Family:
     """Spellings that share names, and so can only be told apart by the whole set."""
 
-    def __init__(self, spellings: list[_Spelling]) -> None:
+    def __init__(self, spellings: list[_Spelling], *, is_terse: bool = False) -> None:
         self.spellings = spellings
         self.keys = {key for spelling in spellings for key in spelling.positions}
-        self.stems = {_stem(key) for _, key in self.keys} - {"", None}
+        self.stems = set() if is_terse else {_stem(key) for _, key in self.keys} - {"", None}
         self.is_schaefer = all(spelling.networks for spelling in spellings)
+        self.is_terse = is_terse
 
-    def reading_of(self, options: Sequence[Reading]) -> Reading | None:
-        """The reading that names a region here, or else a parcel of a larger relative."""
-        for option in options:
-            if (option.hemisphere, option.key) in self.keys:
-                return option
-        if all(option.is_region for option in options):
-            for option in reversed(options):
-                if (self.is_schaefer and option.networks) or _stem(option.key) in self.stems:
-                    return option
+    def read(self, options: Sequence[Sequence[Reading]]) -> dict[int, Reading]:
+        """The columns that name a region here, or else a parcel of a larger relative."""
+        found = {
+            column: reading
+            for column, ways in enumerate(options)
+            if ways and (reading := self._known(ways) or self._related(ways))
+        }
+        # A few names such as R2 and LV1 are covariates, though Glasser has areas 2 and V1.
+        return {} if self.is_terse and len(found) < 2 * _MANY else found
+
+    def _known(self, ways: Sequence[Reading]) -> Reading | None:
+        return next((way for way in ways if way[:2] in self.keys), None)
+
+    def _related(self, ways: Sequence[Reading]) -> Reading | None:
+        if (self.stems or self.is_schaefer) and all(way.is_region for way in ways):
+            for way in reversed(ways):
+                if (self.is_schaefer and way.networks) or _stem(way.key) in self.stems:
+                    return way
         return None
 
 
@@ -101,7 +118,11 @@ def _bundled_families() -> tuple[_Family, ...]:
         _spelling(atlas, atlas.regions)
         for atlas in map(bundled_atlas, ("desikan", "dkt", "destrieux"))
     )
-    return _Family(schaefer), _Family([desikan, dkt]), _Family([destrieux])
+    glasser = [
+        _Family([_spelling(atlas, atlas.regions)], is_terse=True)
+        for atlas in map(bundled_atlas, {"glasser"} & set(BUNDLED))
+    ]
+    return _Family(schaefer), _Family([desikan, dkt]), _Family([destrieux]), *glasser
 
 
 @lru_cache(maxsize=8)
@@ -119,11 +140,11 @@ def _families(own: Atlas | None) -> tuple[_Family, ...]:
 
 def count_regions(names: Sequence[str], own: Atlas | None, hemisphere: str | None = None) -> int:
     """How many of the names are those of regions, in any atlas and of any measure."""
-    families = _families(own)
-    return sum(
-        any(family.reading_of(options) for family in families)
-        for options in (readings(name, hemisphere) for name in names)
-    )
+    found: set[int] = set()
+    for read in (readings, loose_readings):
+        if len(found) < _MANY and any(options := [read(name, hemisphere) for name in names]):
+            found.update(*(family.read(options) for family in _families(own)))
+    return len(found)
 
 
 @lru_cache(maxsize=256)
@@ -140,29 +161,90 @@ def match_regions(
     taken: set[int] = set()
     misses: list[tuple[Atlas, str, set[int]]] = []
     for family in _families(own):
-        by_networks: dict[str | None, dict[int, _Key]] = {}
-        for column, reading in enumerate(map(family.reading_of, options)):
-            if reading is None or column in taken:
-                continue
-            result.regional.add(column)
-            if reading.measure:
-                result.measures.add(reading.measure)
-            if reading.measure in (None, "thickness"):
-                group = by_networks.setdefault(reading.networks if family.is_schaefer else None, {})
-                group[column] = (reading.hemisphere, reading.key)
-        for networks, found in by_networks.items():
-            spellings = [s for s in family.spellings if networks in (None, s.networks)]
-            outcome = _compare(found, spellings, names)
-            if isinstance(outcome, Match):
+        columns = {at: way for at, way in family.read(options).items() if at not in taken}
+        doubtful = _restore_cut(names, columns, family, hemisphere)
+        result.regional.update(columns, doubtful)
+        result.measures.update(way.measure for way in columns.values() if way.measure)
+        for outcome, used in _outcomes(columns, family, names):
+            if doubtful:
+                atlas = outcome.atlas if isinstance(outcome, Match) else outcome[0]
+                misses.append((atlas, _why_cut([names[at] for at in doubtful]), used))
+            elif isinstance(outcome, Match):
                 result.matches.append(outcome)
-                taken.update(found)
+                taken.update(used)
             else:
-                misses.append((*outcome, set(found)))
-    result.problems = {atlas: why for atlas, why, columns in misses if not columns <= taken}
+                misses.append((*outcome, used))
+    if not result.matches:
+        _match_loosely(names, own, hemisphere, result)
+        taken.update(*(match.columns.tolist() for match in result.matches))
+    result.problems |= {atlas: why for atlas, why, used in misses if not used <= taken}
     result.regional.update(
         column for column, ways in enumerate(options) if any(not way.is_region for way in ways)
     )
     return result
+
+
+def _outcomes(
+    columns: dict[int, Reading], family: _Family, names: Sequence[str]
+) -> Iterator[tuple[Match | tuple[Atlas, str], set[int]]]:
+    """What each set of thickness columns comes to, and the columns in it."""
+    by_networks: dict[str | None, dict[int, _Key]] = {}
+    for column, way in sorted(columns.items()):
+        if way.measure in (None, "thickness"):
+            by_networks.setdefault(way.networks if family.is_schaefer else None, {})[column] = way[
+                :2
+            ]
+    for networks, found in by_networks.items():
+        spellings = [s for s in family.spellings if networks in (None, s.networks)]
+        yield _compare(found, spellings, names), set(found)
+
+
+def _match_loosely(
+    names: Sequence[str], own: Atlas | None, hemisphere: str | None, result: Matching
+) -> None:
+    """Pass over unknown words, such as a study's prefix, if each region then has one column."""
+    options = [loose_readings(name, hemisphere) for name in names]
+    for family in _families(own):
+        for outcome, used in _outcomes(family.read(options), family, names):
+            if not isinstance(outcome, Match):
+                continue
+            counts = np.bincount(outcome.regions)[outcome.regions]
+            if counts.max() == 1:
+                result.matches.append(outcome)
+                result.regional |= used
+                result.measures.add("thickness")
+                return
+            if counts.min() == counts.max():
+                rivals = outcome.columns[outcome.regions == outcome.regions[0]]
+                result.regional |= used
+                result.measures.add("thickness")
+                result.problems[outcome.atlas] = (
+                    f"each region has several columns, such as {some(names[at] for at in rivals)}. "
+                    "Keep one set, or give each visit a row of its own."
+                )
+
+
+def _restore_cut(
+    names: Sequence[str], columns: dict[int, Reading], family: _Family, hemisphere: str | None
+) -> list[int]:
+    """Read names that Stata has cut into `columns`, and list those that are ambiguous."""
+    whole = {names[at]: way for at, way in columns.items() if len(names[at]) != STATA_LENGTH}
+    if len(whole) < _MANY or max(map(len, whole)) > STATA_LENGTH:
+        return []
+    doubtful = []
+    for at, ways in completions(names, whole, family.keys, hemisphere).items():
+        if len(ways) > 1 and any(way.measure in (None, "thickness") for way in ways):
+            doubtful.append(at)
+        columns[at] = ways[0]
+    return doubtful
+
+
+def _why_cut(names: list[str]) -> str:
+    return (
+        f"names are cut to {STATA_LENGTH} characters, as Stata does, so that {some(names, 3)} "
+        "could each be more than one region or measure. Shorten the names before Stata reads "
+        "them, or give the original table."
+    )
 
 
 def _compare(
@@ -171,10 +253,8 @@ def _compare(
     """The spelling that the columns equal, or the nearest atlas and what is wrong."""
     keys = set(found.values())
     sides = frozenset(side for side, _ in keys)
-    expected = [{key for key in s.positions if key[0] in sides} for s in spellings]
-    nearest = min(range(len(spellings)), key=lambda at: len(keys ^ expected[at]))
-    spelling, wanted = spellings[nearest], expected[nearest]
-    atlas = spelling.atlas
+    spelling = min(spellings, key=lambda each: each.distance(keys, sides))
+    atlas, wanted = spelling.atlas, {key for key in spelling.positions if key[0] in sides}
     if keys == wanted:
         regions = [spelling.positions[key] for key in found.values()]
         return Match(atlas, np.array(list(found)), np.array(regions), sides)

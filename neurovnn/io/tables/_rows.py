@@ -2,11 +2,12 @@
 
 import csv
 import io
+import json
 import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -84,6 +85,20 @@ def _split(lines: Iterable[str], separator: str) -> Any:
     if separator == " ":
         lines = (line.replace("\t", " ").strip().removeprefix("# ") for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def json_rows(text: str) -> list[Row]:
+    """T1Prep's regional means, as a header and a row per region. Other JSON gives none."""
+    try:
+        listed = json.loads(text)
+        rows = [
+            [side, str(entry["name"]), str(entry["mean"])]
+            for side in ("lh", "rh")
+            for entry in listed.get(side, ())
+        ]
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return []
+    return list(map(Row, count(), [["hemisphere", "region", "mean"], *rows])) if rows else []
 
 
 def workbook_rows(path: Path, data: bytes) -> dict[str, list[Row]]:

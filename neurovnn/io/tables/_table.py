@@ -3,17 +3,28 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice
 from pathlib import Path
+from statistics import median_high
 from typing import NamedTuple
 
 from neurovnn._messages import some
 from neurovnn.cohort import ID_ROLES, as_number, clean, role_candidates
 from neurovnn.exceptions import InputError
 from neurovnn.io import _bytes
-from neurovnn.io.tables._rows import Row, filled_lines, first_rows, text_rows, workbook_rows
+from neurovnn.io.tables._rows import (
+    Row,
+    filled_lines,
+    first_rows,
+    json_rows,
+    text_rows,
+    workbook_rows,
+)
 
 HEADER_WITHIN = 50
+LABEL_COLUMNS = 30
+"""Where regions run down a column, it is one of this many at the left."""
+_MANY = 10
 _UNNAMED = re.compile(r"|Unnamed: \d+|X|\.\.\.\d+|index|Column1")
 _NUMERAL = re.compile(r"[\d.,]+")
 
@@ -33,9 +44,11 @@ class Table:
     """None for a workbook."""
     title: str
     """The text above the header."""
+    says_thickness: bool = False
+    """Whether a label that reshaping removed called the values thickness."""
 
     def __post_init__(self) -> None:
-        self._n_named = max(at for at, name in enumerate(self.header) if name) + 1
+        self._n_named = max((at + 1 for at, name in enumerate(self.header) if name), default=0)
 
     def misfit(self, row: Row) -> str | None:
         """Why a row's cells may have slipped out from under their names."""
@@ -64,47 +77,74 @@ class NoHeaderError(InputError):
         )
 
 
-def read_tables(path: Path, score: Score, *, may_be_transposed: bool = False) -> list[Table]:
-    """The file's table, or those on a workbook's sheets. The best-scoring row is the header."""
+def read_tables(path: Path, score: Score, *, may_be_tall: bool = False) -> list[Table]:
+    """The file's table, or those on a workbook's sheets. The best-scoring row is the header.
+
+    With `may_be_tall`, the known names may instead run down a column, under any header.
+    """
     data = _bytes.read_bytes(path, _bytes.MAX_TABLE_BYTES)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(
             f"{path} is an old or password-protected workbook. Save it as plain .xlsx."
         )
     if data.startswith(b"PK\x03\x04"):
-        return _from_workbook(path, data, score, may_be_transposed)
+        return _from_workbook(path, data, score, may_be_tall)
     text = _bytes.decode(data, path)
     del data
     text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
     top = list(islice(filled_lines(text), HEADER_WITHIN))
-    heads = {separator: first_rows(top, separator, path) for separator in "\t;,| "}
-    headers = {mark: _best_header(head, score, may_be_transposed) for mark, head in heads.items()}
-    # Spaces come last, since they also split a title into words such as "age" and "sex".
-    separator = max(
-        headers, key=lambda mark: (headers[mark].score > 0, mark != " ", headers[mark].score)
-    )
+    name = re.sub(r"(\.(csv|tsv|txt|dat|tab|json|gz))+$", "", path.name, flags=re.IGNORECASE)
+    if may_be_tall and text.startswith("{") and (listed := json_rows(text)):
+        return [Table(str(path), name, listed[0].cells, iter(listed[1:]), None, "")]
+    heads, headers = {}, {}
+    for mark in "\t;,| ":
+        # Spaces come last, since they also split a title into words such as "age" and "sex".
+        if mark != " " or not any(header.score for header in headers.values()):
+            heads[mark] = first_rows(top, mark, path)
+            headers[mark] = _best_header(heads[mark], score, may_be_tall)
+    separator = max(headers, key=lambda mark: headers[mark].score)
     if not headers[separator].score:
         raise NoHeaderError(path, _widest(chain.from_iterable(heads.values())))
-    start = 1 if headers[separator].transposed else headers[separator].line
-    rows = text_rows(text, separator, path, start)
-    name = re.sub(r"(\.(csv|tsv|txt|dat|tab|gz))+$", "", path.name, flags=re.IGNORECASE)
+    rows = text_rows(text, separator, path, headers[separator].line)
     return [_table(str(path), name, heads[separator], rows, headers[separator], separator, score)]
 
 
 class _Header(NamedTuple):
-    """Where the column names may be: along a line, or down the first column from it."""
-
     score: int
     line: int
-    transposed: bool
 
 
-def _best_header(head: list[Row], score: Score, may_be_transposed: bool) -> _Header:
+def _best_header(head: list[Row], score: Score, may_be_tall: bool) -> _Header:
     head = [row for row in head if len(row.cells) > 1]
-    headers = [_Header(score(row.cells), row.line, False) for row in head]
-    if may_be_transposed and head:
-        headers.append(_Header(score([row.cells[0] for row in head]), head[0].line, True))
-    return max(headers, key=lambda found: found.score, default=_Header(0, 0, False))
+    headers = [_Header(score(row.cells), row.line) for row in head]
+    best = max(headers, key=lambda found: found.score, default=_Header(0, 0))
+    if not may_be_tall or not head or best.score >= _MANY:
+        return best
+    width = median_high(len(row.cells) for row in head)
+    down = max(
+        score([row.cells[at] for row in head if at < len(row.cells)])
+        for at in range(min(width, LABEL_COLUMNS))
+    )
+    if down <= best.score:
+        return best
+    # The first full row; a title leaves most cells empty, and a header at most a few.
+    full = [
+        row
+        for row in head
+        if len(row.cells) >= width - 1
+        and any(row.cells[1:])
+        and 2 * sum(map(bool, row.cells)) >= width
+        and not row.cells[0].startswith("# ")
+    ]
+    while len(full) > 1 and _is_title(full[0], full[1], score):
+        full.pop(0)
+    return _Header(down, (full or head)[0].line)
+
+
+def _is_title(row: Row, below: Row, score: Score) -> bool:
+    """A title with a comma in it is a full row too, but stands over words, not over values."""
+    has_numbers = any(_NUMERAL.fullmatch(cell) for cell in row.cells + below.cells)
+    return not has_numbers and any(" " in cell for cell in row.cells) and score(below.cells) > 1
 
 
 def _widest(rows: Iterable[Row]) -> list[str]:
@@ -121,8 +161,6 @@ def _table(
     score: Score,
 ) -> Table:
     rows = (row for row in rows if row.line >= found.line)
-    if found.transposed:
-        rows = _transposed(source, list(rows), separator)
     written = next(rows).cells
     header = ["" if _UNNAMED.fullmatch(name) else name for name in map(clean, written)]
     body = _body(source, rows, written, score)
@@ -148,7 +186,9 @@ def _body(source: str, rows: Iterator[Row], header: list[str], score: Score) -> 
             cleaned = [clean(cell) for cell in cells]
             if cleaned == names:
                 continue
-            if len(known.intersection(cleaned)) > max(1, len(known) / 2) or score(cells) >= 10:
+            if len(known.intersection(cleaned)) > max(1, len(known) / 2) or (
+                len(cells) >= _MANY and score(cells) >= _MANY
+            ):
                 raise InputError(
                     f"{source}, line {row.line}: a second, different header. "
                     "Give each table as a file of its own."
@@ -171,24 +211,11 @@ def _has_row_names(header: list[str], rows: list[Row], separator: str) -> bool:
     )
 
 
-def _transposed(source: str, rows: list[Row], separator: str | None) -> Iterator[Row]:
-    """Turn a table that has one row per region. A title is a row with only its first cell."""
-    rows = [row for row in rows if any(map(str.strip, row.cells[1:]))]
-    for row in rows:
-        if separator and len(row.cells) != len(rows[0].cells):
-            raise InputError(
-                f"{source}, line {row.line}: {len(row.cells)} cells, but line {rows[0].line} has "
-                f"{len(rows[0].cells)}. With one row per region, give each the same length."
-            )
-    columns = enumerate(zip_longest(*(row.cells for row in rows), fillvalue=""), 1)
-    return (Row(number, list(cells)) for number, cells in columns if any(map(str.strip, cells)))
-
-
-def _from_workbook(path: Path, data: bytes, score: Score, may_be_transposed: bool) -> list[Table]:
+def _from_workbook(path: Path, data: bytes, score: Score, may_be_tall: bool) -> list[Table]:
     tables, heads = [], []
     for title, rows in workbook_rows(path, data).items():
         heads += rows[:HEADER_WITHIN]
-        found = _best_header(rows[:HEADER_WITHIN], score, may_be_transposed)
+        found = _best_header(rows[:HEADER_WITHIN], score, may_be_tall)
         if found.score and rows[-1].line > found.line:
             source = f"{path}, sheet {title}"
             tables.append(

@@ -1,7 +1,8 @@
-"""Tables of regional thickness: CAT12's export, aparcstats2table, ENIGMA sheets and plain ones."""
+"""Tables of regional thickness: which atlas and measure they hold, and whose scans."""
 
 import re
 from collections.abc import Sequence
+from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
 
@@ -19,9 +20,11 @@ from neurovnn.atlas import (
     words_of,
 )
 from neurovnn.cohort import (
+    ID_ROLES,
     as_label,
     as_millimetres,
     in_atlas_order,
+    name_key,
     other_measure,
     role_candidates,
     scan_names,
@@ -29,16 +32,22 @@ from neurovnn.cohort import (
     why_unmatched,
 )
 from neurovnn.exceptions import InputError
-from neurovnn.io._found import Block, Found
+from neurovnn.io._found import Block, Failure, Found
 from neurovnn.io.tables._columns import covariate_frame, named_roles, sidecar_age_unit, without_ids
 from neurovnn.io.tables._ids import id_column
+from neurovnn.io.tables._reshape import widen
 from neurovnn.io.tables._table import NoHeaderError, Table, read_tables
+from neurovnn.io.tables._titles import measure_in, scan_in_path, side_in_name
 
 # aparcstats2table heads the ids with <hemisphere>.<parcellation>.<measure>.
 _CORNER = re.compile(r"([lr]h)\.(.+)\.([a-z]+)(?:_[xy]|\.\d)?", re.IGNORECASE)
 _SUMMARY_ROW = re.compile(
     r"(grand |sub)?totals?|sum|mean|average|avg|median|sd|std|stdev|min|max", re.IGNORECASE
 )
+_REGION_TITLE = re.compile(r"(region|roi|label|parcel|struct|structure)(name)?", re.IGNORECASE)
+_T1PREP_FILE = re.compile(r"ROI\..+_\d+k\..+")
+_CAT12_FILE = re.compile(r"ROI_.*(aparc_|Schaefer2018_).+")
+_LETTERS = re.compile(r"[^\W\d]{2}|[^\W\d]\d")
 _FEW_REGIONS = 10
 _WIDE_TABLE = 30  # Columns; anything narrower in a folder was not meant as thickness.
 
@@ -47,13 +56,15 @@ def read_thickness_table(path: Path, found: Found, *, in_folder: bool) -> None:
     """Add a table's thickness. One that holds none is an error, unless it lay in a folder."""
 
     def score(cells: Sequence[str]) -> int:
-        names = [cell for cell in cells if re.search(r"[^\W\d]{2}", cell)]
-        return count_regions(names, found.own, _hemisphere(names))
+        names = list(filter(_LETTERS.search, cells))
+        # A long table may begin with many rows that are not about the cortex.
+        is_long = any(_REGION_TITLE.fullmatch(name_key(name)) for name in names[:_WIDE_TABLE])
+        return count_regions(names, found.own, "lh") + 2 * is_long
 
     tables: list[Table] = []
     refusals: list[tuple[str, Atlas | None]] = []
     try:
-        tables = read_tables(path, score, may_be_transposed=True)
+        tables = read_tables(path, score, may_be_tall=True)
     except NoHeaderError as error:
         if in_folder and len(error.names) < _WIDE_TABLE:
             return
@@ -61,28 +72,60 @@ def read_thickness_table(path: Path, found: Found, *, in_folder: bool) -> None:
         refusals.append((str(error) if error.is_data else unknown, None))
     except InputError as error:
         refusals.append((str(error), None))
-    n_before = len(found.blocks)
-    for table in tables:
-        matching = match_regions(tuple(table.header), found.own, _hemisphere(table.header))
-        if measure := _other_measure(table, matching):
-            refusals.append((other_measure(table.source, measure), None))
-        elif matching.matches:
-            _check_parcellation(table, matching)
-            found.blocks += _blocks(path, table, matching, found)
-            found.skipped += [
-                (f"{table.source}: {problem}", atlas)
-                for atlas, problem in matching.problems.items()
-            ]
-        elif not in_folder or len(matching.regional) >= _FEW_REGIONS:
-            nearest = next(iter(matching.problems), None)
-            is_larger = nearest is not None and len(matching.regional) > len(nearest) + _FEW_REGIONS
-            message = why_unmatched(table.source, matching, table.header)
-            if len(matching.regional) == 1:  # A row of a long table was taken for the header.
-                message = f"{table.source} needs one row per scan, and one column per region."
-            refusals.append((message, None if is_larger else nearest))
-    if refusals and not in_folder and len(found.blocks) == n_before:
+    n_before = len(found.blocks) + len(found.failures)
+    for written in tables:
+        try:
+            shaped = widen(written, found.own, found.columns, _hemisphere(written))
+        except InputError as error:
+            refusals.append((str(error), None))
+            continue
+        for table in shaped:
+            refusals += _read_wide(path, table, found, in_folder)
+    if refusals and not in_folder and len(found.blocks) + len(found.failures) == n_before:
         raise InputError(refusals[0][0])
     found.skipped += refusals
+
+
+def _read_wide(
+    path: Path, table: Table, found: Found, in_folder: bool
+) -> list[tuple[str, Atlas | None]]:
+    """Add a table with a row per scan, or say why not and which atlas it came near."""
+    matching = match_regions(tuple(table.header), found.own, _hemisphere(table))
+    first = list(islice(table.rows, 2))
+    table.rows = chain(first, table.rows)
+    scan, about = scan_in_path(path, table.name) if len(first) == 1 else (None, "")
+    if measure := _other_measure(table, matching, about):
+        return [(other_measure(table.source, measure), None)]
+    if matching.matches and first:
+        if "pbt" in words_of(table.name):
+            if in_folder and path.with_name(path.name.replace("pbt", "thickness")).exists():
+                return [(f"{table.source} holds projection-based thickness", None)]
+            found.notices.add(
+                "Files named pbt hold projection-based thickness, which differs from what CAT12 "
+                "has called thickness since 12.7. Train and predict on the same kind."
+            )
+        _check_parcellation(table, matching)
+        found.blocks += _blocks(path, table, matching, found, scan)
+        found.skipped += [
+            (f"{table.source}: {problem}", atlas) for atlas, problem in matching.problems.items()
+        ]
+        return []
+    if not matching.regional and count_regions(table.header, found.own, "lh") >= _FEW_REGIONS:
+        message = (
+            f"{table.source} does not say which hemisphere its regions are in. Add a hemisphere "
+            "column with lh and rh, or put lh or rh in the name of the file."
+        )
+        return [(message, None)]
+    if in_folder and len(matching.regional) < _FEW_REGIONS:
+        return []
+    nearest = next(iter(matching.problems), None)
+    is_larger = nearest is not None and len(matching.regional) > len(nearest) + _FEW_REGIONS
+    message = why_unmatched(table.source, matching, table.header)
+    has_id = role_candidates(table.header, found.columns).keys() & set(ID_ROLES)
+    if scan and nearest and not (is_larger or has_id or _corners(table.header)):
+        found.failures.append(Failure(scan, message, nearest))  # One scan does not stop a study.
+        return []
+    return [(message, None if is_larger else nearest)]
 
 
 def _corners(header: Sequence[str]) -> dict[int, re.Match[str]]:
@@ -96,19 +139,41 @@ def _corners(header: Sequence[str]) -> dict[int, re.Match[str]]:
     }
 
 
-def _hemisphere(header: Sequence[str]) -> str | None:
-    sides = {corner[1].lower() for corner in _corners(header).values()}
+def _hemisphere(table: Table) -> str | None:
+    """The one hemisphere that FreeSurfer's id column, or else the table's name, states."""
+    sides = {corner[1].lower() for corner in _corners(table.header).values()}
+    if not sides:
+        return side_in_name(table.name)
     return sides.pop() if len(sides) == 1 else None
 
 
-def _other_measure(table: Table, matching: Matching) -> str | None:
+def _pipeline(table: Table) -> str | None:
+    """The tool that made the table, where its header or its name is that tool's own."""
+    if corners := _corners(table.header).values():
+        return "FastSurfer" if any("mapped" in corner[2] for corner in corners) else "FreeSurfer"
+    if _T1PREP_FILE.fullmatch(table.name):
+        return "T1Prep"
+    has_walls = {"lunknown", "lUnknown", "l???"} & set(table.header) or any(
+        name.startswith("lBackground") for name in table.header[:3]
+    )
+    is_export = table.header[0] == "names" and (has_walls or _CAT12_FILE.fullmatch(table.name))
+    return "CAT12" if is_export else None
+
+
+def _other_measure(table: Table, matching: Matching, about_scan: str) -> str | None:
     """The measure, if not thickness, that the columns, first cell, name or title states."""
     corners = _corners(table.header).values()
     # FreeSurfer's gyrification is exported with --parc aparc.pial_lgi --meas thickness.
     if disguised := lookalike_in(" ".join(corner[2] for corner in corners)):
         return disguised
-    if matching.measures:
+    if "pial_lgi" in table.name:
+        return "gyrification"
+    if matching.measures or table.says_thickness:
         return None
+    is_bids = re.match(r"sub-.+_(desc|stat)-", table.name)
+    described = measure_in(table.name.partition("_")[2] if is_bids else about_scan)
+    if described not in (None, "thickness"):
+        return described
     stated = [measure_of([corner[3].lower()]) for corner in corners]
     about = f"{table.name} {table.title}"
     if not stated and "thick" not in about.casefold() and (named := lookalike_in(about)):
@@ -136,7 +201,10 @@ def _check_parcellation(table: Table, matching: Matching) -> None:
         )
 
 
-def _blocks(path: Path, table: Table, matching: Matching, found: Found) -> list[Block]:
+def _blocks(
+    path: Path, table: Table, matching: Matching, found: Found, scan: str | None
+) -> list[Block]:
+    """A block for each atlas. `scan` is the path that names a lone row, should it have no id."""
     columns = sorted({int(column) for match in matching.matches for column in match.columns})
     corners = _corners(table.header)
     others = [at for at in range(len(table.header)) if at not in matching.regional or at in corners]
@@ -169,8 +237,8 @@ def _blocks(path: Path, table: Table, matching: Matching, found: Found) -> list[
     id_at = id_column(names, cells_of, roles, corners=id_columns)
     ids: list[str | None] = [f"row-{number + 1}" for number in range(len(lines))]
     if id_at is not None:
-        ids = [as_label(cell) for cell in cells_of[id_at]]
-    else:
+        ids, scan = [as_label(cell) for cell in cells_of[id_at]], None
+    elif scan is None:
         found.notices.add(
             f"{table.source} has no id column, so each row counts as another person. "
             "Name one with --column participant_id=NAME."
@@ -196,6 +264,10 @@ def _blocks(path: Path, table: Table, matching: Matching, found: Found) -> list[
     )
     unit = sidecar_age_unit(path, frame.columns[roles["age"][0]]) if "age" in roles else None
     covariates = tidy(frame, roles, table.source, found.notices, unit).reindex(range(len(lines)))
+    if scan is not None:
+        scans = [scan]
+        if facts := covariates.iloc[0].dropna().to_dict():
+            found.facts.setdefault(scan, {}).update(facts)
     return [
         Block(
             table.source,
@@ -203,9 +275,10 @@ def _blocks(path: Path, table: Table, matching: Matching, found: Found) -> list[
             match.hemispheres,
             list(scans),
             _arranged(matrix, columns, match, table.source, scans),
-            covariates,
+            covariates if scan is None else None,
             faults,
-            id_at is not None,
+            id_at is not None or scan is not None,
+            pipeline=_pipeline(table),
         )
         for match in matching.matches
     ]
