@@ -98,14 +98,18 @@ def gathered(name, row, score, cohort=None):
 
 
 def maps(name, row, cohort=None):
-    method = nv.BrainAgeModel.regional_atrophy if rivals()[row][1] else nv.BrainAgeModel.regional_gaps
+    method = (
+        nv.BrainAgeModel.regional_atrophy if rivals()[row][1] else nv.BrainAgeModel.regional_gaps
+    )
     return gathered(name, row, method, cohort)
 
 
 def gaps(name, row):
     """The row's gap and centile, beside `predict`'s other columns."""
     table = gathered(name, row, nv.BrainAgeModel.predict)
-    own = ["atrophy_gap", "atrophy_centile"] if rivals()[row][1] else ["corrected_gap", "gap_centile"]
+    own = (
+        ["atrophy_gap", "atrophy_centile"] if rivals()[row][1] else ["corrected_gap", "gap_centile"]
+    )
     return table.assign(gap=table[own[0]], centile=table[own[1]])
 
 
@@ -142,7 +146,9 @@ def norms():
         ages = controls(name).participants["age"]
         fifths = pd.qcut(ages.rank(method="first"), 5, labels=range(1, 6))
         tables = {row: gaps(name, row) for row in rivals()}
-        means = {row: (t["gap"] / t["gap"].std()).groupby(fifths).mean() for row, t in tables.items()}
+        means = {
+            row: (t["gap"] / t["gap"].std()).groupby(fifths).mean() for row, t in tables.items()
+        }
         tails = {row: (t["centile"] - 50).abs() > 45 for row, t in tables.items()}
         z = gathered(name, "atrophy gap", nv.BrainAgeModel.deviations)
         tails["thickness z-scores"] = (z.abs() > stats.norm.isf(0.05)).sum(axis=1) / z.count(axis=1)
@@ -169,7 +175,9 @@ def calibration():
     sites = large_sites(cohort, N_LOCAL + sized(25, 2))
     names = sites.participants["site"]
     places = {name: sites.subset(names == name) for name in names.unique()}
-    places["all, as one site"] = cohort.with_parts(participants=cohort.participants.assign(site="all"))
+    places["all, as one site"] = cohort.with_parts(
+        participants=cohort.participants.assign(site="all")
+    )
     for place, scans in places.items():
         model = reference.transfer(scans.atlas)
         for draw in range(N_DRAWS):

@@ -64,6 +64,27 @@ def write_csv(folder, n_scans, rng):
     return path
 
 
+def write_long(folder, n_scans, rng):
+    regions = load_atlas("schaefer400").regions
+    with (path := folder / "long.csv").open("w") as file:
+        print("participant_id,region,thickness", file=file)
+        for scan in range(n_scans):
+            pairs = zip(regions, rng.normal(2.5, 0.2, len(regions)), strict=True)
+            file.writelines(f"sub-{scan},{region},{value:.3f}\n" for region, value in pairs)
+    return path
+
+
+def write_crowded(folder, n_scans, rng):
+    """Thickness among 20,000 unrelated columns, as in a biobank's export."""
+    names = [f"Score {number} of a questionnaire" for number in range(sized(20_000, 50))]
+    names += load_atlas("schaefer400").regions
+    with (path := folder / "crowded.csv").open("w") as file:
+        print("participant_id", *names, sep=",", file=file)
+        for scan in range(n_scans):
+            print(f"sub-{scan}", *rng.normal(2.5, 0.2, len(names)).round(3), sep=",", file=file)
+    return path
+
+
 def measure(data, participants):
     warnings.filterwarnings("ignore", "Different people")  # The generated scans repeat.
     wall, cpu = time.perf_counter(), time.process_time()
@@ -99,9 +120,15 @@ def main():
         return print(json.dumps(measure(*options.measure)))
     print("| input | scans | seconds | CPU seconds | peak MB | CPU ratio to a tenth |")
     print("|---|---|---|---|---|---|")
-    for label, write, full in (("catROIs", write_catrois, 10_000), ("CSV", write_csv, 50_000)):
+    inputs = [
+        ("catROIs", write_catrois, 10_000),
+        ("CSV", write_csv, 50_000),
+        ("long CSV", write_long, 2000),
+        ("CSV with 20,000 other columns", write_crowded, 200),
+    ]
+    for label, write, full in inputs:
         tenth = None
-        for n_scans in (int(full * options.scale / 10), int(full * options.scale)):
+        for n_scans in (max(1, int(full * options.scale / share)) for share in (10, 1)):
             wall, cpu, megabytes = run(write, n_scans)
             ratio = f"{cpu / tenth:.1f}" if tenth else ""
             print(f"| {label} | {n_scans} | {wall:.1f} | {cpu:.1f} | {megabytes:.0f} | {ratio} |")

@@ -114,15 +114,16 @@ def _bundled_families() -> tuple[_Family, ...]:
         if name.startswith("schaefer")
         for names in schaefer_spellings(name).values()
     ]
-    desikan, dkt, destrieux = (
+    desikan, dkt, destrieux, glasser = (
         _spelling(atlas, atlas.regions)
-        for atlas in map(bundled_atlas, ("desikan", "dkt", "destrieux"))
+        for atlas in map(bundled_atlas, ("desikan", "dkt", "destrieux", "glasser"))
     )
-    glasser = [
-        _Family([_spelling(atlas, atlas.regions)], is_terse=True)
-        for atlas in map(bundled_atlas, {"glasser"} & set(BUNDLED))
-    ]
-    return _Family(schaefer), _Family([desikan, dkt]), _Family([destrieux]), *glasser
+    return (
+        _Family(schaefer),
+        _Family([desikan, dkt]),
+        _Family([destrieux]),
+        _Family([glasser], is_terse=True),
+    )
 
 
 @lru_cache(maxsize=8)
@@ -162,6 +163,13 @@ def match_regions(
     misses: list[tuple[Atlas, str, set[int]]] = []
     for family in _families(own):
         columns = {at: way for at, way in family.read(options).items() if at not in taken}
+        if family.is_terse:  # R2 beside R_2_ROI is a covariate.
+            spelt_out = {way[:2] for at, way in columns.items() if not names[at].isalnum()}
+            columns = {
+                at: way
+                for at, way in columns.items()
+                if not (names[at].isalnum() and way[:2] in spelt_out)
+            }
         doubtful = _restore_cut(names, columns, family, hemisphere)
         result.regional.update(columns, doubtful)
         result.measures.update(way.measure for way in columns.values() if way.measure)

@@ -107,7 +107,9 @@ def _learn(
     return _Learned(network, local, Norms.fit(scans, covariates_of(people), weights))
 
 
-def _atrophy_gaps(network: Network, basis: AgeBasis, scans: np.ndarray, ages: np.ndarray) -> np.ndarray:
+def _atrophy_gaps(
+    network: Network, basis: AgeBasis, scans: np.ndarray, ages: np.ndarray
+) -> np.ndarray:
     usual = basis.at(ages) @ network.pattern.mean(axis=1, dtype=float)
     return predict_ages(network.regressor, scans) - usual
 

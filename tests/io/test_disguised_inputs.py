@@ -60,11 +60,6 @@ def test_values_pasted_twice_are_told(tmp_path):
     assert notices(load(write(tmp_path / "t.csv", TABLE))) == ""
 
 
-def test_a_table_with_a_row_per_value(tmp_path):
-    with pytest.raises(InputError, match="one row per scan"):
-        load(write(tmp_path / "t.csv", TABLE.stack().reset_index(), index=False))
-
-
 def test_the_unit_of_age_beside_a_thickness_table_or_under_a_header(tmp_path):
     data = write(tmp_path / "t.csv", TABLE)
     months = write(tmp_path / "p.csv", "id,age\n,(months)\nsub-1,60\n,70\nsub-2,90")

@@ -234,8 +234,10 @@ def _value_titles(cells: _Cells, free: list[int], *, is_once: bool) -> dict[int,
             return {}
     named = [at for at in free if at in plain or (at in like_mm and measure_in(header[at]))]
     named = [at for at in named if not _is_text(cells.values[:200, at])]
-    if not named and len(like_mm) == 1:
-        return {like_mm[0]: ""}
+    if not named:  # An unknown title will do, if no other column could be meant.
+        numbers = [at for at in free if not _is_text(cells.values[:200, at])]
+        only = like_mm or (numbers if not is_once else [])
+        return {only[0]: ""} if len(only) == 1 else {}
     return {at: header[at] for at in named}
 
 

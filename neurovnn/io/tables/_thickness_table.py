@@ -79,21 +79,25 @@ def read_thickness_table(path: Path, found: Found, *, in_folder: bool) -> None:
         except InputError as error:
             refusals.append((str(error), None))
             continue
+        # A workbook is named for its scan, unless each sheet is.
+        place = (path.parent, written.name)
+        if written.source != str(path):
+            place = (path.with_suffix(""), written.name) if tables[1:] else (path.parent, path.stem)
         for table in shaped:
-            refusals += _read_wide(path, table, found, in_folder)
+            refusals += _read_wide(path, table, place, found, in_folder)
     if refusals and not in_folder and len(found.blocks) + len(found.failures) == n_before:
         raise InputError(refusals[0][0])
     found.skipped += refusals
 
 
 def _read_wide(
-    path: Path, table: Table, found: Found, in_folder: bool
+    path: Path, table: Table, place: tuple[Path, str], found: Found, in_folder: bool
 ) -> list[tuple[str, Atlas | None]]:
     """Add a table with a row per scan, or say why not and which atlas it came near."""
     matching = match_regions(tuple(table.header), found.own, _hemisphere(table))
     first = list(islice(table.rows, 2))
     table.rows = chain(first, table.rows)
-    scan, about = scan_in_path(path, table.name) if len(first) == 1 else (None, "")
+    scan, about = scan_in_path(*place) if len(first) == 1 else (None, "")
     if measure := _other_measure(table, matching, about):
         return [(other_measure(table.source, measure), None)]
     if matching.matches and first:

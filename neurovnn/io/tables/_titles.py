@@ -16,7 +16,7 @@ _DESCRIPTIVE = re.compile(
     r"|rois?|regions?|regional|measures|cortical|mean|pbt|label|surf",
     re.IGNORECASE,
 )
-_BIDS_ID = re.compile(r"(?:sub|ses|acq|ce|rec|run|echo)-[a-z0-9+]+", re.IGNORECASE)
+_BIDS_ID = re.compile(r"(?<![a-z])(?:sub|ses|acq|ce|rec|run|echo)-[a-z0-9+]+", re.IGNORECASE)
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -42,9 +42,9 @@ def is_value_title(title: str) -> bool:
     return all(word in _VALUE_WORDS or measure_in(word) for word in words_of(title))
 
 
-def scan_in_path(path: Path, name: str) -> tuple[str, str]:
+def scan_in_path(folder: Path, name: str) -> tuple[str, str]:
     """For a table of one scan: that scan's path, and the words that describe the table instead."""
-    folders = list(path.absolute().parent.parts)
+    folders = list(folder.absolute().parts)
     if re.search(r"(^|[_.])sub-", name) and not name.startswith("ROI."):
         own, about = "_".join(_BIDS_ID.findall(name)), _BIDS_ID.sub("", name)
     else:
@@ -56,8 +56,8 @@ def scan_in_path(path: Path, name: str) -> tuple[str, str]:
         start, stop = (words[0].start(), words[-1].end()) if words else (0, 0)
         own, about = name[start:stop], f"{name[:start]} {name[stop:]}"
     while len(folders) > 1 and all(map(_describes, words_of(folders[-1]))):
-        folder = folders.pop()
-        about += "" if measure_in(about) else f" {folder}"
+        dropped = folders.pop()
+        about += "" if measure_in(about) else f" {dropped}"
     return str(Path(*folders, own)), about
 
 

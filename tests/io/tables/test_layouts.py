@@ -100,7 +100,7 @@ def test_an_absent_row_is_a_missing_value_and_atlases_stay_apart(tmp_path):
     [
         (LONG.drop(columns="ThickAvg"), "standard deviation"),
         (MELTED[MELTED["measure"] != "ThickAvg"], "standard deviation"),
-        (LONG.assign(thickness=LONG["ThickStd"]), "not clear which of ThickAvg and thickness"),
+        (LONG.assign(thickness=LONG["ThickStd"]), "not clear which of ThickAvg, thickness"),
         (LONG.drop(columns="participant_id"), "no column says whose"),
         (HALVES.drop(columns="hemi"), "which hemisphere"),
         (HALVES.assign(age=range(20, 28)), "age is 20, but 21"),
@@ -267,7 +267,10 @@ def test_no_atlas_is_taken_for_another_or_takes_covariates(tmp_path, atlas):
 
 @pytest.mark.parametrize(
     "case",
-    ["table_per_scan", "long_table", "row_per_hemisphere", "glued_suffix", "hcp_titles", "ukb_titles", "adni_titles", "stata_names"],
+    [
+        *("table_per_scan", "long_table", "row_per_hemisphere", "glued_suffix"),
+        *("hcp_titles", "ukb_titles", "adni_titles", "stata_names"),
+    ],
 )
 def test_the_shared_cases(real_data, case):
     folder = real_data / "cases" / case
