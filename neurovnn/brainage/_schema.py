@@ -27,6 +27,7 @@ from neurovnn.covariance import Factors, Gaussian, LowRank, Neighbours
 from neurovnn.exceptions import InputError
 from neurovnn.models import (
     MODELS,
+    PLAIN_VNN,
     TargetScale,
     class_name,
     describe_settings,
@@ -46,6 +47,9 @@ _WEIGHT_NAMES = {
     "region_gain",
     "readout_weight",
     "readout_bias",
+    "region_slope",
+    "pools.N.weight",
+    "pools.N.centre",
     # The PNN's readout="mlp"
     "norms.N.gain",
     "norms.N.bias",
@@ -77,7 +81,7 @@ _HISTORY = Codec(lambda table: np.ascontiguousarray(table, dtype=float), history
 _PATHS = Codec(lambda paths: paths, lambda saved: [tuple(path) for path in saved])
 # A regressor's fitted attributes, by its class's name in the registry.
 _STATES = {
-    "vnn": record(dict, **_TRAINED),
+    "vnn": record(dict, **_TRAINED, linear_share=Field("linear_share_", since=2)),
     "monotone": record(dict, **_TRAINED | {"graph": Field("graph_", _NEIGHBOURS)}),
     "pnn": record(dict, **_TRAINED, precision="precision_", history=Field("history_", _HISTORY)),
     "sparse": record(dict, **_TRAINED, mask_seed="mask_seed_"),
@@ -113,8 +117,12 @@ def _write_regressor(regressor: Any) -> dict[str, Any]:
 
 
 def _read_regressor(saved: dict[str, Any]) -> Any:
-    regressor = MODELS[saved["kind"]].cls(**read_settings(saved["settings"]))
-    for attribute, value in _STATES[saved["kind"]].read(saved["state"]).items():
+    kind = saved["kind"]
+    settings, state = read_settings(saved["settings"]), _STATES[kind].read(saved["state"])
+    if kind == "vnn":  # Format 1 has none of these settings, and its networks none of these parts.
+        settings, state = PLAIN_VNN | settings, {"linear_share_": 0.0} | state
+    regressor = MODELS[kind].cls(**settings)
+    for attribute, value in state.items():
         setattr(regressor, attribute, value)
     regressor.n_features_in_ = len(regressor.mean_)
     return regressor

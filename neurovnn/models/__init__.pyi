@@ -22,4 +22,5 @@ from ._sparse import SparseVNNRegressor as SparseVNNRegressor
 from ._spatiotemporal import SpatiotemporalVNN as SpatiotemporalVNN
 from ._stability import check_stability as check_stability
 from ._target import TargetScale as TargetScale
+from ._vnn import PLAIN_VNN as PLAIN_VNN
 from ._vnn import VNNRegressor as VNNRegressor

@@ -5,6 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from neurovnn.models._vnn import (
+    MOST_EXACT_REGIONS,
+    has_linear_path,
+    has_pooling,
+    planned_rank,
+    trained_rank,
+)
+
 _VNN = (
     "Sihag S, Mateos G, McMillan C, Ribeiro A (2022). coVariance neural networks. Advances in "
     "Neural Information Processing Systems."
@@ -70,13 +78,31 @@ def vnn_text(vnn: Any) -> Text:
     matrix = _COVARIANCES.get(estimator, f"the covariance estimated by {estimator}")
     if vnn.graph == "precision":
         matrix = f"the inverse of {matrix}"
-    if vnn.rank:
-        matrix += f", approximated at rank {vnn.rank}"
+    fitted = hasattr(vnn, "graph_")
+    if rank := trained_rank(vnn) if fitted else planned_rank(vnn, MOST_EXACT_REGIONS + 1):
+        matrix += f", approximated at rank {rank}"
+        if vnn.rank == "auto" and not fitted:
+            matrix += f" if there were over {MOST_EXACT_REGIONS} regions"
     graph = {
         "mean": "with the mean over regions in place of the covariance",
         "none": "with no graph between regions",
     }.get(vnn.graph, f"on {matrix}")
-    return f"a coVariance neural network (Sihag et al., 2022) {graph}{_extension(vnn)}", _VNN
+    *first, last = _vnn_extensions(vnn) or [""]
+    more = f", {', '.join(first)}, and {last}" if first else last and f" and {last}"
+    return f"a coVariance neural network (Sihag et al., 2022) {graph}{_extension(vnn)}{more}", _VNN
+
+
+def _vnn_extensions(vnn: Any) -> list[str]:
+    share = vnn.linear_share
+    # A chosen share differs between a model's folds, so the sentence gives no figure for it.
+    weight = "chosen by leave-one-out error" if share is None else f"of {share:g}"
+    used = {
+        f"inputs softly limited to {vnn.input_limit or 0:g} SD": vnn.region_bias
+        and vnn.input_limit,
+        "pooling over regions": has_pooling(vnn),
+        f"a ridge regression blended in with a weight {weight}": has_linear_path(vnn),
+    }
+    return [text for text, is_used in used.items() if is_used]
 
 
 def monotone_text(monotone: Any) -> Text:

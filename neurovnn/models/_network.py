@@ -1,6 +1,7 @@
 """What every network regressor does before and after training: scaling, and prediction."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,9 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from neurovnn.covariance import LowRank
 from neurovnn.models._ensemble import Task, Weights
+from neurovnn.models._ridge import ridge_penalty
 from neurovnn.models._target import TargetScale
-from neurovnn.models._training import TrainingSettings, choose_recipe
+from neurovnn.models._training import Habits, TrainingSettings, choose_recipe
 from neurovnn.nn import VNN, resolve_device
 
 Matrix = np.ndarray | LowRank
@@ -105,14 +107,22 @@ class NetworkRegressor(TrainingSettings, RegressorMixin, BaseEstimator):
         return self._standardise(scans), target.astype(float)
 
     def _plan_training(
-        self, scores: np.ndarray, target: np.ndarray, groups: ArrayLike | None
+        self,
+        scores: np.ndarray,
+        target: np.ndarray,
+        groups: ArrayLike | None,
+        spreading: float = 1.0,
     ) -> Task:
         """Fit the target's scale, and settle what the settings leave to the data."""
-        self.target_scale_ = TargetScale.fit(target, self.target)
+        self.target_scale_ = TargetScale.fit(target, self.target, spreading)
         wanted = self.target_scale_.to_scores(target)
-        recipe = choose_recipe(self, scores, wanted, groups)
+        penalty = partial(ridge_penalty, scores, wanted, groups)
+        recipe = choose_recipe(self, len(scores), penalty, self._habits())
         self.epochs_, self.noise_ = recipe.epochs, recipe.noise
         return Task(self._on_device(scores), self._on_device(wanted), recipe)
+
+    def _habits(self) -> Habits:
+        return Habits()
 
     def _standardise(self, scans: np.ndarray) -> np.ndarray:
         scores = scans - self.mean_

@@ -19,8 +19,11 @@ class TargetScale(NamedTuple):
     scores: np.ndarray
 
     @classmethod
-    def fit(cls, target: np.ndarray, kind: str) -> "TargetScale":
-        """For "spread", mix in a smoothed rank, which gives crowded ages more room."""
+    def fit(cls, target: np.ndarray, kind: str, strength: float = 1.0) -> "TargetScale":
+        """For "spread", mix in a smoothed rank, which gives crowded ages more room.
+
+        A `strength` below 1 mixes in less of it.
+        """
         mean, spread = target.mean(), target.std()
         spread = spread if spread > 1e-12 * abs(mean) else 1.0
         if kind != "spread" or np.ptp(target) < spread:
@@ -28,8 +31,9 @@ class TargetScale(NamedTuple):
             return cls(unit if kind == "raw" else mean + spread * unit, unit)
         years = np.linspace(target.min() - spread, target.max() + spread, _N_KNOTS)
         ranks = np.array([ndtr((knot - target) / (_BANDWIDTH * spread)).mean() for knot in years])
-        scores = _RANK_SHARE * ranks / np.interp(target, years, ranks).std()
-        scores += (1 - _RANK_SHARE) * (years - mean) / spread
+        share = strength * _RANK_SHARE
+        scores = share * ranks / np.interp(target, years, ranks).std()
+        scores += (1 - share) * (years - mean) / spread
         seen = np.interp(target, years, scores)
         return cls(years, (scores - seen.mean()) / seen.std())
 

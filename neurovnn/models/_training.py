@@ -1,23 +1,25 @@
 """The settings that every network regressor has, and the recipe that they and the data give."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from neurovnn._messages import check_choice, check_count, check_number
 from neurovnn.exceptions import InputError
-from neurovnn.models._folds import first_scans
 from neurovnn.models._target import TARGETS
 from neurovnn.nn import Recipe, resolve_device
 
-_USUAL_EPOCHS = 40
-_FEWEST_STEPS, _MOST_STEPS = 400, 8000
-_NOISE_PER_RIDGE_NOISE = 0.3
-_MOST_RIDGE_SCANS = 2000
-_RIDGE_PENALTIES = np.logspace(0, 6, 37)
+
+class Habits(NamedTuple):
+    """How long a kind of network usually trains, and its share of the noise that suits ridge."""
+
+    epochs: int = 40
+    fewest_steps: int = 400
+    most_steps: int = 8000
+    noise_share: float = 0.3
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -75,13 +77,17 @@ def check_widths(widths: Sequence[int]) -> None:
 
 
 def choose_recipe(
-    settings: TrainingSettings, scores: np.ndarray, target: np.ndarray, groups: ArrayLike | None
+    settings: TrainingSettings, n_scans: int, penalty: Callable[[], float], habits: Habits
 ) -> Recipe:
-    """Let the data decide the epochs, weight decay and noise that the settings leave as None."""
-    steps = math.ceil(len(scores) / settings.batch_size)
-    enough = max(_USUAL_EPOCHS, min(_FEWEST_STEPS // steps, 100))
-    epochs = settings.epochs or min(enough, max(_MOST_STEPS // steps, 5))
+    """Let the data decide the epochs, weight decay and noise that the settings leave as None.
+
+    For a linear model, input noise is a ridge penalty: its variance is the `penalty` for each scan.
+    """
+    steps = math.ceil(n_scans / settings.batch_size)
+    enough = max(habits.epochs, min(habits.fewest_steps // steps, 100))
+    epochs = settings.epochs or min(enough, max(habits.most_steps // steps, 5))
     usual_decay = 0.1 * min(1, 1000 / (steps * epochs))
+    noise = settings.noise
     return Recipe(
         epochs=epochs,
         batch_size=settings.batch_size,
@@ -89,30 +95,5 @@ def choose_recipe(
         weight_decay=usual_decay if settings.weight_decay is None else settings.weight_decay,
         schedule=settings.schedule,
         loss=settings.loss,
-        noise=_ridge_noise(scores, target, groups) if settings.noise is None else settings.noise,
+        noise=min(habits.noise_share * math.sqrt(penalty()), 1.0) if noise is None else noise,
     )
-
-
-def _ridge_noise(scores: np.ndarray, target: np.ndarray, groups: ArrayLike | None) -> float:
-    """Size the input noise: for a linear model, noise of variance alpha / n is a ridge penalty."""
-    rows = np.sort(first_scans(groups, len(scores)))
-    if len(rows) < 3:
-        return 0.0
-    some_rows = rows[:: math.ceil(len(rows) / _MOST_RIDGE_SCANS)]
-    alpha = _best_ridge_penalty(scores[some_rows], target[some_rows])
-    return min(_NOISE_PER_RIDGE_NOISE * math.sqrt(alpha / len(rows)), 1.0)
-
-
-def _best_ridge_penalty(scores: np.ndarray, target: np.ndarray) -> float:
-    """RidgeCV's leave-one-out choice. All penalties at once is ten times faster than its loop."""
-    centred, target = scores - scores.mean(axis=0), target - target.mean()
-    if len(centred) > centred.shape[1]:
-        variances, axes = np.linalg.eigh(centred.T @ centred)
-        components = centred @ axes
-    else:
-        variances, directions = np.linalg.eigh(centred @ centred.T)
-        components = directions * np.sqrt(variances.clip(0))
-    weights = 1 / (variances[:, None] + _RIDGE_PENALTIES)
-    residuals = target[:, None] - components * (target @ components) @ weights
-    leverages = components**2 @ weights + 1 / len(target)
-    return float(_RIDGE_PENALTIES[((residuals / (1 - leverages)) ** 2).sum(axis=0).argmin()])

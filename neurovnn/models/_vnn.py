@@ -1,13 +1,13 @@
 """The VNN as a scikit-learn regressor."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from neurovnn._messages import check_choice, check_count
+from neurovnn._messages import check_choice, check_count, check_number
 from neurovnn.covariance import (
     LowRank,
     estimate_covariance,
@@ -16,37 +16,48 @@ from neurovnn.covariance import (
     truncate,
 )
 from neurovnn.models._ensemble import train_ensemble
-from neurovnn.models._graphs import CovarianceGraph, ReplaceableGraph, copy_with
+from neurovnn.models._graphs import CovarianceGraph, ReplaceableGraph, copy_with, graph_module
 from neurovnn.models._layers import VNNLayers
 from neurovnn.models._network import Matrix
+from neurovnn.models._ridge import linear_share, ridge_coefficients
+from neurovnn.models._training import Habits
+from neurovnn.nn import VNN, ExtendedVNN
+
+# The settings that turn off what `region_bias` may bring with it.
+PLAIN_VNN: dict[str, Any] = {"pooling": False, "input_limit": None, "linear_share": 0.0}
+MOST_EXACT_REGIONS, USUAL_RANK = 128, 8
+_POOLED_HABITS = Habits(epochs=28, fewest_steps=200, most_steps=4000, noise_share=0.6)
 
 
 class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
     """A coVariance neural network: graph filters on the covariance between regions.
 
-    The prediction is the mean of the regions' outputs. The defaults, with region biases, are our
-    own recipe; `published` gives the papers' network.
+    The prediction is the mean of the regions' outputs. The defaults, with regional weights, pooling
+    and a linear path, are our own recipe; `published` gives the papers' network.
 
     Parameters
     ----------
     widths : sequence of int
         Channels of each layer.
-    taps : int or sequence of int
-        Filter taps of each layer. Two taps are the powers 0 and 1 of the matrix.
+    taps : int, sequence of int or "auto"
+        Filter taps of each layer. Two taps are the powers 0 and 1 of the matrix. "auto" is two,
+        but one in a layer that reads pooled means.
     covariance : {"sample", "ledoit_wolf", "glasso"} or scikit-learn covariance estimator
         How the matrix is estimated from the standardised training scans.
-    rank : int, optional
+    rank : int, None or "auto"
         Keep this many eigenpairs, and give the other directions the mean of their eigenvalues.
         With the sample covariance, time and memory are then linear in the number of regions.
-        None is the exact matrix.
+        None is the exact matrix. "auto" is 8 for the sample covariance of over 128 regions, and
+        otherwise exact.
     region_bias : bool
         Give each region its own bias and gain before the first ReLU. Without them the network
-        treats all regions alike, as published.
+        treats all regions alike, as published, and `pooling`, `input_limit` and `linear_share` are
+        not used.
     n_members : int
         Networks to average. Each has its own initial weights and data order.
     epochs : int, optional
-        Passes over the data. The default is 40, with more for small cohorts and fewer for very
-        large ones.
+        Passes over the data. The default is 28, or 40 without pooling, with more for small cohorts
+        and fewer for very large ones.
     batch_size : int
         The most scans in a step. No scan is dropped.
     device : {"auto", "cpu", "cuda", "cuda:N", "mps"}
@@ -68,6 +79,17 @@ class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
         room; "raw" is the target as given.
     loss : {"huber", "mse"}
     schedule : {"one_cycle", "constant"}
+    pooling : bool
+        Each layer after the first also reads every channel's mean over regions. Not used with
+        ``graph="none"``.
+    input_limit : float or None
+        The layers read ``input_limit * tanh(z / input_limit)`` of each z-score, so that a badly
+        measured region counts less. None leaves the z-scores as they are.
+    linear_share : float, optional
+        The share of the output, from 0 to 1, that comes from a ridge regression beside the layers.
+        By default it is higher the less that a kernel ridge regression gains on a linear one, by
+        leave-one-out error in the training data. "spread" is weakened by the same share. Not used
+        with ``readout="mean"``.
 
     Attributes
     ----------
@@ -77,6 +99,7 @@ class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
         The matrix that the filters use, with top eigenvalue 1.
     epochs_ : int
     noise_ : float
+    linear_share_ : float
     weights_ : dict of ndarray
         The trained weights, with the members on the first axis.
     target_scale_ : TargetScale
@@ -98,14 +121,14 @@ class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
     # Written out, because a dataclass would not keep this order of the positional settings.
     def __init__(
         self,
-        widths: Sequence[int] = (16, 16),
-        taps: int | Sequence[int] = 2,
+        widths: Sequence[int] = (16, 8),
+        taps: int | Sequence[int] | Literal["auto"] = "auto",
         covariance: str | BaseEstimator = "sample",
-        rank: int | None = None,
+        rank: int | Literal["auto"] | None = "auto",
         region_bias: bool = True,
         n_members: int = 3,
         epochs: int | None = None,
-        batch_size: int = 32,
+        batch_size: int = 64,
         device: str = "auto",
         random_state: int | np.random.RandomState | None = None,
         *,
@@ -117,9 +140,12 @@ class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
         target: str = "spread",
         loss: str = "huber",
         schedule: str = "one_cycle",
+        pooling: bool = True,
+        input_limit: float | None = 3.0,
+        linear_share: float | None = None,
     ) -> None:
         self.widths = widths
-        self.taps = taps
+        self.taps = taps  # type: ignore[assignment]
         self.covariance = covariance
         self.rank = rank
         self.region_bias = region_bias
@@ -136,6 +162,33 @@ class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
         self.target = target
         self.loss = loss
         self.schedule = schedule
+        self.pooling = pooling
+        self.input_limit = input_limit
+        self.linear_share = linear_share
+
+    @classmethod
+    def published(cls, **settings: Any) -> Self:
+        """The network of the VNN tutorial's case study 2, on the exact covariance.
+
+        Ten members with three layers of 35 channels and 2, 2 and 9 taps learn raw years by Adam
+        at 0.01 on the squared error. The tutorial gives no batch size or epochs: 40 and 100 are
+        those of its authors' other experiments. The last epoch's weights are kept.
+
+        Parameters
+        ----------
+        **settings
+            Any settings to change.
+
+        Returns
+        -------
+        An unfitted regressor.
+
+        Examples
+        --------
+        >>> VNNRegressor.published(n_members=3).taps
+        (2, 2, 9)
+        """
+        return super().published(**PLAIN_VNN | {"rank": None} | settings)
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Standardise, estimate the matrix and train.
@@ -152,27 +205,94 @@ class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
         self
         """
         scores, target = self._start_fit(X, y, groups)
-        self.graph_ = self._estimate_graph(scores)
-        task = self._plan_training(scores, target, groups)
+        self.graph_ = self._estimate_graph(scores, planned_rank(self, scores.shape[1]))
+        share = self.linear_share if has_linear_path(self) else 0.0
+        self.linear_share_ = linear_share(scores, target, groups) if share is None else float(share)
+        task = self._plan_training(scores, target, groups, spreading=1 - self.linear_share_)
+        wanted = self.target_scale_.to_scores(target)
+        slopes = ridge_coefficients(scores, wanted, groups) if self.linear_share_ else None
         del scores  # the task holds its own copy
-        self.weights_ = train_ensemble(self, self._build_network, task)
+
+        def train(network: VNN, seeds: Sequence[int]) -> None:
+            task.train(network, seeds)
+            if isinstance(network, ExtendedVNN):
+                network.settle(task.inputs, -(-len(wanted) // self.batch_size))
+                if slopes is not None:
+                    network.blend(self._on_device(slopes), wanted.mean(), self.linear_share_)
+
+        self.weights_ = train_ensemble(self, self._build_network, task, train)
         return self
+
+    def _build_network(self, seeds: Sequence[int]) -> VNN:
+        if not self.region_bias:
+            return super()._build_network(seeds)
+        return ExtendedVNN(
+            graph_module(self.graph_),
+            self.widths,
+            self._layer_taps(),
+            self.n_features_in_,
+            readout=self.readout,
+            seeds=seeds,
+            pooling=has_pooling(self),
+            input_limit=self.input_limit,
+            linear_path=self.linear_share_ > 0,
+        )
+
+    def _layer_taps(self) -> list[int]:
+        if not _is_auto(self.taps):
+            return super()._layer_taps()
+        return [2] + [1 if has_pooling(self) else 2] * (len(self.widths) - 1)
+
+    def _habits(self) -> Habits:
+        return _POOLED_HABITS if has_pooling(self) else Habits()
 
     def _check_settings(self) -> None:
         super()._check_settings()
         check_choice("graph", self.graph, ("covariance", "precision", "mean", "none"))
-        if self.rank is not None:
+        check_choice("pooling", self.pooling, (True, False))
+        if self.rank is not None and not _is_auto(self.rank):
             check_count("rank", self.rank)
+        if self.input_limit is not None:
+            check_number("input_limit", self.input_limit, low=0.1)
+        if self.linear_share is not None:
+            check_number("linear_share", self.linear_share, high=1)
 
-    def _estimate_graph(self, scores: np.ndarray) -> Matrix:
+    def _estimate_graph(self, scores: np.ndarray, rank: int | None) -> Matrix:
         if self.graph in ("mean", "none"):
             uniform = np.full((scores.shape[1], 1), scores.shape[1] ** -0.5)
             return LowRank(uniform, np.ones(1), float(self.graph == "none"))
-        if self.rank and self.graph == "covariance" and self.covariance == "sample":
-            return low_rank_covariance(scores, self.rank)
+        if rank and self.graph == "covariance" and self.covariance == "sample":
+            return low_rank_covariance(scores, rank)
         estimate = estimate_covariance if self.graph == "covariance" else estimate_precision
         matrix = estimate(scores, self.covariance)
-        return truncate(matrix, self.rank) if self.rank else matrix
+        return truncate(matrix, rank) if rank else matrix
 
     def _with_graph_of(self, scores: np.ndarray) -> Self:
-        return copy_with(self, graph_=self._estimate_graph(scores))
+        return copy_with(self, graph_=self._estimate_graph(scores, trained_rank(self)))
+
+
+def has_pooling(vnn: VNNRegressor) -> bool:
+    return bool(vnn.region_bias and vnn.pooling and vnn.graph != "none" and len(vnn.widths) > 1)
+
+
+def has_linear_path(vnn: VNNRegressor) -> bool:
+    return bool(vnn.region_bias and vnn.readout == "linear" and vnn.linear_share != 0)
+
+
+def planned_rank(vnn: VNNRegressor, n_regions: int) -> int | None:
+    """The rank of the graph on so many regions, or None if it is exact."""
+    if vnn.rank != "auto":
+        return vnn.rank
+    usual = vnn.graph == "covariance" and vnn.covariance == "sample"
+    return USUAL_RANK if usual and n_regions > MOST_EXACT_REGIONS else None
+
+
+def trained_rank(vnn: VNNRegressor) -> int | None:
+    """The rank that the weights were trained with, which a new graph keeps."""
+    if vnn.rank != "auto":
+        return vnn.rank
+    return USUAL_RANK if isinstance(vnn.graph_, LowRank) else None
+
+
+def _is_auto(setting: object) -> bool:
+    return isinstance(setting, str) and setting == "auto"

@@ -1,6 +1,7 @@
 """Graph filters and networks as torch modules, usable on their own."""
 
 from neurovnn.nn._device import resolve_device
+from neurovnn.nn._extended import ExtendedVNN
 from neurovnn.nn._fairness import FairObjective
 from neurovnn.nn._filters import FilterBank
 from neurovnn.nn._graph import DenseGraph, Graph, LowRankGraph
@@ -16,6 +17,7 @@ __all__ = [
     "REGIONAL_WEIGHTS",
     "VNN",
     "DenseGraph",
+    "ExtendedVNN",
     "FairObjective",
     "FilterBank",
     "Graph",

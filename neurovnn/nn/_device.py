@@ -6,14 +6,17 @@ from neurovnn.exceptions import InputError
 
 
 def resolve_device(name: str | torch.device) -> torch.device:
-    """Turn "auto", "cpu", "cuda", "cuda:1" or "mps" into a device that is present."""
+    """Turn "auto", "cpu", "cuda", "cuda:1" or "mps" into a device that is present.
+
+    "auto" never takes MPS, where torch has given wrong numbers without an error.
+    """
     present = {
         "cuda": torch.cuda.device_count() if torch.cuda.is_available() else 0,
         "mps": int(torch.backends.mps.is_available()),
         "cpu": 1,
     }
     if name == "auto":
-        return torch.device(next(kind for kind, count in present.items() if count))
+        return torch.device("cuda" if present["cuda"] else "cpu")
     kind, _, index = str(name).partition(":")
     if kind not in present or (index and not index.isdigit()):
         raise InputError(f"device must be 'auto', 'cpu', 'cuda', 'cuda:N' or 'mps'; got {name!r}.")

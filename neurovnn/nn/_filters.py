@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
 from neurovnn.nn._graph import Graph, LowRankGraph, Spectrum
+from neurovnn.nn._products import add_product, product
 
 Generators = Sequence[torch.Generator | None]
 
@@ -37,7 +38,7 @@ def frequency_response(taps: Tensor, eigenvalues: Tensor) -> Tensor:
     n_members, n_taps, n_out, n_in = taps.shape
     powers = eigenvalues[:, None] ** torch.arange(n_taps, device=taps.device)
     powers = powers.masked_fill(powers.abs() < _SMALLEST_POWER.get(powers.dtype, 0), 0)
-    response = torch.bmm(powers.expand(n_members, -1, -1), taps.flatten(2))
+    response = product(powers.expand(n_members, -1, -1), taps.flatten(2))
     return response.view(n_members, -1, n_out, n_in)
 
 
@@ -55,11 +56,11 @@ def apply_filters(
         shifted.append(graph.shift(shifted[-1].view(n_members, -1, n_regions)).view_as(signal))
     if n_in == 1:
         weights = taps.view(n_members, n_taps, n_out).mT
-        return torch.baddbmm(bias, weights, torch.cat(shifted, dim=1))
+        return product(weights, torch.cat(shifted, dim=1), bias)
     first, *higher = taps.unbind(1)
-    output = torch.baddbmm(bias, first, signal)
+    output = product(first, signal, bias)
     for weights, power in zip(higher, shifted[1:], strict=True):
-        output.baddbmm_(weights, power)
+        add_product(output, weights, power)
     return output
 
 
@@ -83,8 +84,9 @@ class _EigenbasisFilter(torch.autograd.Function):
         scores = _project(signal, basis)
         ctx.save_for_backward(signal, response, flat, basis, scores)
         if flat is None:
-            return _expand(torch.bmm(response, scores), basis, None).add_(bias)
-        return _expand(torch.bmm(response, scores), basis, torch.baddbmm(bias, flat, signal))
+            # Detached from the product that it is a view of, so that ReLU may work in place.
+            return _expand(product(response, scores), basis, None).add_(bias).detach()
+        return _expand(product(response, scores), basis, product(flat, signal, bias))
 
     @staticmethod
     @once_differentiable
@@ -92,11 +94,11 @@ class _EigenbasisFilter(torch.autograd.Function):
         signal, response, flat, basis, scores = ctx.saved_tensors
         gradient = gradient.contiguous()
         projected = _project(gradient, basis)
-        through_flat = None if flat is None else torch.bmm(flat.mT, gradient)
+        through_flat = None if flat is None else product(flat.mT, gradient)
         return (
-            _expand(torch.bmm(response.mT, projected), basis, through_flat),
-            torch.bmm(projected, scores.mT),
-            None if flat is None else torch.bmm(gradient, signal.mT),
+            _expand(product(response.mT, projected), basis, through_flat),
+            product(projected, scores.mT),
+            None if flat is None else product(gradient, signal.mT),
             gradient.sum(2, keepdim=True),
             None,
         )
@@ -105,7 +107,7 @@ class _EigenbasisFilter(torch.autograd.Function):
 def _project(signal: Tensor, basis: Tensor) -> Tensor:
     """Return scores on the eigenvectors, of shape (n_members * rank, n_channels, n_scans)."""
     n_members, rank, n_regions = basis.shape
-    scores = torch.bmm(basis, signal.view(n_members, -1, n_regions).mT)
+    scores = product(basis, signal.view(n_members, -1, n_regions).mT)
     return scores.view(n_members * rank, signal.shape[1], -1)
 
 
@@ -113,11 +115,11 @@ def _expand(scores: Tensor, basis: Tensor, add_to: Tensor | None) -> Tensor:
     """Turn scores back into a signal, adding it in place to another if one is given."""
     n_members, rank, n_regions = basis.shape
     _, n_channels, n_scans = scores.shape
-    shape = (n_members, n_channels, n_scans * n_regions)
-    signal = scores.new_empty(shape) if add_to is None else add_to
-    rows = signal.view(n_members, -1, n_regions)
-    rows.baddbmm_(scores.view(n_members, rank, -1).mT, basis, beta=int(add_to is not None))
-    return signal
+    rows = scores.view(n_members, rank, -1).mT
+    if add_to is None:
+        return product(rows, basis).view(n_members, n_channels, n_scans * n_regions)
+    add_product(add_to.view(n_members, -1, n_regions), rows, basis)
+    return add_to
 
 
 class FilterBank(nn.Module):

@@ -9,6 +9,7 @@ from torch.nn import functional
 from neurovnn.nn._filters import Generators, member_generators, uniform_parameter
 from neurovnn.nn._graph import Graph
 from neurovnn.nn._network import VNN
+from neurovnn.nn._products import product
 
 LEAK = 0.1
 
@@ -26,7 +27,7 @@ class ChannelMLP(nn.Module):
     def forward(self, channels: Tensor) -> Tensor:
         for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             channels = functional.leaky_relu(channels, LEAK) if depth else channels
-            channels = torch.baddbmm(bias, weight, channels)
+            channels = product(weight, channels, bias)
         return channels.squeeze(1)
 
 

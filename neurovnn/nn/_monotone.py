@@ -10,6 +10,7 @@ from torch.nn import functional
 from neurovnn.nn._filters import FilterBank, apply_filters
 from neurovnn.nn._graph import Graph
 from neurovnn.nn._network import VNN
+from neurovnn.nn._products import product
 
 # The slope that a saturated channel keeps, so that severe thinning still counts.
 _LEAK = 0.1
@@ -72,7 +73,7 @@ class MonotoneVNN(VNN):
         assert self.readout_weight is not None
         channels = self.features(scans)
         weight = functional.softplus(self.readout_weight - math.log(channels.shape[1]))
-        outputs = torch.bmm(weight, channels.flatten(2)).view_as(channels[:, 0])
+        outputs = product(weight, channels.flatten(2)).view_as(channels[:, 0])
         return torch.addcmul(self.readout_bias, outputs, self.region_gain)
 
     def features(self, scans: Tensor) -> Tensor:

@@ -9,8 +9,9 @@ from torch import Tensor, nn
 from neurovnn._messages import check_choice
 from neurovnn.nn._filters import FilterBank, apply_filters, member_generators, uniform_parameter
 from neurovnn.nn._graph import Graph
+from neurovnn.nn._products import product
 
-REGIONAL_WEIGHTS = ("region_bias", "region_gain")
+REGIONAL_WEIGHTS = ("region_bias", "region_gain", "region_slope")
 # A region's own weights see a small share of the signal, so they count double and learn faster.
 _REGIONAL_RATE = 2.0
 
@@ -74,13 +75,8 @@ class VNN(nn.Module):
         """Return the last layer, of shape (n_members, n_channels, n_scans, n_regions)."""
         shape = scans.shape[-2:]
         signal = scans.expand(self.n_members, *shape).contiguous().view(self.n_members, 1, -1)
-        for depth, layer in enumerate(self.layers):
-            assert isinstance(layer, FilterBank)
-            signal = apply_filters(signal, layer.taps, layer.bias, self.graph, shape[1])
-            if depth == 0 and self.region_bias is not None:
-                bias, gain = self.region_bias * _REGIONAL_RATE, self.region_gain * _REGIONAL_RATE
-                signal = torch.addcmul(bias, signal.unflatten(2, shape), gain + 1)
-            signal = self._activate(signal, depth).flatten(2)
+        for depth in range(len(self.layers)):
+            signal = self._activate(self._filter(signal, depth, shape), depth).flatten(2)
         return signal.unflatten(2, shape)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
@@ -90,10 +86,20 @@ class VNN(nn.Module):
         groups: list[dict[str, Any]] = [{"params": list(named.values())}]
         return [*groups, {"params": regional, "weight_decay": 0.0}] if regional else groups
 
+    def _filter(self, signal: Tensor, depth: int, shape: torch.Size) -> Tensor:
+        """One layer, up to its activation. `shape` is (n_scans, n_regions)."""
+        layer = self.layers[depth]
+        assert isinstance(layer, FilterBank)
+        output = apply_filters(signal, layer.taps, layer.bias, self.graph, shape[1])
+        if depth or self.region_bias is None:
+            return output
+        bias, gain = self.region_bias * _REGIONAL_RATE, self.region_gain * _REGIONAL_RATE
+        return torch.addcmul(bias, output.unflatten(2, shape), gain + 1)
+
     def _activate(self, signal: Tensor, depth: int) -> Tensor:
         return signal.relu_()
 
     def _read_out(self, channels: Tensor) -> Tensor:
         if self.readout_weight is None:
             return channels.mean(1)
-        return torch.baddbmm(self.readout_bias, self.readout_weight, channels).squeeze(1)
+        return product(self.readout_weight, channels, self.readout_bias).squeeze(1)

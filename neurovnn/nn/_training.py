@@ -55,7 +55,7 @@ class Trainer:
     seeds : sequence of int
         One per member.
     parameters : iterable of Parameter or of optimiser groups, optional
-        What to update; by default all of the network's.
+        What to update; by default all of the network's. A group's "speed" multiplies its rate.
     """
 
     def __init__(
@@ -121,11 +121,13 @@ class Trainer:
         return losses if losses.ndim == 2 else losses.flatten(2).mean(2)
 
     def _step(self, rows: Tensor) -> None:
+        share, momentum = 1.0, 0.9
         if self.recipe.schedule == "one_cycle":
             progress = self.steps_taken / (self.recipe.epochs * self.steps_per_epoch)
             share, momentum = _one_cycle(progress)
-            for group in self.optimizer.param_groups:
-                group.update(lr=share * self.recipe.learning_rate, betas=(momentum, 0.999))
+        for group in self.optimizer.param_groups:
+            rate = share * self.recipe.learning_rate * group.get("speed", 1.0)
+            group.update(lr=rate, betas=(momentum, 0.999))
         self.optimizer.zero_grad()
         self.loss(rows).backward()
         self.optimizer.step()

@@ -146,8 +146,9 @@ def test_with_covariance_works_or_refuses_by_name(case):
 
 def test_relatives_share_the_vnns_defaults():
     relative, own = models.SparseVNNRegressor().get_params(), models.VNNRegressor().get_params()
-    assert set(own) - set(relative) == {"covariance", "graph", "rank"}
-    assert all(relative[name] == own[name] for name in set(own) & set(relative))
+    assert set(own) - set(relative) == {"covariance", "graph", "rank", *models.PLAIN_VNN}
+    differing = {name for name in set(own) & set(relative) if relative[name] != own[name]}
+    assert differing == {"widths", "taps", "batch_size"}  # chosen for pooling, which they lack
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,124 @@
+"""The default network for age: a VNN with regional weights, pooling and a linear path."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from neurovnn.nn._filters import member_generators, uniform_parameter
+from neurovnn.nn._graph import Graph
+from neurovnn.nn._network import VNN
+from neurovnn.nn._products import product
+
+# A mean over regions varies little between scans, so it is centred and amplified to be heard.
+_POOLING_GAIN = 20.0
+_CENTRE_RATE = 0.5
+# The pooled means are learned through the regions' own weights, which must keep up.
+_REGIONAL_SPEED = 3.5
+
+
+class _Pool(nn.Module):
+    """Maps a layer's means over regions to what every region of the next layer gets added."""
+
+    centre: Tensor
+
+    def __init__(self, n_in: int, n_out: int, seeds: Sequence[int]) -> None:
+        super().__init__()
+        self.weight = uniform_parameter((n_out, n_in), (2 * n_in) ** -0.5, member_generators(seeds))
+        self.register_buffer("centre", torch.zeros(len(seeds), n_in, 1))
+
+    def forward(self, means: Tensor, rate: float) -> Tensor:
+        if self.training:
+            self.centre.lerp_(means.detach().mean(2, keepdim=True), rate)
+        return product(self.weight, (means - self.centre) * _POOLING_GAIN)
+
+
+class ExtendedVNN(VNN):
+    """A `VNN` with a bias and gain for each region, and up to three more extensions of our own.
+
+    Parameters
+    ----------
+    graph, widths, taps, readout, seeds
+        As in `VNN`.
+    n_regions : int
+    pooling : bool
+        Each layer after the first also reads every channel's mean over regions. The means are
+        centred on a running average, which `settle` replaces by that of the training scans.
+    input_limit : float or None
+        The layers read ``input_limit * tanh(x / input_limit)``.
+    linear_path : bool
+        Add `region_slope` times its own input to each region's output. The slopes start at zero
+        and are not trained by gradients: see `blend`.
+    """
+
+    region_slope: Tensor | None
+
+    def __init__(
+        self,
+        graph: Graph,
+        widths: Sequence[int],
+        taps: Sequence[int],
+        n_regions: int,
+        *,
+        readout: str,
+        seeds: Sequence[int],
+        pooling: bool,
+        input_limit: float | None,
+        linear_path: bool,
+    ) -> None:
+        super().__init__(
+            graph, widths, taps, n_biased_regions=n_regions, readout=readout, seeds=seeds
+        )
+        self.input_limit, self._centre_rate = input_limit, _CENTRE_RATE
+        self.pools = nn.ModuleList(
+            _Pool(*sizes, [seed + depth for seed in seeds])  # not the filters' streams
+            for depth, sizes in enumerate(pairwise(widths) if pooling else (), start=1)
+        )
+        slopes = torch.zeros(self.n_members, 1, n_regions) if linear_path else None
+        self.register_buffer("region_slope", slopes)
+
+    def forward(self, scans: Tensor) -> Tensor:
+        output = super().forward(scans)
+        return output if self.region_slope is None else output + (scans * self.region_slope).mean(2)
+
+    def contributions(self, scans: Tensor) -> Tensor:
+        outputs = super().contributions(scans)
+        return outputs if self.region_slope is None else outputs.addcmul(scans, self.region_slope)
+
+    def features(self, scans: Tensor) -> Tensor:
+        if self.input_limit:
+            scans = torch.tanh(scans / self.input_limit) * self.input_limit
+        return super().features(scans)
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        shared, regional = super().parameter_groups()
+        return [shared, regional | {"speed": _REGIONAL_SPEED if self.pools else 1.0}]
+
+    @torch.no_grad()
+    def settle(self, scans: Tensor, n_batches: int) -> None:
+        """Centre the pooled means on these scans, and no longer on the last few batches."""
+        for pool in self.pools:  # in turn, as each one's input depends on the centres before it
+            pool.train()
+            for index in range(n_batches):
+                self._centre_rate = 1 / (index + 1)
+                self.features(scans[index::n_batches])
+            pool.eval()
+        self._centre_rate = _CENTRE_RATE
+
+    @torch.no_grad()
+    def blend(self, coefficients: Tensor, intercept: float, share: float) -> None:
+        """Give a linear model this share of the output, and the trained layers the rest."""
+        assert self.region_slope is not None and self.readout_weight is not None
+        self.region_slope.copy_(share * len(coefficients) * coefficients)
+        self.readout_weight.mul_(1 - share)
+        self.readout_bias.mul_(1 - share).add_(share * intercept)
+
+    def _filter(self, signal: Tensor, depth: int, shape: torch.Size) -> Tensor:
+        output = super()._filter(signal, depth, shape)
+        if not depth or not self.pools:
+            return output
+        means = signal.unflatten(2, shape).sum(3) / shape[1]
+        pooled = self.pools[depth - 1](means, self._centre_rate)
+        return output.unflatten(2, shape) + pooled.unsqueeze(3)
