@@ -23,7 +23,7 @@ def test_citations_and_references_agree_with_the_citation_file(name):
     cited = re.findall(r"\((\w+) et al\., (\d+)\)", method.sentence)
     assert cited == [(author, year) for author, year, _ in parts]
     assert all(f"title: {title}\n" in CITATION for *_, title in parts)
-    assert ("Sihag" in method.sentence) == (name in ("vnn", "published"))
+    assert ("Sihag" in method.sentence) == (name in ("vnn", "published", "monotone"))
 
 
 @pytest.mark.parametrize(
