@@ -38,3 +38,11 @@ def test_the_writer_keeps_what_is_there_and_refuses_different_people(tmp_path):
     write_cat12_dataset(cohorts[:1], tmp_path)
     with pytest.raises(InputError, match="exists"):
         write_cat12_dataset(cohorts[1:], tmp_path)
+
+
+@pytest.mark.parametrize("atlas", ["schaefer600", "schaefer1000", "glasser"])
+def test_the_larger_atlases_come_back_from_cat12s_files(tmp_path, atlas):
+    cohort = simulate_cohort(3, atlas=atlas, random_state=0)
+    read = load_cohort(write_cat12_dataset([cohort], tmp_path / "study") / "derivatives")
+    assert read.atlas.name == atlas
+    np.testing.assert_allclose(read.thickness, cohort.thickness)
