@@ -100,7 +100,7 @@ def read_maps(maps: list[Map], found: Found) -> None:
 
     if any(each.native is None for each in maps):
         vertex_areas()  # The template is loaded once, not by every thread.
-    # Threads suffice: most of the time goes to the search for neighbours, which frees the GIL.
+    # Threads start at once, and the search for neighbours and the array sums free the GIL.
     run = Parallel(n_jobs=-1, backend="threading", return_as="generator")
     parts = run(delayed(_read_map)(each, atlas) for each in maps)
     averaged = set()
