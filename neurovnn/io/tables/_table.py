@@ -96,7 +96,8 @@ def read_tables(path: Path, score: Score, *, may_be_tall: bool = False) -> list[
     name = re.sub(r"(\.(csv|tsv|txt|dat|tab|json|gz))+$", "", path.name, flags=re.IGNORECASE)
     if may_be_tall and text.startswith("{") and (listed := json_rows(text)):
         return [Table(str(path), name, listed[0].cells, iter(listed[1:]), None, "")]
-    heads, headers = {}, {}
+    heads: dict[str, list[Row]] = {}
+    headers: dict[str, _Header] = {}
     for mark in "\t;,| ":
         # Spaces come last, since they also split a title into words such as "age" and "sex".
         if mark != " " or not any(header.score for header in headers.values()):

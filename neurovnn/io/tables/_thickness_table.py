@@ -48,6 +48,8 @@ _REGION_TITLE = re.compile(r"(region|roi|label|parcel|struct|structure)(name)?",
 _T1PREP_FILE = re.compile(r"ROI\..+_\d+k\..+")
 _CAT12_FILE = re.compile(r"ROI_.*(aparc_|Schaefer2018_).+")
 _LETTERS = re.compile(r"[^\W\d]{2}|[^\W\d]\d")
+# No leading zeros and no long runs of digits, which mark codes.
+_PLAIN_NUMBERS = re.compile(r"(?:(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?)?\0)*+")
 _FEW_REGIONS = 10
 _WIDE_TABLE = 30  # Columns; anything narrower in a folder was not meant as thickness.
 
@@ -259,7 +261,7 @@ def _blocks(
     roles = without_ids(roles, id_at, keep)
     # In a row that has slipped, the covariates are as wrong as the thickness.
     sound = [n for n in range(len(lines)) if n not in faults or not np.isnan(matrix[n]).all()]
-    frame = covariate_frame(
+    frame = _covariates(
         [names[at] for at in keep],
         [[cells_of[at][number] for number in sound] for at in keep],
         roles,
@@ -286,6 +288,32 @@ def _blocks(
         )
         for match in matching.matches
     ]
+
+
+def _covariates(
+    names: list[str],
+    cells: list[list[str]],
+    roles: dict[str, list[int]],
+    decimal_commas: bool,
+    index: pd.Index,
+) -> pd.DataFrame:
+    """As `covariate_frame`, but converting plain numbers in bulk: a biobank has thousands."""
+    with_role = {at for positions in roles.values() for at in positions}
+    plain = {
+        at: [cell or "nan" for cell in column]
+        for at, column in enumerate(cells)
+        if column and at not in with_role and _PLAIN_NUMBERS.fullmatch("\0".join([*column, ""]))
+    }
+    rest = [at for at in range(len(names)) if at not in plain]
+    moved = {role: [rest.index(at) for at in positions] for role, positions in roles.items()}
+    frame = covariate_frame(
+        [names[at] for at in rest], [cells[at] for at in rest], moved, decimal_commas, index
+    )
+    if not plain:
+        return frame
+    numbers = pd.DataFrame(np.array(list(plain.values()), dtype=float).T, index)
+    both = pd.concat([frame, numbers], axis=1)
+    return both.iloc[:, np.argsort([*rest, *plain])].set_axis(names, axis=1)
 
 
 def _arranged(
