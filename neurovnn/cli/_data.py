@@ -1,14 +1,17 @@
 """The options shared by every command that reads thickness data."""
 
+import csv
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
 from neurovnn.exceptions import InputError
 
 if TYPE_CHECKING:
+    from neurovnn._messages import PathLike
     from neurovnn.atlas import Atlas
     from neurovnn.cohort import Cohort
 
@@ -28,6 +31,16 @@ class DataOptions:
     """ROLE=NAME for an unusual column, such as age=AGE_AT_SCAN. Can be repeated."""
     min_quality: float | None = None
     """Exclude scans whose CAT12 image quality rating, in per cent, is lower."""
+    min_euler: float | None = None
+    """Exclude scans whose FreeSurfer Euler number, the hemispheres' mean, is lower, as in -100."""
+    id_pattern: str | None = None
+    """Regular expression whose first group is the person's id in a scan's name."""
+    where: list[str] = field(default_factory=list)
+    """COLUMN=VALUE, or COLUMN=A,B for several: keep only those scans. Can be repeated."""
+    source: Literal["auto", "tables", "surfaces"] = "auto"
+    """Read a pipeline's regional tables, or average its surfaces. auto prefers the tables."""
+    label: list[str] = field(default_factory=list)
+    """PATH:ROLE=VALUE gives a path its session, site or group. Can be repeated."""
 
     def inputs(self, *data: Path) -> list[Path]:
         """The files, folders and manifests that reading `data` may open."""
@@ -53,6 +66,11 @@ class DataOptions:
             atlas=None if self.atlas is None else parse_atlas(self.atlas),
             columns=parse_pairs("--column", self.column),
             min_quality=self.min_quality,
+            min_euler=self.min_euler,
+            id_pattern=self.id_pattern,
+            where=_parse_where(self.where),
+            source=self.source,
+            labels=_parse_labels(self.label),
             prefer=prefer,
             one_per_atlas=one_per_atlas,
         )
@@ -80,3 +98,22 @@ def parse_pairs(flag: str, pairs: list[str]) -> dict[str, str]:
         if "=" not in pair:
             raise InputError(f"{flag} takes KEY=VALUE; got {pair!r}.")
     return dict(pair.split("=", 1) for pair in pairs)
+
+
+def _parse_where(conditions: list[str]) -> dict[str, list[str]]:
+    where: dict[str, list[str]] = {}
+    for condition in conditions:
+        ((name, values),) = parse_pairs("--where", [condition]).items()
+        where.setdefault(name.strip(), []).extend(next(csv.reader([values])) or [""])
+    return where
+
+
+def _parse_labels(statements: list[str]) -> "dict[PathLike, dict[str, str]]":
+    labels: dict[PathLike, dict[str, str]] = {}
+    for statement in statements:
+        if not (parts := re.fullmatch(r"(.+):(\w+)=(.*)", statement)):
+            raise InputError(
+                f"--label takes PATH:ROLE=VALUE, such as visit2.csv:session=02; got {statement!r}."
+            )
+        labels.setdefault(parts[1], {})[parts[2]] = parts[3]
+    return labels

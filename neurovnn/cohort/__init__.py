@@ -1,11 +1,20 @@
 """The `Cohort`, its checks, scan identity and the simulator. Nothing here reads a file."""
 
+from neurovnn.cohort._ages import (
+    BASELINE_AGE,
+    is_age_unit,
+    name_words,
+    tidy_ages,
+    unit_in_name,
+    unit_in_prose,
+)
 from neurovnn.cohort._cells import (
     MISSING_CODE,
     as_label,
     as_millimetres,
     as_number,
     clean,
+    name_key,
     typed_column,
 )
 from neurovnn.cohort._cohort import Cohort
@@ -22,16 +31,18 @@ from neurovnn.cohort._controls import (
 )
 from neurovnn.cohort._covariates import (
     ID_ROLES,
+    age_columns,
     check_columns,
-    is_age_unit,
-    name_key,
     role_candidates,
     tidy,
     tidy_labels,
 )
+from neurovnn.cohort._diagnoses import diagnosis_columns, word_diagnoses
 from neurovnn.cohort._fingerprints import fingerprints, note_copies
 from neurovnn.cohort._ids import (
     LONGITUDINAL,
+    before_realignment,
+    is_cat12_average,
     pair_loosely,
     person_of,
     scan_names,
@@ -50,23 +61,38 @@ from neurovnn.cohort._screen import (
 )
 from neurovnn.cohort._simulate import PATIENT_EFFECT, planted_thinning, simulate_cohort
 from neurovnn.cohort._stack import stack
+from neurovnn.cohort._visits import (
+    add_elapsed,
+    ages_by_session,
+    elapsed_years,
+    is_later,
+    names_a_session,
+    session_in_name,
+)
 
 __all__ = [
+    "BASELINE_AGE",
     "ID_ROLES",
     "LONGITUDINAL",
     "MISSING_CODE",
     "PATIENT_EFFECT",
     "Cohort",
     "Label",
+    "add_elapsed",
+    "age_columns",
+    "ages_by_session",
     "as_label",
     "as_millimetres",
     "as_number",
+    "before_realignment",
     "check_both_hemispheres",
     "check_cohort",
     "check_columns",
     "check_same_scans",
     "clean",
     "combine",
+    "diagnosis_columns",
+    "elapsed_years",
     "evident_control_label",
     "find_control_label",
     "fingerprints",
@@ -75,8 +101,12 @@ __all__ = [
     "in_group",
     "is_age_unit",
     "is_before_12_7",
+    "is_cat12_average",
+    "is_later",
     "missing_hemisphere",
     "name_key",
+    "name_words",
+    "names_a_session",
     "note_copies",
     "other_measure",
     "pair_loosely",
@@ -87,14 +117,19 @@ __all__ = [
     "role_candidates",
     "scan_names",
     "select_controls",
+    "session_in_name",
     "session_key",
     "session_of",
     "simulate_cohort",
     "stack",
     "tell_left_out",
     "tidy",
+    "tidy_ages",
     "tidy_labels",
     "typed_column",
+    "unit_in_name",
+    "unit_in_prose",
     "warn_of_pipeline_change",
     "why_unmatched",
+    "word_diagnoses",
 ]

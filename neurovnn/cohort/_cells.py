@@ -8,6 +8,8 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
+from neurovnn.atlas import words_of
+
 MISSING_CODE = -9999
 # "None" is left out: it is a diagnosis.
 _MISSING = frozenset(
@@ -24,6 +26,12 @@ _GROUPED = re.compile(
     r"(?![+-]?\d+[.,]\d+$)[+-]?\d{1,3}(?P<mark>[,. '])\d{3}((?P=mark)\d{3})*((?!(?P=mark))[.,]\d+)?"
 )
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+def name_key(name: object) -> str:
+    """A name without case, punctuation, or a legend as in "Sex (1=m, 2=f)"."""
+    text = str(name)
+    return "".join(words_of(text.partition("(")[0] if "=" in text.partition("(")[2] else text))
 
 
 def clean(cell: str) -> str:

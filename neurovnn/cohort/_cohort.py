@@ -22,6 +22,7 @@ from neurovnn.cohort._frames import (
 )
 from neurovnn.cohort._pairing import Pairing
 from neurovnn.cohort._screen import in_atlas_order, screen
+from neurovnn.cohort._symmetry import note_asymmetry
 from neurovnn.exceptions import InputError
 
 
@@ -163,6 +164,7 @@ class Cohort:
         self.excluded = pd.DataFrame({"scan": list(index[~kept]), "reason": list(reasons.values())})
         self.excluded_participants = people[~kept]
         self.unscanned = []
+        note_asymmetry(thickness, atlas, notices)
         if "age" in covariates:
             notices.add_listing(
                 index[kept & people["age"].isna().to_numpy()],
@@ -261,7 +263,8 @@ class Cohort:
         index = self.thickness.index
         keep = as_mask(mask, index)
         part = self._copy_with(self.thickness[keep], self.participants[keep], _pairing=None)
-        part.notices = Notices.without(self.notices, {*index[~keep], *self.excluded["scan"]})
+        absent = {*index[~keep], *self.excluded["scan"], *self.unscanned}
+        part.notices = Notices.without(self.notices, absent)
         part.excluded = self.excluded.iloc[:0]
         part.excluded_participants = self.excluded_participants.iloc[:0]
         part.unscanned = []

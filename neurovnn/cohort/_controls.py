@@ -1,19 +1,14 @@
 """Which scans a fit, a calibration or a transfer may learn from."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
 from neurovnn._messages import counted, some, warn
 from neurovnn.cohort._cohort import Cohort
+from neurovnn.cohort._diagnoses import CONTROL_WORDS, diagnosis_columns, word_diagnoses
 from neurovnn.exceptions import DataWarning, InputError
 
 Label = str | int | float
-
-_CONTROL_WORDS = re.compile(
-    r"(healthy[ _-]?|normal[ _-]?)?controls?|healthy|hc|cn|nc|ctrl|ctl|td|tdc", re.IGNORECASE
-)
 
 
 def check_cohort(name: str, cohort: object) -> None:
@@ -33,7 +28,7 @@ def group_labels(people: pd.DataFrame) -> list[str]:
 
 def evident_control_label(people: pd.DataFrame) -> str | None:
     """The one group whose name says that it is the controls, if there is one."""
-    named = [label for label in group_labels(people) if _CONTROL_WORDS.fullmatch(label)]
+    named = [label for label in group_labels(people) if CONTROL_WORDS.fullmatch(label)]
     return named[0] if len(named) == 1 else None
 
 
@@ -45,7 +40,8 @@ def find_control_label(people: pd.DataFrame, controls: Label | None) -> str | No
         if evident is None and len(labels) > 1:
             raise InputError(
                 f"There are several groups: {some(labels, 10)}. Name the controls with "
-                "--controls LABEL (controls= in Python)."
+                "--controls LABEL (controls= in Python). If these are no diagnoses and everyone is "
+                "healthy, give --column group= with no name."
             )
         return evident or next(iter(labels), None)
     if not isinstance(controls, str | int | float | np.number):
@@ -76,8 +72,9 @@ def select_controls(
     people = cohort.participants
     label = find_control_label(people, controls)
     keep = in_group(people, label)
-    if label is None:
-        _warn_of_unnamed_groups(people, purpose)
+    if columns := diagnosis_columns(people[keep]):
+        used = "Everyone is" if label is None else f"All of the group {label!r} are"
+        warn(f"{used} used for {purpose}, but {word_diagnoses(columns)}", DataWarning)
     if label is not None and controls is None:
         if label != evident_control_label(people):
             warn(
@@ -102,19 +99,6 @@ def select_controls(
         tell_left_out(people.index[keep & ~aged], "no usable age", purpose)
         keep = keep & aged
     return cohort.subset(keep)
-
-
-def _warn_of_unnamed_groups(people: pd.DataFrame, purpose: str) -> None:
-    for name, column in people.select_dtypes(exclude="number").items():
-        labels = sorted(column.dropna().astype(str).unique())
-        mixed = len({bool(_CONTROL_WORDS.fullmatch(label)) for label in labels}) > 1
-        if mixed and name not in ("participant_id", "site"):
-            warn(
-                f"Everyone is used for {purpose}, but the column {name!r} looks like groups: "
-                f"{some(labels)}. To leave patients out, give --column group={name} (columns= in "
-                "Python).",
-                DataWarning,
-            )
 
 
 def tell_left_out(scans: pd.Index, reason: str, purpose: str) -> None:

@@ -1,50 +1,43 @@
 """Finding the age, sex, site, group and session among a table's columns, and tidying them."""
 
-import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from neurovnn._messages import Notices, counted, some
-from neurovnn.atlas import words_of
-from neurovnn.cohort._cells import MISSING_CODE, as_label, as_number
+from neurovnn._messages import Notices, some
+from neurovnn.cohort._ages import BASELINE_AGE, MAX_AGE, age_kind, tidy_ages
+from neurovnn.cohort._cells import MISSING_CODE, as_label, name_key
+from neurovnn.cohort._ids import session_key
+from neurovnn.cohort._visits import is_later
 from neurovnn.exceptions import InputError
 
-MAX_AGE = 120
 # In order of preference, without case or punctuation.
 _SPELLINGS = {
-    "scan": "scan scanid image imageid imagename filename names",
+    "scan": "scan scanid image imageid imagename filename names fsid",
     "participant_id": "participantid subjectid subjid subid participant subject subj sub id "
-    "patientid patient ptid eid srcsubjectid subjects",
+    "patientid patient ptid eid srcsubjectid subjects fsidbase",
     "age": "age ageyears ageyear ageyrs ageyr agey ageinyears ageatscan scanage agescan ageatmri "
     "ageinyrs agemri mriage ageatscanyears ageatscanyrs ageatmriyears ageatvisit ageatscanmonths "
     "agemonths ageinmonths agemo ageweeks agedays ageindays interviewage",
     "sex": "sex gender ptgender sexatbirth biologicalsex sexid mf sexmf gendermf",
     "site": "site siteid sitename scansite centre center scanner",
     "group": "group diagnosis dx dxgroup researchgroup",
-    "session": "session sessionid ses visit visitid timepoint viscode wave",
+    "session": "session sessionid ses visit visitid timepoint viscode wave "
+    "eventname redcapeventname eventid viscode2 visitcode visitname visitlabel visitnumber visitno "
+    "visitnum sessionlabel sessionname sessionnumber sesid tp",
 }
 ROLES = tuple(_SPELLINGS)
 ID_ROLES = ("scan", "participant_id")
 LABEL_ROLES = ("sex", "site", "group", "session")
-_PER_YEAR = {"y": 1, "m": 12, "w": 365.25 / 7, "d": 365.25}
-_UNIT = r"(y(?:ears?|rs?|o)?|m(?:onths?|os?)?|w(?:eeks?|ks?)?|d(?:ays?)?)"
-_AGE = re.compile(rf"(>=?|≥)?\s*([\d.,]+)\s*(\+)?\s*{_UNIT}?(?: old)?", re.IGNORECASE)
 _SEXES = {
     **dict.fromkeys(("f", "female", "woman", "women", "girl", "w"), "female"),
     **dict.fromkeys(("m", "male", "man", "men", "boy"), "male"),
     **dict.fromkeys(("o", "other", "intersex", "nonbinary", "non-binary"), "other"),
     **dict.fromkeys(("u", "unknown", "missing", "none")),
 }
-
-
-def name_key(name: object) -> str:
-    """A name without case, punctuation, or a legend as in "Sex (1=m, 2=f)"."""
-    text = str(name)
-    return "".join(words_of(text.partition("(")[0] if "=" in text.partition("(")[2] else text))
 
 
 def check_columns(columns: Mapping[str, str] | None) -> dict[str, str]:
@@ -57,20 +50,65 @@ def check_columns(columns: Mapping[str, str] | None) -> dict[str, str]:
 
 
 def role_candidates(header: Sequence[object], columns: Mapping[str, str]) -> dict[str, list[int]]:
-    """For each role, the columns that could fill it, best first."""
-    keys = [name_key(name) for name in header]
+    """For each role, the columns that could fill it, best first. An empty name means none."""
+    places = defaultdict(list)
+    for at, name in enumerate(header):
+        places[name_key(name)].append(at)
     claimed = {name_key(name) for name in columns.values()}
     found = {}
     for role, spellings in _SPELLINGS.items():
-        wanted = [key for key in spellings.split() if key not in claimed]
+        known = spellings.split()
+        if role == "age":
+            ages = [key for key in places if key not in known and age_kind(key)]
+            known += sorted(ages, key=lambda key: age_kind(key) == "baseline")
+        wanted = [key for key in known if key not in claimed]
+        if columns.get(role) == "":
+            continue
         # Ids and sessions join tables, which may each name them in their own way.
         if role in columns and (
-            name_key(columns[role]) in keys or role not in (*ID_ROLES, "session")
+            name_key(columns[role]) in places or role not in (*ID_ROLES, "session")
         ):
             wanted = [name_key(columns[role])]
-        if positions := [at for want in wanted for at, key in enumerate(keys) if key == want]:
+        if positions := [at for want in wanted for at in places.get(want, [])]:
             found[role] = positions
     return found
+
+
+def age_columns(table: pd.DataFrame, roles: Mapping[str, Sequence[int]]) -> list[int]:
+    """The column that holds the age at the scan, and then those that might instead."""
+    kinds = {at: age_kind(name_key(table.columns[at])) for at in roles["age"]}
+    best, *others = kinds
+    others = [at for at in others if kinds[at] != "baseline"]
+    if kinds[best] == "unsaid":
+        n_ages = table.iloc[:, best].nunique()
+        for at in others:
+            is_by_visit = "session" in roles or table.iloc[:, at].nunique() > n_ages
+            if kinds[at] == "visit" or (kinds[at] == "scan" and is_by_visit):
+                return [at, best, *(other for other in others if other != at)]
+    return [best, *others]
+
+
+def _tidy_age(
+    table: pd.DataFrame,
+    roles: Mapping[str, Sequence[int]],
+    source: str,
+    notices: Notices,
+    unit: str | None,
+) -> dict[object, pd.Series]:
+    best, *others = roles["age"]
+    name = table.columns[best]
+    ages = tidy_ages(table.iloc[:, best], f"{source}, column {name}", notices, unit)
+    if age_kind(name_key(name)) == "baseline":
+        return {"age": ages, BASELINE_AGE: ages}
+    if others and "session" in roles and name_key(table.columns[others[0]]) == "age":
+        # The plain age beside a visit's still holds for a first visit that has none.
+        keys = [session_key(as_label(cell)) for cell in table.iloc[:, roles["session"][0]]]
+        known = set(filter(None, keys))
+        is_first = np.array([not is_later(key, known, known) for key in keys], dtype=bool)
+        plain = pd.to_numeric(table.iloc[:, others[0]], errors="coerce")
+        if (plain - ages).abs().min() < 1:  # Otherwise it is in another unit.
+            ages = ages.fillna(plain.where(is_first & plain.between(1, MAX_AGE)))
+    return {"age": ages}
 
 
 def tidy(
@@ -82,24 +120,27 @@ def tidy(
 ) -> pd.DataFrame:
     """Give the best candidate for each role that role's name and form; keep the other columns."""
     tidied: dict[object, pd.Series] = {}
+    if "age" in roles:
+        roles = {**roles, "age": age_columns(table, roles)}
     for role, (best, *others) in roles.items():
         name, cells = table.columns[best], table.iloc[:, best]
         rivals = [at for at in others if not table.iloc[:, at].equals(cells)]
         if any(name_key(table.columns[at]) == name_key(name) for at in rivals):
             raise InputError(f"{source} has two different columns named {name}. Keep one.")
+        if role == "age" and age_kind(name_key(name)) == "visit":
+            rivals = [at for at in rivals if name_key(table.columns[at]) != "age"]
         if rivals and role not in ID_ROLES and (role == "age" or name != role):
             notices.add(
                 f"{source}: took {name} as the {role}, not {some(table.columns[rivals])}. "
                 f"Choose another with --column {role}=NAME."
             )
         if role == "age":
-            tidied[role] = tidy_ages(cells, f"{source}, column {name}", notices, age_unit)
+            tidied |= _tidy_age(table, roles, source, notices, age_unit)
         else:
             tidied[role] = tidy_labels(cells, role)
     used = {positions[0] for positions in roles.values()}
     coded = []
-    for at, name in enumerate(table.columns):
-        cells = table.iloc[:, at]
+    for at, (name, cells) in enumerate(table.items()):
         is_coded = cells.isin([MISSING_CODE, str(MISSING_CODE), f"{MISSING_CODE}.0"])
         if is_coded.any():
             coded.append(name)
@@ -120,65 +161,6 @@ def tidy_labels(cells: pd.Series, role: str) -> pd.Series:
     missing = (None, str(MISSING_CODE))
     values = [np.nan if label in missing else label for label in labels]
     return pd.Series(values, index=cells.index, dtype=object)
-
-
-def tidy_ages(cells: pd.Series, place: str, notices: Notices, unit: str | None) -> pd.Series:
-    default = _unit_of(str(cells.name), unit, place)
-    ages = np.full(len(cells), np.nan)
-    capped, unreadable = [], []
-    for row, cell in enumerate(cells):
-        text = as_label(cell) or ""
-        if default == "d" and re.fullmatch(r"[1-9]\d?[.,]\d{3}", str(cell).strip()):
-            raise InputError(f"{place}: {cell} days is ambiguous. Write no thousands separators.")
-        if (number := as_number(text)) is not None:
-            ages[row] = np.nan if number == MISSING_CODE else number / _PER_YEAR[default]
-        elif (parts := _AGE.fullmatch(text)) and (number := as_number(parts[2])) is not None:
-            ages[row] = number / _PER_YEAR[(parts[4] or default)[0].lower()]
-            capped += [text] * bool(parts[1] or parts[3])
-        else:
-            unreadable.append(text)
-    impossible = (ages <= 0) | (ages > MAX_AGE)
-    bad = unreadable + [str(cell) for cell in cells[impossible]]
-    ages[impossible] = np.nan
-    if len(bad) > np.isfinite(ages).sum():
-        raise InputError(
-            f"{place}: {some(dict.fromkeys(bad), 3)} cannot be ages in years. Give each age as one "
-            "number. For months, weeks or days, name the column age_months, age_weeks or "
-            "age_days, or set Units in the table's .json file."
-        )
-    if bad:
-        notices.add(
-            f"{place}: {counted(len(bad), 'value')} cannot be an age in years and "
-            f"counted as unknown: {some(dict.fromkeys(bad))}."
-        )
-    if capped:
-        notices.add(
-            f"{place}: {counted(len(capped), 'capped age')} ({some(dict.fromkeys(capped))}) taken "
-            "at the cap. The true ages may be higher, and their gaps then too large."
-        )
-    if default != "y":
-        long_name = {"m": "months", "w": "weeks", "d": "days"}[default]
-        notices.add(f"{place}: ages were converted from {long_name} to years.")
-    return pd.Series(ages, index=cells.index)
-
-
-def _unit_of(name: str, stated: str | None, place: str) -> str:
-    """The first letter of the unit that the sidecar or else the column's name gives."""
-    if stated:
-        if not (unit := re.fullmatch(rf"{_UNIT}(?: old)?|\({_UNIT}\)", stated.strip().lower())):
-            raise InputError(
-                f"{place}: the .json file gives the Units as {stated!r}. "
-                "Use year, month, week or day."
-            )
-        return (unit[1] or unit[2])[0]
-    # The NIMH Data Archive defines interview_age in months.
-    key = name_key(name).replace("interviewage", "months")
-    named = re.search(r"months?|mos?$|weeks|days", key)
-    return named[0][0] if named else "y"
-
-
-def is_age_unit(cell: str) -> bool:
-    return re.fullmatch(_UNIT, name_key(cell)) is not None
 
 
 def unify_case(labels: pd.Series, notices: Notices) -> pd.Series:

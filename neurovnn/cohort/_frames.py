@@ -8,18 +8,19 @@ from numpy.typing import ArrayLike
 
 from neurovnn._messages import Notices, some
 from neurovnn.atlas import Atlas, Match, match_regions
+from neurovnn.cohort._ages import tidy_ages
 from neurovnn.cohort._cells import as_millimetres
 from neurovnn.cohort._covariates import (
     LABEL_ROLES,
     ROLES,
     role_candidates,
     tidy,
-    tidy_ages,
     tidy_labels,
     unify_case,
 )
 from neurovnn.cohort._ids import person_of, session_of
 from neurovnn.cohort._screen import check_both_hemispheres, screen, why_unmatched
+from neurovnn.cohort._visits import add_elapsed
 from neurovnn.exceptions import InputError
 
 
@@ -92,7 +93,9 @@ def covariates_of(
         del roles["scan"]
     if isinstance(index, pd.MultiIndex) and "participant_id" not in roles:
         raise InputError("With a MultiIndex, one level or column must be named participant_id.")
-    return tidy(table, roles, "participants", notices)
+    table = tidy(table, roles, "participants", notices)
+    people = [person_of(str(name)) for name in table.get("participant_id", index).tolist()]
+    return add_elapsed(table, people, "participants", notices)
 
 
 def completed(covariates: pd.DataFrame, notices: Notices) -> pd.DataFrame:

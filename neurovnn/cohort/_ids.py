@@ -11,6 +11,8 @@ _TOOL_FOLDERS = {"", ".", "label", "report", "stats", "surf", "mri", "anat"}
 _SUBJECT = re.compile(r"(?:^|[_/.])[mr]{0,2}(sub-[a-z0-9+]+)(?=$|[/.]|_[a-z])", re.IGNORECASE)
 _SESSION = re.compile(r"(?:^|[_/])(ses-[a-z0-9+]+)(?=$|[_/.])", re.IGNORECASE)
 _BIDS_TAIL = re.compile(r"(?<=[^/])_((ses|run|acq|ce|rec|echo|part|space|desc)-|T1w$)")
+_AVERAGE = re.compile(r"(?:^|/|_(?=avg_r?sub-))[mr]{0,2}avg_(?=[^/]+$)")
+_REALIGNED = re.compile(r"(?<![^/])m?r(?=[^/]+$)")
 LONGITUDINAL = ".long."
 
 
@@ -70,11 +72,28 @@ def session_of(scan: str) -> str | None:
 
 
 def session_key(session: object) -> str | None:
-    """What `ses-01`, `01` and 1 have in common."""
+    """What `ses-01`, `01` and 1 have in common, or `year_1` and `Year1`, or `bl` and `M00`."""
     if not isinstance(session, str):
         return None
-    label = session.casefold().removeprefix("ses-")
-    return (label.lstrip("0") or "0") if label.isdecimal() else label
+    return _session_key(session)
+
+
+@lru_cache(maxsize=2**12)
+def _session_key(session: str) -> str:
+    label = re.sub(r"^ses(sion)?(-|[ _]?(?=\d))", "", session.casefold())
+    label = re.sub(r"(?<!\d)[ _-]|[ _-](?!\d)", "", label)
+    label = re.sub(r"(?<![\d.])0+(?=\d)", "", label)
+    return "baseline" if label in ("bl", "m0") else label
+
+
+def is_cat12_average(scan: str) -> bool:
+    """Whether this is the mean of a person's visits, which CAT12 processes beside them."""
+    return _AVERAGE.search(scan) is not None
+
+
+def before_realignment(scan: str) -> str:
+    """The name without the "r" or "mr" that CAT12 puts before a visit, or what looks like it."""
+    return _REALIGNED.sub("", scan)
 
 
 def pair_loosely(ours: Collection[str], theirs: Collection[str]) -> dict[str, str]:

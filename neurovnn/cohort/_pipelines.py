@@ -52,16 +52,16 @@ def pipelines_of(cohort: Cohort) -> tuple[str, ...]:
     >>> pipelines_of(cohort)
     ('CAT12 12.9',)
     """
-    names = ["pipeline", *(f"{name.lower()}_version" for name in _KNOWN)]
+    names = ["pipeline", "pipeline_version", "cat12_version"]
     stated = cohort.participants.reindex(columns=names).drop_duplicates()
     return tuple(sorted({text for _, row in stated.iterrows() if (text := _described(row))}))
 
 
 def _described(row: pd.Series) -> str:
-    versions = {name: as_label(row[f"{name.lower()}_version"]) for name in _KNOWN}
-    implied = next((name for name, version in versions.items() if version), "")
-    name, version = _split(as_label(row["pipeline"]) or implied)
-    version = next(iter((versions.get(name) or version).split()), "")
+    of_cat12 = as_label(row["cat12_version"])
+    name, version = _split(as_label(row["pipeline"]) or ("CAT12" if of_cat12 else ""))
+    version = (name == "CAT12" and of_cat12) or as_label(row["pipeline_version"]) or version
+    version = version.partition(" ")[0] if name else ""
     if name == "CAT12" and re.fullmatch(r"\d{3,4}", version):
         version = f"r{version}"
     return f"{name} {version}".strip()

@@ -11,8 +11,10 @@ from neurovnn._messages import Notices, track
 from neurovnn.atlas import Atlas
 from neurovnn.cohort import (
     LONGITUDINAL,
+    before_realignment,
     check_both_hemispheres,
     combine,
+    is_cat12_average,
     missing_hemisphere,
     person_of,
     scan_names,
@@ -21,6 +23,7 @@ from neurovnn.cohort import (
 )
 from neurovnn.exceptions import InputError
 from neurovnn.io._found import Block, Found
+from neurovnn.io._labels import PathLabels
 from neurovnn.io.formats import read_report, report_beside
 from neurovnn.io.tables import Scans
 
@@ -33,13 +36,21 @@ class Assembly:
     values: np.ndarray
     covariates: list[pd.DataFrame]
     faults: dict[int, str]
+    superseded: dict[int, str]
+    """The by-products of longitudinal pipelines, which are no visits."""
 
 
-def name_scans(found: Found) -> None:
-    """Replace paths by scan names throughout, and add the session where an id has several."""
+def name_scans(found: Found, labels: PathLabels, manifest: str | None) -> dict[str, dict[str, str]]:
+    """Replace paths by scan names throughout, and add the session where an id has several.
+
+    Returns what the user has said of each scan's path.
+    """
     files = [block for block in found.blocks if block.covariates is None]
+    of_all = labels.of(manifest) if manifest else {}
+    of_path = {failure.scan: of_all | labels.of(failure.scan) for failure in found.failures}
+    of_path |= {b.scans[0]: of_all | labels.of(b.source, b.scans[0]) for b in files}
     paths = list(dict.fromkeys([b.scans[0] for b in files] + [f.scan for f in found.failures]))
-    names = dict(zip(paths, scan_names(paths), strict=True))
+    names = _names_by_session({path: of_path[path].get("session") for path in paths})
     for block in files:
         block.scans = [names[block.scans[0]]]
     for failure in found.failures:
@@ -56,6 +67,9 @@ def name_scans(found: Found) -> None:
                     f"{block.source} has no id column, so it cannot be joined to other files. "
                     "Add one, or name it with --column participant_id=NAME."
                 )
+    of_table = [of_all | labels.of_table(block.source) for block in tables]
+    for block, own in zip(tables, of_table, strict=True):
+        _add_session(block, own.pop("named_session", None), own.get("session"))
     visits = defaultdict(set)
     for block in tables:
         for scan, session in zip(block.scans, _column(block, "session"), strict=True):
@@ -69,6 +83,41 @@ def name_scans(found: Found) -> None:
                 else f"{scan}_ses-{spelling.setdefault(session_key(session), _bare(session))}"
                 for scan, session in zip(block.scans, _column(block, "session"), strict=True)
             ]
+    of_scan = {names[path]: own for path, own in of_path.items() if own}
+    for block, own in zip(tables, of_table, strict=True):
+        for scan in block.scans if own else ():
+            earlier = of_scan.get(scan, {})
+            if role := next(
+                (role for role in own if earlier.get(role, own[role]) != own[role]), ""
+            ):
+                raise InputError(
+                    f"{scan} is in two files, whose {role} is {earlier[role]} and {own[role]}. If "
+                    "these are two people, give them different ids; if two visits, two sessions."
+                )
+            of_scan[scan] = earlier | own
+    return of_scan
+
+
+def _names_by_session(sessions: dict[str, str | None]) -> dict[str, str]:
+    """Each path's scan name. Stated sessions tell namesakes apart, so that folders need not."""
+    names = {}
+    for session in set(sessions.values()):
+        paths = [path for path, own in sessions.items() if own == session]
+        names.update(zip(paths, scan_names(paths), strict=True))
+    if len({(name, sessions[path]) for path, name in names.items()}) == len(set(names.values())):
+        return names
+    return {
+        path: f"{name}_ses-{_bare(session)}" if (session := sessions[path]) else name
+        for path, name in names.items()
+    }
+
+
+def _add_session(block: Block, named: str | None, stated: str | None) -> None:
+    """Give a table's rows the session of its path, where they have none of their own."""
+    if block.covariates is not None and (session := stated or named):
+        own = zip(_column(block, "session"), map(session_of, block.scans), strict=True)
+        cells = [cell or of_name or session for cell, of_name in own]
+        block.covariates = block.covariates.assign(session=cells)
 
 
 def _bare(session: str) -> str:
@@ -139,15 +188,15 @@ def assemble(
         sides = [side for side, counts in seen.items() if counts[row]]
         absent = missing_hemisphere(sides[0]) if sides else f"no {atlas.name} thickness was found"
         faults.setdefault(row, reasons.get(names[row], absent))
-    faults.update(_superseded(rows))
     if facts := {rows[scan]: known for scan, known in found.facts.items() if scan in rows}:
         frames.append(pd.DataFrame(list(facts.values()), index=list(facts)))
+    realigned = _realigned(names)
     scans = Scans(
         names,
-        [person_of(people.get(scan, scan)) for scan in names],
+        [person_of(people.get(scan) or realigned.get(scan, scan)) for scan in names],
         [sessions.get(scan) or session_of(scan) for scan in names],
     )
-    return Assembly(scans, values, frames, faults)
+    return Assembly(scans, values, frames, faults, _superseded(rows, realigned))
 
 
 def _merge(
@@ -163,12 +212,35 @@ def _merge(
         np.add.at(seen[side], at, 1)
 
 
-def _superseded(rows: dict[str, int]) -> dict[int, str]:
-    """FreeSurfer's longitudinal stream leaves its template and first passes beside the results."""
+def _realigned(names: list[str]) -> dict[str, str]:
+    """The visits that CAT12 has realigned, and their images' names. An id may start with r too."""
+    visits = {name: before_realignment(name) for name in names if not is_cat12_average(name)}
+    averaged = {name.rpartition("avg_")[2] for name in names if name not in visits}
+    is_longitudinal = not averaged.isdisjoint(
+        plain.rpartition("/")[2] for name, plain in visits.items() if plain != name
+    )
     return {
-        rows[earlier]: f"superseded by the longitudinal result {scan}"
+        name: plain
+        for name, plain in visits.items()
+        if plain != name and (is_longitudinal or plain.startswith("sub-"))
+    }
+
+
+def _superseded(rows: dict[str, int], realigned: dict[str, str]) -> dict[int, str]:
+    """Longitudinal pipelines leave their templates and first passes beside the results."""
+    earlier = [
+        (name, scan)
         for scan in rows
         if LONGITUDINAL in scan
-        for earlier in scan.split(LONGITUDINAL, 1)
-        if earlier in rows
+        for name in scan.split(LONGITUDINAL, 1)
+    ]
+    earlier += [(name, scan) for scan, name in realigned.items()]
+    reasons = {
+        rows[name]: f"superseded by the longitudinal result {scan}"
+        for name, scan in earlier
+        if name in rows
     }
+    averages = [row for scan, row in rows.items() if is_cat12_average(scan)]
+    if len(averages) < len(rows):  # Averages alone were chosen on purpose.
+        reasons |= dict.fromkeys(averages, "CAT12's average of a person's visits, not a visit")
+    return reasons

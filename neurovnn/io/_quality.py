@@ -1,11 +1,19 @@
-"""The cut-off on image quality."""
+"""The cut-offs on CAT12's image quality and FreeSurfer's Euler number."""
+
+import re
 
 import pandas as pd
 
 from neurovnn._messages import check_number
+from neurovnn.cohort import name_words
 from neurovnn.exceptions import InputError
 
 _WORST_MARK = 6
+_EULER = re.compile(
+    r"(?:avg|average|mean)?(?P<side>lh|rh|left|right|l|r|total|sum)?(?:orig|nofix)*"
+    r"(?P<what>euler(?:number|num|no|index|characteristic)?|(?:surface)?holes)(?:orig|nofix)*"
+    r"(?P<last>lh|rh|left|right|l|r|total|sum)?(?:avg|average|mean)?"
+)
 
 
 def check_min_quality(min_quality: float | None) -> None:
@@ -23,10 +31,49 @@ def apply_min_quality(covariates: pd.DataFrame, minimum: float, faults: dict[int
     if ratings is None or ratings.dtype.kind not in "if" or ratings.isna().all():
         raise InputError(
             "A quality cut-off needs CAT12's cat_*.xml reports, or an image_quality column in per "
-            "cent, and there is neither. Give the report folder with the data."
+            "cent, and there is neither. Give the report folder with the data. For FreeSurfer, "
+            "use --min-euler (min_euler= in Python)."
         )
     for row, rating in enumerate(ratings):
         if pd.isna(rating):
             faults.setdefault(row, "no image quality rating to hold against the cut-off")
         elif round(rating, 6) < minimum:
             faults.setdefault(row, f"image quality {rating:.1f} % is below {minimum:g} %")
+
+
+def check_min_euler(min_euler: float | None) -> None:
+    if min_euler is not None:
+        # A sound surface has 2, and each defect takes 2 away.
+        check_number("min_euler", min_euler, -100_000, 2)
+
+
+def apply_min_euler(covariates: pd.DataFrame, minimum: float, faults: dict[int, str]) -> None:
+    numbers = _euler_numbers(covariates)
+    if numbers is None or numbers.isna().all():
+        raise InputError(
+            "A cut-off on the Euler number needs FreeSurfer's stats/aseg.stats files, or a column "
+            "euler_number, lh_euler and rh_euler, or SurfaceHoles, and there is none."
+        )
+    for row, number in enumerate(numbers):
+        if pd.isna(number):
+            faults.setdefault(row, "no Euler number to hold against the cut-off")
+        elif number < minimum:
+            faults.setdefault(row, f"Euler number {number:g} is below {minimum:g}")
+
+
+def _euler_numbers(covariates: pd.DataFrame) -> pd.Series | None:
+    """The mean of the two hemispheres, from whichever columns give it."""
+    sides: dict[str, pd.Series] = {}
+    for name, column in covariates.select_dtypes("number").items():
+        if found := _EULER.fullmatch("".join(name_words(name))):
+            side = (found["side"] or found["last"] or "both")[0]
+            if "holes" in found["what"]:
+                column = 2 - column * (2 if side in "lr" else 1)
+            elif side in "ts":
+                column = column / 2
+            side = side if side in "lr" else "both"
+            sides[side] = sides[side].fillna(column) if side in sides else column
+    if "l" in sides and "r" in sides:
+        mean = (sides["l"] + sides["r"]) / 2
+        return sides.get("both", mean).fillna(mean)
+    return sides.get("both")

@@ -1,5 +1,6 @@
 """Sets of files that are read together: the plain paths given, and each manifest's."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +14,9 @@ from neurovnn.atlas import Atlas
 from neurovnn.cohort import Cohort, as_label, check_columns, stack, tidy_labels
 from neurovnn.exceptions import InputError
 from neurovnn.io._fetch import check_files
+from neurovnn.io._identity import check_id_pattern
+from neurovnn.io._labels import PathLabels
+from neurovnn.io._where import check_where
 from neurovnn.io.formats import locate
 
 if TYPE_CHECKING:
@@ -34,9 +38,13 @@ class Source:
     columns: dict[str, str] = field(default_factory=dict)
     codes: dict[str, dict[str, str]] = field(default_factory=dict)
     overrides: Mapping[str, str] = field(default_factory=dict)
+    id_pattern: re.Pattern[str] | None = None
+    reads: str = "auto"
+    where: dict[str, list[str | None]] = field(default_factory=dict)
 
-    def override(self, columns: Mapping[str, str]) -> None:
-        """Take the user's columns. The manifest's codes do not describe another column."""
+    def override(self, columns: Mapping[str, str], id_pattern: re.Pattern[str] | None) -> None:
+        """Take the user's choices. The manifest's codes do not describe another column."""
+        self.id_pattern = id_pattern or self.id_pattern
         self.overrides = columns
         for role, name in columns.items():
             if self.columns.pop(role, role).casefold() != name.casefold():
@@ -75,6 +83,8 @@ class Source:
             # A gap in a column that exists stays unknown: it may hide a patient.
             if role not in covariates:
                 covariates[role] = tidy_labels(pd.Series(label, covariates.index), role)
+        if self.manifest.pipeline and "pipeline" not in covariates:
+            covariates["pipeline"] = self.manifest.pipeline
         if by_site:
             usual = covariates.get("group", stated)
             covariates["group"] = [
@@ -134,7 +144,9 @@ def _renamed(cohort: Cohort, prefixed: Callable[[str], str]) -> Cohort:
     return other
 
 
-def sources_of(paths: Sequence[Path], *, has_participants: bool) -> list[Source]:
+def sources_of(
+    paths: Sequence[Path], labels: PathLabels, *, has_participants: bool
+) -> list[Source]:
     """One source per manifest, and one for all other paths, in the order given."""
     sources: dict[str | None, Source] = {}
     for path in paths:
@@ -151,6 +163,8 @@ def sources_of(paths: Sequence[Path], *, has_participants: bool) -> list[Source]
             or not (has_participants and manifest.obtain and file.role == "participants")
         ]
         check_files(cohort, files)
+        for file in files:
+            labels.add(cohort.path_of(file), file.labels, is_the_users=False)
         sources[cohort.given] = Source(
             cohort.given,
             [cohort.path_of(file) for file in files if file.role == "thickness"],
@@ -159,6 +173,9 @@ def sources_of(paths: Sequence[Path], *, has_participants: bool) -> list[Source]
             cohort.atlases(),
             check_columns(manifest.columns),
             {str(role): codes for role, codes in manifest.codes.items()},
+            id_pattern=check_id_pattern(manifest.id_pattern),
+            reads=manifest.source,
+            where=check_where(manifest.where),
         )
     if None in sources:
         sources[None].name = some(sources[None].files, 3)

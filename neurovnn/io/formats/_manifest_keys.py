@@ -13,6 +13,7 @@ from neurovnn.exceptions import InputError
 from neurovnn.io import _bytes
 
 _Text = Annotated[str, Field(min_length=1)]
+_Value = str | bool | int | float
 _Label = Literal["sex", "site", "group"]
 
 
@@ -23,8 +24,16 @@ class _Keys(BaseModel):
 class File(_Keys):
     path: Annotated[str, Field(pattern=r"^[^\x00]+$")]
     role: Literal["thickness", "participants", "sessions"] = "thickness"
+    session: _Text | int | None = None
+    site: _Text | int | None = None
+    group: _Text | int | None = None
     url: Annotated[str, Field(pattern=r"^https?://[^/\s]+/\S+$")] | None = None
     sha256: Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$")] | None = None
+
+    @property
+    def labels(self) -> dict[str, str]:
+        stated = {"session": self.session, "site": self.site, "group": self.group}
+        return {role: str(label) for role, label in stated.items() if label is not None}
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -60,7 +69,10 @@ class Manifest(_Keys):
     atlas: _Text | tuple[_Text, _Text] | None = None
     other_atlases: list[_Text] = []
     id_prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9]*$")] = ""
-    columns: dict[str, _Text] = {}
+    id_pattern: _Text | None = None
+    source: Literal["auto", "tables", "surfaces"] = "auto"
+    where: dict[str, _Value | list[_Value]] = {}
+    columns: dict[str, str] = {}
     codes: dict[_Label, dict[str, str]] = {}
     defaults: dict[_Label, _Text] = {}
     group_by_site: dict[str, _Text] = {}

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from neurovnn.cohort import name_key, typed_column
+from neurovnn.cohort import name_key, typed_column, unit_in_name, unit_in_prose
 from neurovnn.exceptions import InputError
 from neurovnn.io import _bytes
 
 
 def sidecar_age_unit(path: Path, column: str) -> str | None:
-    """The Units in a BIDS sidecar. A sessions table may inherit the data set's."""
+    """The Units in a BIDS sidecar, or its prose. A sessions table may inherit the data set's."""
     sidecars = [path.with_name(Path(path.name.removesuffix(".gz")).stem + ".json")]
     if path.name.endswith("_sessions.tsv"):
         sidecars.append(path.absolute().parent.parent / "sessions.json")
@@ -25,16 +25,20 @@ def sidecar_age_unit(path: Path, column: str) -> str | None:
                 f"{sidecar}, which may give the unit of age, is not a JSON object ({error})."
             ) from error
         entry = entries.get(name_key(column))
-        for name, value in entry.items() if isinstance(entry, dict) else ():
-            if name.casefold() in ("units", "unit"):
-                return str(value)
+        entry = entry if isinstance(entry, dict) else {"description": entry}
+        said = {name.casefold(): str(value) for name, value in entry.items() if value}
+        if stated := said.get("units") or said.get("unit"):
+            return stated
+        prose = " ".join(said.get(name, "") for name in ("description", "longname"))
+        if not unit_in_name(column) and (unit := unit_in_prose(prose)):
+            return unit
     return None
 
 
 def named_roles(header: Sequence[str], columns: Mapping[str, str]) -> set[str]:
     """The roles whose column, as the user named it, is in this header."""
     keys = set(map(name_key, header))
-    return {role for role, name in columns.items() if name_key(name) in keys}
+    return {role for role, name in columns.items() if name and name_key(name) in keys}
 
 
 def without_ids(

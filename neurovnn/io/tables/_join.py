@@ -1,20 +1,15 @@
 """How the rows of participants and sessions tables are joined to scans."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from neurovnn._messages import Notices, counted, some
-from neurovnn.cohort import (
-    LONGITUDINAL,
-    pair_loosely,
-    person_of,
-    session_key,
-    session_of,
-)
+from neurovnn.cohort import LONGITUDINAL, before_realignment, elapsed_years, session_key, session_of
+from neurovnn.io.tables._scans import Scans, rows_by_scan
+from neurovnn.io.tables._visit_ages import AgeOrigins, settle_ages
 
 _AGES_AGREE_WITHIN = 0.051
 
@@ -27,36 +22,17 @@ class Sheet:
     ids: list[str]
     covariates: pd.DataFrame
 
+    def people(self, scans: Scans) -> list[str]:
+        """Whom each row is about."""
+        stated = self.covariates.get("participant_id", self.ids)
+        pairs = zip(stated, self.ids, strict=True)
+        return [scans.person_of(own if isinstance(own, str) else name) for own, name in pairs]
 
-@dataclass
-class Scans:
-    """What the thickness files say of each scan."""
-
-    ids: list[str]
-    people: list[str]
-    sessions: list[str | None]
-
-
-def _rows_by_scan(ids: Sequence[str], scans: Scans) -> tuple[list[list[int]], dict[str, str]]:
-    """The rows that bear each scan's own id or else its person's, and the ids paired loosely."""
-    by_id, by_person = defaultdict(list), defaultdict(list)
-    for row, name in enumerate(ids):
-        by_person[person := person_of(name)].append(row)
-        if name != person:
-            by_id[name].append(row)
-    loose = {}
-    if not by_person.keys() >= set(scans.people):
-        loose = pair_loosely({*scans.people, *scans.ids}, by_person.keys() - {""})
-    rows = []
-    for scan, person in zip(scans.ids, scans.people, strict=True):
-        names = (scan, scan.partition(LONGITUDINAL)[0], person, loose.get(person), loose.get(scan))
-        of_person = next((by_person[name] for name in names if name and name in by_person), [])
-        rows.append(by_id.get(scan) or of_person)
-    return rows, loose
-
-
-def n_known(ids: Sequence[str], scans: Scans) -> int:
-    return sum(map(bool, _rows_by_scan(ids, scans)[0]))
+    def listed(self, scans: Scans) -> list[tuple[str, bool]]:
+        """Each row's person, and whether any scan is theirs."""
+        people = self.people(scans)
+        scanned = {people[row] for rows in rows_by_scan(self.ids, scans)[0] for row in rows}
+        return [(person, person in scanned) for person in people]
 
 
 def join(
@@ -71,57 +47,77 @@ def join(
     has_session = np.array([key is not None for key in keys])
     of_visit = [frame[has_session[frame.index]] for frame in own]
     of_person = [frame[~has_session[frame.index]] for frame in own]
-    aged_by_visit = np.zeros(len(keys), dtype=bool)
+    origins = AgeOrigins(*np.zeros((2, len(keys)), dtype=bool), defaultdict(set))
+    for person, key in zip(scans.people, keys, strict=True):
+        origins.sessions[person].add(key)
+    for frame in own:
+        if "age" in frame:
+            origins.is_expected[frame.index] = True
+            origins.is_own[frame["age"].dropna().index] = True
     listed = np.zeros(len(keys), dtype=bool)
-    for frame in of_visit:
-        aged_by_visit[frame.index] |= "age" in frame
     for sheet in sheets:
-        table = sheet.covariates
-        stated = table.get("session", [None] * len(table))
-        visits = [
-            session_key(session_of(name) or session)
-            for name, session in zip(sheet.ids, stated, strict=True)
-        ]
-        rows_by_scan, loose = _rows_by_scan(sheet.ids, scans)
-        pairs: dict[bool, list[tuple[int, int]]] = {True: [], False: []}
-        for scan, rows in enumerate(rows_by_scan):
-            for row in rows:
-                is_dated = visits[row] is not None and keys[scan] is not None
-                aged_by_visit[scan] |= is_dated and "age" in table
-                if not is_dated or visits[row] == keys[scan]:
-                    pairs[is_dated].append((scan, row))
-                    listed[scan] = True
+        pairs = _pair_rows(sheet, scans, keys, origins, notices)
         for is_dated, frames in ((True, of_visit), (False, of_person)):
-            positions, rows_taken = np.array(pairs[is_dated], dtype=int).reshape(-1, 2).T
-            frames.append(table.iloc[rows_taken].set_axis(positions))
+            positions, rows = np.array(pairs[is_dated], dtype=int).reshape(-1, 2).T
+            frames.append(sheet.covariates.iloc[rows].set_axis(positions))
+            listed[positions] = True
+
+    conflicts: dict[object, list[int]] = defaultdict(list)
+    index, columns = pd.RangeIndex(len(keys)), {}
+    for name in dict.fromkeys(name for frame in of_visit for name in frame):
+        parts = [frame[name] for frame in (*of_visit, *of_person) if name in frame and len(frame)]
+        if len(parts) == 1 and parts[0].index.is_unique:  # Most columns have one source.
+            columns[name] = _narrowed(parts[0].reindex(index))
+            continue
+        specific, general = (_agreed(frames, name) for frames in (of_visit, of_person))
+        general = general[~general.index.isin(specific.index)]
+        known = pd.concat([part for part in (specific, general) if len(part)] or [general])
+        conflicts[name] = sorted(known.index[known.isna()])
+        columns[name] = _narrowed(known.reindex(index))
+    _note_conflicts(scans, conflicts, notices)
+    joined = settle_ages(pd.DataFrame(columns, index=index), scans, origins, notices)
+    if sheets:
+        notices.add_listing(
+            [scans.ids[scan] for scan in np.flatnonzero(~listed)],
+            "No row in the participants or sessions table for {count}: {names}.",
+        )
+        if "age" not in joined:
+            notices.add("No table has an age column. If one does, name it with --column age=NAME.")
+    return joined
+
+
+def _pair_rows(
+    sheet: Sheet, scans: Scans, keys: list[str | None], origins: AgeOrigins, notices: Notices
+) -> dict[bool, list[tuple[int, int]]]:
+    """Pairs of a scan and its row, by whether the row is about the scan's session."""
+    table = sheet.covariates
+    stated = table.get("session", [None] * len(table))
+    visits = [
+        session_key(session_of(name) or session)
+        for name, session in zip(sheet.ids, stated, strict=True)
+    ]
+    has_ages = "age" in table
+    is_aged = table["age"].notna().tolist() if has_ages else [False] * len(table)
+    origins.is_elapsed_added |= has_ages and elapsed_years(table, sheet.people(scans)) is not None
+    found, loose = rows_by_scan(sheet.ids, scans)
+    pairs: dict[bool, list[tuple[int, int]]] = {True: [], False: []}
+    for scan, (name, person, rows) in enumerate(zip(scans.ids, scans.people, found, strict=True)):
+        own_names = {name, name.partition(LONGITUDINAL)[0], before_realignment(name)} - {person}
+        for row in rows:
+            is_dated = visits[row] is not None and keys[scan] is not None
+            origins.sessions[person].add(visits[row])
+            origins.is_expected[scan] |= is_dated and has_ages
+            if not is_dated or visits[row] == keys[scan]:
+                pairs[is_dated].append((scan, row))
+                origins.is_own[scan] |= is_aged[row] and (is_dated or sheet.ids[row] in own_names)
+    if scans.pattern is None:  # A pattern leaves the zeros that a spreadsheet dropped.
         people = zip(scans.ids, scans.people, strict=True)
         notices.add_listing(
             {scan: f"{ours} as {loose[ours]}" for scan, ours in people if ours in loose},
             f"{sheet.source} spells ids differently: took {{names}}.",
             3,
         )
-
-    conflicts: dict[object, list[int]] = defaultdict(list)
-    joined = pd.DataFrame(index=range(len(keys)))
-    columns = {}
-    for name in dict.fromkeys(name for frame in of_visit for name in frame):
-        specific, general = (_agreed(frames, name) for frames in (of_visit, of_person))
-        general = general[~general.index.isin(specific.index)]
-        if name == "age":
-            general = general[~aged_by_visit[general.index]]
-            _note_shared_ages(general.dropna().index, scans, keys, notices)
-        known = pd.concat([part for part in (specific, general) if len(part)] or [general])
-        conflicts[name] = sorted(known.index[known.isna()])
-        columns[name] = _narrowed(known.reindex(joined.index))
-    _note_conflicts(scans, conflicts, notices)
-    if sheets:
-        notices.add_listing(
-            [scans.ids[scan] for scan in np.flatnonzero(~listed)],
-            "No row in the participants or sessions table for {count}: {names}.",
-        )
-        if "age" not in columns:
-            notices.add("No table has an age column. If one does, name it with --column age=NAME.")
-    return pd.DataFrame(columns, index=joined.index)
+    return pairs
 
 
 def _agreed(frames: list[pd.DataFrame], name: object) -> pd.Series:
@@ -143,20 +139,6 @@ def _agreed(frames: list[pd.DataFrame], name: object) -> pd.Series:
 def _narrowed(values: pd.Series) -> pd.Series:
     is_whole = values.dtype.kind == "f" and (values % 1 == 0).all() and values.abs().max() < 2**53
     return values.astype("int64") if is_whole else values.infer_objects()
-
-
-def _note_shared_ages(
-    positions: Sequence[int], scans: Scans, keys: list[str | None], notices: Notices
-) -> None:
-    visits = defaultdict(set)
-    for scan in positions:
-        visits[scans.people[scan]].add(keys[scan])
-    repeated = [scan for scan in positions if len(visits[scans.people[scan]]) > 1]
-    notices.add_listing(
-        {scans.ids[scan]: scans.people[scan] for scan in repeated},
-        "One age stands for several sessions of {names}. If time passed between them, give an age "
-        "per session with --sessions.",
-    )
 
 
 def _note_conflicts(scans: Scans, conflicts: dict[object, list[int]], notices: Notices) -> None:

@@ -8,18 +8,25 @@ from neurovnn._messages import Notices, some
 from neurovnn.atlas import match_regions
 from neurovnn.cohort import (
     ID_ROLES,
+    add_elapsed,
+    age_columns,
     is_age_unit,
+    names_a_session,
     person_of,
     role_candidates,
     session_of,
     tidy,
+    tidy_ages,
+    unit_in_name,
 )
 from neurovnn.exceptions import InputError
 from neurovnn.io._found import Found
 from neurovnn.io._walk import walk
 from neurovnn.io.tables._columns import covariate_frame, named_roles, sidecar_age_unit, without_ids
-from neurovnn.io.tables._ids import id_column, ids_in
-from neurovnn.io.tables._join import Scans, Sheet, n_known
+from neurovnn.io.tables._ids import Roles
+from neurovnn.io.tables._join import Sheet
+from neurovnn.io.tables._keys import key_column
+from neurovnn.io.tables._scans import Scans, n_known
 from neurovnn.io.tables._table import NoHeaderError, Table, read_tables
 
 
@@ -46,13 +53,19 @@ def read_sheets(path: Path, scans: Scans, found: Found, *, is_sessions: bool) ->
             raise InputError(f"{path} has no session column. Name it with --column session=NAME.")
         sheets = [Sheet(str(path), ids, table)]
     if related := [sheet for sheet in sheets if n_known(sheet.ids, scans)]:
-        return related
+        return [_with_elapsed(sheet, scans, found.notices) for sheet in related]
     theirs = some(sheets[0].ids, 3) or "an empty id column"
     raise UnrelatedTableError(
         f"{path} has no id in common with the thickness data. It has {theirs}; "
         f"the scans are {some(scans.ids, 3)}. Make the ids agree, or name the right column with "
-        "--column participant_id=NAME."
+        "--column participant_id=NAME. If a scan's name holds more than its id, give --id-pattern."
     )
+
+
+def _with_elapsed(sheet: Sheet, scans: Scans, notices: Notices) -> Sheet:
+    """Before the join, because rows without a scan also show whether the age stands still."""
+    covariates = add_elapsed(sheet.covariates, sheet.people(scans), sheet.source, notices)
+    return Sheet(sheet.source, sheet.ids, covariates)
 
 
 def _sheets_in(path: Path, scans: Scans, found: Found) -> list[Sheet]:
@@ -71,9 +84,10 @@ def _sheet(path: Path, table: Table, scans: Scans, found: Found) -> Sheet:
     names = table.header
     cells = [[row[at] for row in rows] for at in range(len(names))]
     roles = role_candidates(names, found.columns)
-    found.roles_named |= named_roles(names, found.columns)
+    named = named_roles(names, found.columns)
+    found.roles_named |= named
 
-    id_at, ids = _ids(path, names, cells, roles, scans)
+    id_at, ids = _ids(path, table, cells, roles, named, scans)
     with_id = [row for row, name in enumerate(ids) if name]
     regional = match_regions(tuple(names), found.own).regional
     is_thickness_table = len(regional) >= 10
@@ -92,30 +106,38 @@ def _sheet(path: Path, table: Table, scans: Scans, found: Found) -> Sheet:
     )
     nameless, unit = [line for line, name in zip(lines, ids, strict=True) if not name], None
     if "age" in roles:
-        age_at = keep[roles["age"][0]]
+        age_at = keep[age_columns(frame, roles)[0]]
         unit = sidecar_age_unit(path, names[age_at])
         if not ids[0] and is_age_unit(cells[age_at][0]):  # A row of units under the header.
             nameless, unit = nameless[1:], unit or cells[age_at][0].strip(" []")
     if nameless:
         found.notices.add(f"{table.source}: there is no id on line {some(nameless)}; not used.")
     covariates = tidy(frame, roles, table.source, found.notices, unit)
+    covariates = _session_ages_in_years(covariates, path, unit, table.source)
     return Sheet(table.source, [ids[row] for row in with_id], covariates)
 
 
+def _session_ages_in_years(
+    covariates: pd.DataFrame, path: Path, usual_unit: str | None, source: str
+) -> pd.DataFrame:
+    """Columns such as age_ses02 are in the unit that the sidecar gives them, or the plain age."""
+    for name in covariates:
+        if names_a_session(name) and not unit_in_name(name):
+            unit = sidecar_age_unit(path, name) or usual_unit
+            if unit and covariates[name].notna().any():
+                place = f"{source}, column {name}"
+                covariates[name] = tidy_ages(covariates[name], place, Notices(), unit)
+    return covariates
+
+
 def _ids(
-    path: Path, names: list[str], cells: list[list[str]], roles: dict[str, list[int]], scans: Scans
+    path: Path, table: Table, cells: list[list[str]], roles: Roles, named: set[str], scans: Scans
 ) -> tuple[int | None, list[str]]:
     """The column by which the scans are found, and its ids."""
     person = person_of(path.name)
     if not roles.keys() & set(ID_ROLES) and person.startswith("sub-") and person != path.name:
         return None, [person] * len(cells[0])  # BIDS has one sessions table per person.
-    at = id_column(names, cells, roles, n_known=lambda ids: n_known(ids, scans))
-    if at is None:
-        raise InputError(
-            f"{path} has no id column among {some(filter(None, names))}. "
-            "Name it with --column participant_id=NAME."
-        )
-    return at, ids_in(cells[at])
+    return key_column(table.source, table.header, cells, roles, named, scans)
 
 
 def _full_rows(table: Table, notices: Notices) -> tuple[list[list[str]], list[int]]:
