@@ -8,7 +8,6 @@ from neurovnn.cohort import as_label, name_key, session_key
 from neurovnn.exceptions import InputError
 from neurovnn.io._assemble import Assembly
 from neurovnn.io.tables import Scans
-from neurovnn.io.tables._ids import is_counter_name
 
 
 def check_id_pattern(pattern: str | re.Pattern[str] | None) -> re.Pattern[str] | None:
@@ -59,7 +58,7 @@ def everyone_in(parts: list[Assembly]) -> Scans:
     for part in parts:
         for frame in part.covariates:
             for name in frame:
-                if is_counter_name(name) or name_key(name) == "id":
+                if Scans.may_be_alias(name):
                     for row, cell in frame[name].dropna().items():
                         scans = rows[name_key(name)][str(as_label(cell))]
                         scans[part.scans.ids[row]] = part.scans.people[row]

@@ -152,5 +152,5 @@ def test_qtims_two_sessions(real_data):
         for session, column, count in (("ses-01", "age", 1135), ("ses-02", "age_ses02", 132)):
             own = found[found["session"] == session]
             assert len(own) == count
-            np.testing.assert_array_equal(own["age"], table.loc[own["participant_id"], column])
+            np.testing.assert_array_equal(own["age"], table[column].reindex(own["participant_id"]))
     assert set(bundled.participants["group"]) == {"control"}

@@ -102,12 +102,9 @@ def _other_candidates(
         if not name and counts_from(labels_in(column), 0):
             continue
         is_first = at == first and not (name and roles.keys() & set(ID_ROLES))
-        if (
-            is_first
-            or is_id_name(name)
-            or (name and name_key(name).startswith("record"))
-            or (as_number(label) is None and len(set(column)) >= fewest and not is_of_others(name))
-        ):
+        is_like_ids = is_id_name(name) or name_key(name).startswith("record")
+        is_varied_text = as_number(label) is None and len(set(column)) >= fewest
+        if is_first or is_like_ids or (is_varied_text and not is_of_others(name)):
             found.append(at)
     return found
 

@@ -9,9 +9,11 @@ from neurovnn.cohort import (
     LONGITUDINAL,
     before_realignment,
     is_cat12_average,
+    name_key,
     pair_loosely,
     person_of,
 )
+from neurovnn.io.tables._ids import is_counter_name
 
 
 @dataclass
@@ -25,6 +27,10 @@ class Scans:
     """The user's pattern, whose first group is a person's id."""
     aliases: dict[str, dict[str, str]] = field(default_factory=dict)
     """For a thickness table's counter, by its `name_key`: the scan or person behind each number."""
+
+    @staticmethod
+    def may_be_alias(column: object) -> bool:
+        return is_counter_name(column) or name_key(column) == "id"
 
     def person_of(self, name: str) -> str:
         found = self.pattern and self.pattern.search(name)

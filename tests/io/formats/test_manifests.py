@@ -44,7 +44,7 @@ def lab(folder, keys="", ids=IDS, atlas="desikan", **columns):
 
 
 def test_the_bundled_manifests_are_complete():
-    assert set(bundled_names()) == {"ixi", "fcon1000", "abide", "aomic", *TUTORIAL}
+    assert set(bundled_names()) == {"ixi", "fcon1000", "abide", "aomic", "qtim", *TUTORIAL}
     for name in bundled_names():
         manifest = bundled_manifest(name)
         assert all([manifest.title, manifest.pipeline, manifest.citation, manifest.terms])
