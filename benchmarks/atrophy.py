@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from cohorts import healthy, large_sites, run_parts, show
+from cohorts import cut_if_tiny, data_folder, healthy, large_sites, load, run_parts, show
 from planting import PATCHES, patterns, thinned
 from scipy import stats
 from sklearn.base import BaseEstimator, RegressorMixin
