@@ -143,7 +143,7 @@ def evaluate(
     Returns
     -------
     Evaluation
-        With the DataFrames `summary`, `differences`, `predictions` and `sites`, and a `save` method.
+        With the DataFrames `summary`, `differences`, `predictions` and `sites`, and `save`.
 
     Examples
     --------

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
-from neurovnn.stats._design import Comparison, Design
+from neurovnn.stats._design import CALIBRATION, Comparison, Design
 from neurovnn.stats._linear import ALPHA, corrected, stacked
 from neurovnn.stats._permutation import permutation_p
 from neurovnn.stats._plan import Plan
@@ -100,13 +100,12 @@ def _contrasts(comparisons: Sequence[Comparison], gap: str, plan: Plan) -> pd.Da
 
 def _calibration(comparisons: Sequence[Comparison]) -> pd.DataFrame:
     """Calibration moves scans before a network reads them, and a network is not linear."""
-    scores = comparisons[0].design.scores
-    rows = [
-        (each.group, gap, *each.effect(np.c_[values, scores.uncalibrated_gaps[gap]], gap).estimate)
-        for each in comparisons
-        for gap, values in scores.gaps.items()
-        if scores.is_calibrated
-    ]
+    scores, rows = comparisons[0].design.scores, []
+    for each in comparisons if scores.is_calibrated else []:
+        plain = [term for term in each.design.terms if term != CALIBRATION]
+        for gap, values in scores.gaps.items():
+            without = each.effect(scores.uncalibrated_gaps[gap], gap, plain).estimate[0]
+            rows.append((each.group, gap, each.effect(values, gap).estimate[0], without))
     return pd.DataFrame(rows, columns=_CALIBRATION.split())
 
 

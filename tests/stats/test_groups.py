@@ -34,11 +34,6 @@ def strangers(n, seed, **options):
 
 
 @pytest.fixture(scope="module")
-def ridge(simulate):
-    return nv.BrainAgeModel(Ridge(3)).fit(simulate(200, 0))
-
-
-@pytest.fixture(scope="module")
 def study():
     return strangers(120, 1)
 
@@ -140,6 +135,21 @@ def test_rescans_match_a_mixed_model(ridge, followed):
     assert result.reliability["icc"][0] == pytest.approx(between / (between + fit.scale), 1e-3)
     assert result.reliability["lower"][0] < result.reliability["icc"][0]
     assert result.reliability["upper"][0] > result.reliability["icc"][0]
+
+
+@ageing_past_the_range
+def test_the_atrophy_gap_has_its_own_mixed_model(ridge, followed):
+    result = nv.compare_groups(ridge, followed)
+    scans = result.scans.assign(age=result.scans.groupby("participant_id")["age"].transform("mean"))
+    scans["time"] = result.scans["age"] - scans["age"]
+    formula = f"atrophy_gap ~ group + group:time + {COVARIATES}"
+    fit = smf.mixedlm(formula, scans, groups="participant_id").fit()
+    difference = result.atrophy_contrasts["difference"][0]
+    assert difference == pytest.approx(fit.params["group[T.patient]"], 1e-4)
+    assert result.atrophy_reliability["within_sd"][0] == pytest.approx(fit.scale**0.5, 1e-3)
+    assert result.atrophy_change["yearly_change"][1] == pytest.approx(
+        fit.params["group[patient]:time"]
+    )
 
 
 @ageing_past_the_range
@@ -264,9 +274,7 @@ def test_weak_designs_are_warned_of(ridge, study, columns, message):
 
 
 @pytest.mark.filterwarnings("ignore::neurovnn.FewControlsWarning")
-def test_calibration_controls_are_noticed_and_a_linear_models_calibration_errors_cancel(
-    ridge, study
-):
+def test_calibration_controls_are_noticed_and_the_difference_is_given_both_ways(ridge, study):
     with warnings.catch_warnings(action="error", category=nv.ComparisonWarning):
         before = nv.compare_groups(ridge, study)
         nv.compare_groups(ridge.calibrate(strangers(90, 7), "control"), study)
@@ -274,7 +282,7 @@ def test_calibration_controls_are_noticed_and_a_linear_models_calibration_errors
         after = nv.compare_groups(ridge.calibrate(study, "control"), study)
     table = after.calibration.set_index("marker").loc["corrected_gap"]
     assert table["difference"] == pytest.approx(after.contrasts["difference"][0])
-    assert table["difference"] == pytest.approx(table["uncalibrated_difference"])
+    assert table["uncalibrated_difference"] == pytest.approx(before.contrasts["difference"][0])
     assert "calibration slopes" in after.adjusted_for and before.calibration.empty
 
 

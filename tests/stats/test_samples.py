@@ -1,0 +1,82 @@
+"""The common age range, and matching."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import neurovnn as nv
+from neurovnn.stats import match_controls
+from neurovnn.stats._matching import _closest_first
+from neurovnn.stats._samples import common_ages
+
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:.*years older:neurovnn.ComparisonWarning"),
+    pytest.mark.filterwarnings("ignore:.*largely confounded:neurovnn.ComparisonWarning"),
+    pytest.mark.filterwarnings("ignore:.*follows age:neurovnn.NeuroVNNWarning"),
+]
+
+
+@pytest.fixture(scope="module")
+def older(staged):
+    cohort = staged(group=lambda p: np.where(p["stage"] > 0, "patient", "control"))
+    return cohort.subset(cohort.participants.eval("stage == 0 or age > 60"))
+
+
+def test_the_headline_is_on_the_common_ages_when_they_barely_overlap(ridge, older):
+    result, ages = nv.compare_groups(ridge, older), older.participants.groupby("group")["age"]
+    inside = older.participants["age"].between(ages.min().max(), ages.max().min())
+    expected = nv.compare_groups(ridge, older.subset(inside))
+    assert expected.leading is expected
+    for name in ("markers", "atrophy_regions", "pairs"):
+        found, wanted = (getattr(r, name).select_dtypes(float) for r in (result.leading, expected))
+        pd.testing.assert_frame_equal(found, wanted)
+    heading, first = repr(result).splitlines()[1:3]
+    assert "common age range" in heading and f"{expected.markers['difference'][0]:+.2f}" in first
+    assert result.contrasts["n_controls"].item() == 120
+    assert "common_ages_markers" in result.tables() and "common_ages_scans" not in result.tables()
+    assert "extrapolated" in repr(nv.compare_groups(ridge, older, ages="all"))
+
+
+def test_groups_with_no_common_ages_are_called_extrapolated(ridge, older):
+    apart = older.subset(older.participants.eval("stage > 0 or age < 58"))
+    result = nv.compare_groups(ridge, apart)
+    assert result.leading is result and "extrapolated" in repr(result)
+
+
+def test_one_stray_person_does_not_extend_the_common_ages():
+    controls, patients = np.arange(20.0, 81), np.r_[25, np.linspace(60, 90, 40)]
+    assert common_ages(controls, patients) == (60, 80)
+
+
+def test_matches_are_alike_and_balance_the_groups(ridge, older):
+    matched = match_controls(older, caliper=3)
+    people = older.participants.set_index("participant_id")
+    cases, controls = (people.loc[matched.matches[c]] for c in ("participant_id", "control_id"))
+    assert controls.index.is_unique and set(controls["group"]) == {"control"}
+    assert (cases[["sex", "site"]].to_numpy() == controls[["sex", "site"]].to_numpy()).all()
+    assert np.abs(cases["age"].to_numpy() - controls["age"].to_numpy()).max() <= 3
+    age, ages = matched.balance.set_index("variable").loc["age"], people.groupby("group")["age"]
+    assert age["smd_before"] == pytest.approx(ages.mean().diff().iloc[1] / ages.var().mean() ** 0.5)
+    assert abs(age["smd_after"]) < 0.1 < age["smd_before"]
+
+    result = nv.compare_groups(ridge, older, match=True, caliper=3)
+    pd.testing.assert_frame_equal(result.matches, matched.matches, check_dtype=False)
+    pd.testing.assert_frame_equal(result.markers, nv.compare_groups(ridge, matched.cohort).markers)
+
+
+def test_pairs_are_those_of_a_search_through_all_distances():
+    rng = np.random.default_rng(0)
+    ages, is_member = np.sort(rng.uniform(0, 30, 80)), rng.random(80) < 0.4
+    distances = np.where(is_member[:, None] != is_member, np.abs(ages[:, None] - ages), np.inf)
+    expected = []
+    while distances.min() <= 2:
+        pair = np.unravel_index(distances.argmin(), distances.shape)
+        expected.append(pair)
+        distances[pair, :] = distances[:, pair] = np.inf
+    assert list(_closest_first(list(ages), list(is_member), 2)) == expected
+
+
+def test_matching_several_groups_at_once_is_refused(staged):
+    with pytest.raises(nv.InputError, match="Name one"):
+        match_controls(staged())
+    assert set(match_controls(staged(), group="late").matches["group"]) == {"late"}
