@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from cohorts import cut_if_tiny, data_folder, healthy, large_sites, load, run_parts, show
+from cohorts import healthy, large_sites, run_parts, show
 from planting import PATCHES, patterns, thinned
 from scipy import stats
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -21,7 +21,7 @@ import neurovnn as nv
 from neurovnn.models import assign_folds
 
 COHORTS = sized(("ixi", "fcon1000"), ("ixi",))
-N_FOLDS, N_DRAWS, N_LOCAL = sized((5, 40, 50), (2, 1, 10))
+N_FOLDS, N_DRAWS, N_LOCAL = sized((5, 20, 50), (2, 1, 10))
 MEAN = "mean thickness"
 
 

@@ -49,4 +49,8 @@ from .plotting import plot_transfer as plot_transfer
 from .plotting import plot_transfer_maps as plot_transfer_maps
 from .report import write_report as write_report
 from .stats import GroupComparison as GroupComparison
+from .stats import MatchedSample as MatchedSample
+from .stats import SpinTest as SpinTest
 from .stats import compare_groups as compare_groups
+from .stats import match_controls as match_controls
+from .stats import spin_test as spin_test

@@ -12,7 +12,7 @@ from neurovnn.brainage._folds import NO_FOLD, training_fold
 from neurovnn.brainage._parts import UNNAMED_SITE, Fitted, Site, SiteAtrophy, SiteNorms
 from neurovnn.brainage._regressors import predict_ages, regional_departures
 from neurovnn.brainage._scoring import site_names
-from neurovnn.cohort import Cohort, person_weights
+from neurovnn.cohort import Cohort, person_weights, pipelines_of
 from neurovnn.exceptions import DataWarning, FewControlsWarning, InputError
 from neurovnn.normative import Covariates, LocalTrend
 
@@ -99,6 +99,7 @@ def _fit_site(fitted: Fitted, controls: Cohort, trained_in: np.ndarray) -> Site:
         gap_trend=LocalTrend.fit(gaps[0, :, None] / correction.divisor, usual, ages, weights),
         atrophy=_fit_atrophy(fitted, thickness, ages, weights),
         norms=_fit_norms(fitted, as_read.fill(thickness), people, weights),
+        pipelines=pipelines_of(controls),
     )
 
 

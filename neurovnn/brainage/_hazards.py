@@ -9,7 +9,13 @@ from neurovnn.brainage._folds import NO_FOLD, training_fold
 from neurovnn.brainage._parts import Fitted
 from neurovnn.brainage._scoring import Scores, site_names
 from neurovnn.brainage._trust import why_sites_are_new
-from neurovnn.cohort import Cohort, evident_control_label, group_labels, in_group
+from neurovnn.cohort import (
+    Cohort,
+    evident_control_label,
+    group_labels,
+    in_group,
+    warn_of_pipeline_change,
+)
 from neurovnn.exceptions import (
     AgeRangeWarning,
     NotCalibratedWarning,
@@ -29,6 +35,7 @@ def warn_of_hazards(scores: Scores, controls: str | None = None) -> None:
     people = scores.cohort.participants
     if reason := why_not_calibrated(scores, controls):
         warn(f"{reason} {CALIBRATION_REMEDY}", NotCalibratedWarning)
+    _warn_of_pipelines(scores)
     warn_of_age_range(scores.fitted, people)
     gaps = people[["participant_id", "age"]].assign(
         corrected_gap=scores.corrected_gaps, atrophy_gap=scores.atrophy_gaps
@@ -44,6 +51,14 @@ def warn_of_hazards(scores: Scores, controls: str | None = None) -> None:
             f"({some(far)}), marked in the column `outlier`. Check their segmentation.",
             OutlierWarning,
         )
+
+
+def _warn_of_pipelines(scores: Scores) -> None:
+    """A calibrated site's scans should be measured as its controls were."""
+    known = [(site.pipelines, rows) for site, rows in scores.by_site()]
+    for pipelines, rows in [(scores.fitted.provenance.pipelines, ~scores.calibrated), *known]:
+        if pipelines and rows.any():
+            warn_of_pipeline_change(pipelines, scores.cohort.subset(rows))
 
 
 def warn_of_age_range(fitted: Fitted, people: pd.DataFrame) -> None:

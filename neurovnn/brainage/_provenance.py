@@ -10,7 +10,7 @@ from sklearn.metrics import mean_absolute_error
 
 from neurovnn._version import __version__
 from neurovnn.brainage._coverage import coverage_table
-from neurovnn.cohort import Cohort
+from neurovnn.cohort import Cohort, pipelines_of
 
 _HISTOGRAM_STEP = 5
 
@@ -90,6 +90,7 @@ class Provenance:
             r=float(np.corrcoef(predicted, ages)[0, 1]) if np.ptp(predicted) else 0.0,
             corrected_gap_sd=float(out_of_fold["corrected_gap"].std()),
             coverage=tuple(Coverage(*row) for row in coverage.itertuples(index=False)),
+            pipelines=tuple(sorted({name for each in cohorts for name in pipelines_of(each)})),
         )
 
     def trained_at(self, site: str) -> bool:

@@ -10,6 +10,7 @@ from neurovnn.normative._norms import Covariates, Norms
 _TAIL = 0.05
 _N_KNOTS = 25
 _USUAL_CENTILES = (15, 85)
+_TOO_RARE = 0.005  # of the controls, at either end: too few to say what they are predicted as
 _FEWEST_NEIGHBOURS, _NEIGHBOUR_SHARE = 40, 0.05
 
 
@@ -27,7 +28,8 @@ class Reach(NamedTuple):
     @classmethod
     def fit(cls, ages: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> "Reach":
         norms = Norms.fit(predicted[:, None], Covariates.of(ages), weights)
-        grid = np.linspace(np.floor(ages.min()), np.ceil(ages.max()), _N_KNOTS)
+        youngest, oldest = np.quantile(ages, [_TOO_RARE, 1 - _TOO_RARE])
+        grid = np.linspace(np.floor(youngest), np.ceil(oldest), _N_KNOTS)
         mean, spread = norms.expected(Covariates.of(grid))
         low, high = (mean + spread * norms.to_z_scores(_USUAL_CENTILES)).T
         return cls(grid, np.minimum.accumulate(low[::-1])[::-1], np.maximum.accumulate(high))

@@ -7,7 +7,7 @@ import numpy as np
 # The model's own spread counts as much as this many local people.
 _PRIOR_PEOPLE = 15
 # The least and the most that sites' slopes are taken to vary, in SDs per year, squared.
-_SLOPE_VARIANCES = 0.015**2, 0.1**2
+_SLOPE_VARIANCES = 0.025**2, 0.1**2
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,9 @@ def sites(simulate):
     return nv.Cohort(*parts), np.arange(240) % 120 < 40
 
 
+@pytest.mark.filterwarnings("ignore::neurovnn.AgeTrendWarning")
+@pytest.mark.filterwarnings("ignore::neurovnn.OutlierWarning")
+@pytest.mark.filterwarnings("ignore::neurovnn.AgeRangeWarning")
 def test_local_controls_centre_the_others(trained, sites):
     cohort, local = sites
     with pytest.warns(nv.NotCalibratedWarning):
@@ -31,7 +34,7 @@ def test_local_controls_centre_the_others(trained, sites):
     assert abs(after["corrected_gap"].mean()) < 2.5
     assert after["age"].between(after["lower"], after["upper"]).mean() > 0.82
     assert after["calibrated"].all()
-    assert not trained.predict(cohort)["calibrated"].any()
+    assert not before["calibrated"].any()
 
 
 def test_gaps_are_centred_and_split_exactly_at_each_site(trained, sites):
@@ -57,6 +60,8 @@ def test_training_controls_are_centred_out_of_fold(trained, simulate):
     assert all(np.ptp(site.gap_shifts) < 1e-9 for site in fitted.calibration.values())
 
 
+@pytest.mark.filterwarnings("ignore::neurovnn.OutlierWarning")
+@pytest.mark.filterwarnings("ignore::neurovnn.AgeTrendWarning")
 def test_site_rules(trained, sites, simulate):
     several, cohort = trained.calibrate(sites[0]), simulate(25, 2)
     with pytest.raises(nv.InputError, match="not to C"):

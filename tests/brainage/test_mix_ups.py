@@ -42,12 +42,15 @@ def test_a_calibration_is_never_lost_silently(ridge, simulate):
 
 
 @pytest.mark.parametrize("way", ["geometry", "reference", "calibrated"])
+@pytest.mark.filterwarnings("ignore::neurovnn.NotCalibratedWarning")
 def test_outliers_are_marked_after_a_transfer(ridge, simulate, way):
     reference, cohort = (simulate(40, seed, "schaefer400", n_sites=1) for seed in (1, 2))
     model = ridge.transfer(reference if way == "reference" else "schaefer400")
     model = model.calibrate(reference) if way == "calibrated" else model
     cohort.thickness.iloc[:3] += np.random.default_rng(0).normal(0, 0.3, (3, 400))
-    assert np.flatnonzero(model.predict(cohort)["outlier"]).tolist() == [0, 1, 2]
+    with pytest.warns(nv.OutlierWarning, match="3 scans"):
+        table = model.predict(cohort)
+    assert np.flatnonzero(table["outlier"]).tolist() == [0, 1, 2]
 
 
 def test_patients_under_an_unusual_heading_are_noticed(simulate):
@@ -57,6 +60,8 @@ def test_patients_under_an_unusual_heading_are_noticed(simulate):
         nv.BrainAgeModel(Ridge()).fit(nv.Cohort(cohort.thickness, people))
 
 
+@pytest.mark.filterwarnings("ignore::neurovnn.AgeRangeWarning")
+@pytest.mark.filterwarnings("ignore::neurovnn.OutlierWarning")
 def test_training_scans_are_held_out_under_other_ids(simulate):
     cohort = simulate(100, 0, patient_share=0.3)
     healthy = (cohort.participants["group"] == "control").to_numpy()
@@ -85,11 +90,15 @@ def test_scans_paired_by_position_are_refused(ridge, simulate):
         ridge.transfer(renumbered(fine), paired=shuffled)
 
 
+@pytest.mark.filterwarnings("ignore::neurovnn.FewControlsWarning")
+@pytest.mark.filterwarnings("ignore::neurovnn.NoSignalWarning")
 def test_two_studies_with_the_same_ids_are_noticed(simulate):
     with pytest.warns(nv.DataWarning, match="taken for one person"):
         nv.BrainAgeModel(Ridge()).fit([simulate(30, 0), simulate(30, 1, "desikan")])
 
 
+@pytest.mark.filterwarnings("ignore::neurovnn.FewControlsWarning")
+@pytest.mark.filterwarnings("ignore::neurovnn.NoSignalWarning")
 def test_info_tells_what_was_done(simulate, small_vnn):
     model = nv.BrainAgeModel(small_vnn, n_folds=2).fit(simulate(30, 0)).set_params(n_folds=9)
     moved = model.transfer(simulate(30, 0, "desikan"), method="published").transfer("destrieux")
@@ -104,6 +113,8 @@ def test_an_index_named_like_a_column_is_harmless(ridge, simulate):
     pd.testing.assert_frame_equal(ridge.coverage(other), ridge.coverage(cohort))
 
 
+@pytest.mark.filterwarnings("ignore::neurovnn.OutlierWarning")
+@pytest.mark.filterwarnings("ignore::neurovnn.AgeTrendWarning")
 def test_the_reference_model_warns_until_it_is_calibrated(simulate, tmp_path):
     cohort = simulate(80, 0, "desikan", n_sites=1, patient_share=0.4)
     reference = nv.load_model("reference")
@@ -115,4 +126,5 @@ def test_the_reference_model_warns_until_it_is_calibrated(simulate, tmp_path):
     with warnings.catch_warnings():
         warnings.simplefilter("error", nv.NotCalibratedWarning)
         warnings.simplefilter("error", nv.TrainingScansWarning)
+        warnings.filterwarnings("ignore", "The controls at site1 calibrated")
         nv.compare_groups(nv.load_model(tmp_path / "ours.safetensors"), cohort)

@@ -89,6 +89,8 @@ class FirstRegion(RegressorMixin, BaseEstimator):
         return 100 * (X[:, 0] - 2)
 
 
+@pytest.mark.filterwarnings("ignore::neurovnn.TrainingScansWarning")
+@pytest.mark.filterwarnings("ignore::neurovnn.OutlierWarning")
 def test_interval_width_follows_predicted_age(simulate):
     cohort, rng = simulate(2000, 0), np.random.default_rng(0)
     predicted = rng.uniform(20, 70, 2000)
@@ -145,6 +147,8 @@ def test_refuses_what_cannot_be_fitted(n, columns, cause, simulate):
         nv.BrainAgeModel().fit(edited(simulate(n, 0), **columns))
 
 
+@pytest.mark.filterwarnings("ignore::neurovnn.TrainingScansWarning")
+@pytest.mark.filterwarnings("ignore::neurovnn.AgeTrendWarning")
 def test_refuses_by_name_what_a_regressor_cannot_do(simulate, tmp_path):
     cohort = simulate(60, 0)
     with pytest.raises(NotFittedError):
@@ -165,7 +169,7 @@ def test_refuses_by_name_what_a_regressor_cannot_do(simulate, tmp_path):
 
 def test_each_hazard_has_its_own_warning(trained, simulate):
     cohort = simulate(40, 1)
-    with pytest.warns(nv.AgeRangeWarning):
+    with pytest.warns(nv.NotCalibratedWarning), pytest.warns(nv.AgeRangeWarning):
         trained.predict(edited(cohort, age=12))
     with pytest.warns(nv.NotCalibratedWarning, match="elsewhere"):
         trained.predict(edited(cohort, site="elsewhere"))
@@ -175,7 +179,7 @@ def test_each_hazard_has_its_own_warning(trained, simulate):
         trained.predict(simulate(300, 0))
     with pytest.warns(nv.FewControlsWarning):
         nv.BrainAgeModel(Ridge()).fit(cohort)
-    with pytest.warns(nv.CoverageWarning, match="age 20-29"):
+    with pytest.warns(nv.NotCalibratedWarning), pytest.warns(nv.CoverageWarning, match="age 20-29"):
         trained.coverage(edited(cohort, age=25))
     thickness = cohort.thickness.copy()
     thickness.iloc[5] = thickness.iloc[5].to_numpy()[::-1]
@@ -186,6 +190,8 @@ def test_each_hazard_has_its_own_warning(trained, simulate):
 
 @pytest.mark.filterwarnings("ignore::neurovnn.AgeRangeWarning")
 @pytest.mark.parametrize("missing", ["age", "site", "group", "sex", "thickness"])
+@pytest.mark.filterwarnings("ignore::neurovnn.OutlierWarning")
+@pytest.mark.filterwarnings("ignore::neurovnn.AgeTrendWarning")
 def test_missing_values_silence_no_hazard(trained, simulate, missing):
     cohort = simulate(60, 1)
     some_rows = np.arange(60) % 20 == 3
@@ -207,6 +213,9 @@ def test_missing_values_silence_no_hazard(trained, simulate, missing):
         trained.predict(holed(cohort.thickness, age=cohort.participants["age"] + 1.5))
 
 
+@pytest.mark.filterwarnings("ignore::neurovnn.DataWarning")  # IXI's own oddities
+@pytest.mark.filterwarnings("ignore::neurovnn.OutlierWarning")
+@pytest.mark.filterwarnings("ignore::neurovnn.AgeRangeWarning")
 def test_beats_ridge_on_held_out_ixi(real_data):
     folder = real_data / "ixi"
     cohort = nv.load_cohort(

@@ -28,6 +28,10 @@ def test_a_loaded_model_is_the_saved_one(trained, simulate, tmp_path):
 
 
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.filterwarnings("ignore::neurovnn.NoSignalWarning")
+@pytest.mark.filterwarnings("ignore::neurovnn.NotCalibratedWarning")
+@pytest.mark.filterwarnings("ignore::neurovnn.AgeTrendWarning")
+@pytest.mark.filterwarnings("ignore::neurovnn.OutlierWarning")
 def test_every_named_regressor_fits_saves_and_transfers(name, simulate, tmp_path):
     quick = {"epochs": 1, "n_members": 1, "n_rounds": 1, "widths": [4, 4], "taps": 2}
     known = make_regressor(name, {}).get_params()

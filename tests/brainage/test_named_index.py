@@ -2,11 +2,16 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from sklearn.linear_model import Ridge
 
 import neurovnn as nv
 
 
+@pytest.mark.filterwarnings("ignore:Only the group .control. is used")
+@pytest.mark.filterwarnings("ignore::neurovnn.TrainingScansWarning")
+@pytest.mark.filterwarnings("ignore::neurovnn.AgeRangeWarning")
+@pytest.mark.filterwarnings("ignore::neurovnn.FewControlsWarning")
 def test_results_do_not_depend_on_the_name_of_the_index(simulate):
     plain = simulate(90, 0, "desikan", patient_share=0.3)
     people = plain.participants.set_index("participant_id")
