@@ -99,7 +99,7 @@ def names_a_session(name: object) -> bool:
 
 def elapsed_years(table: pd.DataFrame, people: Sequence[str]) -> pd.Series | None:
     """The column of time since each person's first visit, in years, if the table has one."""
-    found = []
+    found: list[tuple[int, int, int, pd.Series]] = []
     for name in table:
         words = name_words(name)
         units = [word for word in words if word in UNITS and len(word) > 1]

@@ -100,7 +100,7 @@ def name_scans(found: Found, labels: PathLabels, manifest: str | None) -> dict[s
 
 def _names_by_session(sessions: dict[str, str | None]) -> dict[str, str]:
     """Each path's scan name. Stated sessions tell namesakes apart, so that folders need not."""
-    names = {}
+    names: dict[str, str] = {}
     for session in set(sessions.values()):
         paths = [path for path, own in sessions.items() if own == session]
         names.update(zip(paths, scan_names(paths), strict=True))

@@ -169,7 +169,7 @@ def load_cohorts(
         named += [(each.name, cohort) for cohort in read_source(each, own, prefer, request)]
         prefer = named[0][1].atlas if prefer is None and named else prefer
     request.check_all_used()
-    asked = [pair for each in (request, *sources) for pair in each.where.items()]
+    asked = [*conditions.items(), *(pair for each in sources for pair in each.where.items())]
     misses = unmet(asked, request.values_seen)
     if not named:
         raise InputError(" ".join(misses) or "No scan meets all the conditions of the row filter.")

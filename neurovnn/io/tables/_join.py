@@ -47,7 +47,8 @@ def join(
     has_session = np.array([key is not None for key in keys])
     of_visit = [frame[has_session[frame.index]] for frame in own]
     of_person = [frame[~has_session[frame.index]] for frame in own]
-    origins = AgeOrigins(*np.zeros((2, len(keys)), dtype=bool), defaultdict(set))
+    is_own, is_expected = np.zeros((2, len(keys)), dtype=bool)
+    origins = AgeOrigins(is_own, is_expected, defaultdict(set))
     for person, key in zip(scans.people, keys, strict=True):
         origins.sessions[person].add(key)
     for frame in own:
