@@ -21,7 +21,7 @@ _SPELLINGS = {
     "patientid patient ptid eid srcsubjectid subjects fsidbase",
     "age": "age ageyears ageyear ageyrs ageyr agey ageinyears ageatscan scanage agescan ageatmri "
     "ageinyrs agemri mriage ageatscanyears ageatscanyrs ageatmriyears ageatvisit ageatscanmonths "
-    "agemonths ageinmonths agemo ageweeks agedays ageindays interviewage",
+    "agemonths ageinmonths agemo ageweeks agedays ageindays interviewage monthsold yearsold",
     "sex": "sex gender ptgender sexatbirth biologicalsex sexid mf sexmf gendermf",
     "site": "site siteid sitename scansite centre center scanner",
     "group": "group diagnosis dx dxgroup researchgroup",
@@ -141,7 +141,10 @@ def tidy(
     used = {positions[0] for positions in roles.values()}
     coded = []
     for at, (name, cells) in enumerate(table.items()):
-        is_coded = cells.isin([MISSING_CODE, str(MISSING_CODE), f"{MISSING_CODE}.0"])
+        if cells.dtype == float:
+            is_coded = cells.to_numpy() == MISSING_CODE
+        else:
+            is_coded = cells.isin([MISSING_CODE, str(MISSING_CODE), f"{MISSING_CODE}.0"])
         if is_coded.any():
             coded.append(name)
             cells = cells.mask(is_coded)

@@ -83,6 +83,7 @@ def _session_key(session: str) -> str:
     label = re.sub(r"^ses(sion)?(-|[ _]?(?=\d))", "", session.casefold())
     label = re.sub(r"(?<!\d)[ _-]|[ _-](?!\d)", "", label)
     label = re.sub(r"(?<![\d.])0+(?=\d)", "", label)
+    label = re.sub(r"^fu(?=\d*$)", "followup", label)
     return "baseline" if label in ("bl", "m0") else label
 
 

@@ -23,13 +23,14 @@ from neurovnn.cohort._ids import session_key
 _SAME_AGE_WITHIN = 1e-3
 _COUNTED = re.compile(r"(session|ses|s|visit|vis|v|timepoint|time|tp|t|wave|w|instance|i|)(\d+)")
 _FIRST = re.compile(r"baseline.*|screening|sc|pre|test|initial")
-_LATER = re.compile(r".*follow.*|fu\d*|post\d*|retest|rescan|(m|months?|y|years?)[1-9]\d*")
+_LATER = re.compile(r".*follow.*|post\d*|retest|rescan|(m|months?|y|years?)[1-9]\d*")
 _OF_THE_SCAN = re.compile(rf"{FILLER}|mri|mr|scan|when|attended|assessment|centre")
 _SINCE = re.compile(
     r"(?:time|t|interval|delay)?(?:in)?(?:(?:since|from|after|post)?(?:baseline|bl|base|entry|"
     r"enroll?ment|first(?:scan|visit|mri|session)?|(?:scan|visit|ses|session)0?1)|elapsed|"
     r"followup|fu|tovisit|interval|delay)(?:time)?(?:in)?"
 )
+_MAY_NAME_A_UNIT = re.compile("|".join(word for word in UNITS if len(word) > 1), re.IGNORECASE)
 _BARE = re.compile(r"(?:time|visit|study|scan|session)?(?:in)?")
 # ADNIMERGE's age is that at baseline on every row.
 _BESIDE_A_BASELINE_AGE = {"yearsbl", "monthbl"}
@@ -52,7 +53,10 @@ def is_later(key: str | None, own: Collection[str | None], everyones: Collection
 
 def session_in_name(name: object) -> str | None:
     """The `session_key` in the name of a column of ages such as age_ses02 or followup_age."""
-    if "age" not in str(name).casefold() or "age" not in (words := name_words(name)):
+    if "age" not in str(name).casefold():
+        return None
+    words = name_words(re.sub(r"(?i)^age(?=[a-z]+\d)", "age_", str(name)))
+    if "age" not in words:
         return None
     if unit_in_name(name):
         last = max((at for at, word in enumerate(words) if word in UNITS), default=None)
@@ -101,6 +105,8 @@ def elapsed_years(table: pd.DataFrame, people: Sequence[str]) -> pd.Series | Non
     """The column of time since each person's first visit, in years, if the table has one."""
     found: list[tuple[int, int, int, pd.Series]] = []
     for name in table:
+        if not _MAY_NAME_A_UNIT.search(str(name)):
+            continue
         words = name_words(name)
         units = [word for word in words if word in UNITS and len(word) > 1]
         if len(units) != 1 or table[name].dtype.kind not in "if":

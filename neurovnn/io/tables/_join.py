@@ -64,9 +64,10 @@ def join(
             listed[positions] = True
 
     conflicts: dict[object, list[int]] = defaultdict(list)
+    filled = [frame for frame in (*of_visit, *of_person) if len(frame)]
     index, columns = pd.RangeIndex(len(keys)), {}
     for name in dict.fromkeys(name for frame in of_visit for name in frame):
-        parts = [frame[name] for frame in (*of_visit, *of_person) if name in frame and len(frame)]
+        parts = [frame[name] for frame in filled if name in frame]
         if len(parts) == 1 and parts[0].index.is_unique:  # Most columns have one source.
             columns[name] = _narrowed(parts[0].reindex(index))
             continue
@@ -138,8 +139,11 @@ def _agreed(frames: list[pd.DataFrame], name: object) -> pd.Series:
 
 
 def _narrowed(values: pd.Series) -> pd.Series:
-    is_whole = values.dtype.kind == "f" and (values % 1 == 0).all() and values.abs().max() < 2**53
-    return values.astype("int64") if is_whole else values.infer_objects()
+    if values.dtype.kind != "f":
+        return values.infer_objects()
+    numbers = values.to_numpy()
+    is_whole = ((np.abs(numbers) < 2**53) & (numbers == numbers.round())).all()
+    return values.astype("int64") if is_whole else values
 
 
 def _note_conflicts(scans: Scans, conflicts: dict[object, list[int]], notices: Notices) -> None:

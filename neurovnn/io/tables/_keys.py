@@ -111,7 +111,9 @@ def _other_candidates(
 
 def _read(at: int, name: str, ids: list[str], is_known: bool, scans: Scans) -> _Reading:
     rows, loose = rows_by_scan(ids, scans)
-    labels = list(filter(None, ids))
+    # A footer, such as a total, does not turn a column of numbers into text.
+    found = [ids[row] for own in rows for row in own]
+    labels = list(filter(str.isdecimal if found and are_plain_numbers(found) else None, ids))
     is_loose = any(person in loose for person in scans.people)
     numbers, counter = are_plain_numbers(labels), is_counter(name, labels)
     return _Reading(at, name, ids, rows, is_loose, numbers, counter, is_known)
@@ -132,8 +134,8 @@ def _without_counters(
         return readings
     (only,) = readings
     rivals = [each.name for each in tried if not each.count and _may_be_ids(each)]
-    is_row_numbers = not only.name and counts_from(only.ids, 1)
-    if (rivals and (only.is_loose or not only.name)) or (is_row_numbers and only.is_loose):
+    is_dealt_out = is_counter_name(only.name) if only.name else counts_from(only.ids, 1)
+    if (rivals and (only.is_loose or not only.name)) or (is_dealt_out and only.is_loose):
         unmatched = f", while {some(rivals)} matches none" if rivals else ""
         raise InputError(
             f"{source} has no id in common with the thickness data, except for {only.title}, which "

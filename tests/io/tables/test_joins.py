@@ -43,6 +43,11 @@ def test_a_counter_yields_to_the_scans_own_ids(joined, header):
         assert list(cohort.participants["participant_id"]) == THREE
 
 
+def test_a_footer_does_not_hide_a_counter(joined):
+    text = "record_id,mri_id,age 1,sub-003,30 2,sub-001,10 3,sub-002,20 Total,,"
+    assert_ages(joined(text), [10, 20, 30])
+
+
 def test_scores_and_relatives_are_no_ids(joined):
     text = "subject,score,twin_id,age 1,2,sub-002,10 2,3,sub-001,20 3,1,n/a,30"
     assert_ages(joined(text), [10, 20, 30])
@@ -54,6 +59,7 @@ def test_scores_and_relatives_are_no_ids(joined):
         ("record_id,mri_id,age 1,3,30 2,1,10 3,2,20", "both record_id and mri_id.*disagree"),
         ("subject,mri_id,age sub-001,sub-002,20 sub-002,sub-001,10", "disagree"),
         ("record_id,mri_id,age 1,A3,30 2,A1,10 3,A2,20", "count the rows, while mri_id"),
+        ("record_id,age 1,30 2,10 3,20", "record_id, which seems only to count the rows"),
         (",age 1,30 2,10 3,20", "count the rows"),
     ],
 )
@@ -83,6 +89,7 @@ def test_a_counter_in_the_thickness_table(joined, counter):
         "id,ses,age,age_at_session 1,1,60,60 1,2,60,62 2,1,70, 2,2,70,73",
         "id,visit,age,AgeAtMRI 1,1,60,60 1,2,60,62 2,1,70,70 2,2,70,73",
         "id,age,age_ses02 1,60,62 2,70,73",
+        "id,age,ageses02 1,60,62 2,70,73",
         "id,Age_V1,Age_V2 1,60,62 2,70,73",
         "id,t1_age_months,t2_age_months 1,720,744 2,840,876",
         "id,visit,AGE,Years_bl 1,1,60,0 1,2,60,2 2,1,70,0 2,2,70,3",
