@@ -1,5 +1,6 @@
 """Reading participants and sessions tables."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -69,8 +70,16 @@ def _with_elapsed(sheet: Sheet, scans: Scans, notices: Notices) -> Sheet:
 
 
 def _sheets_in(path: Path, scans: Scans, found: Found) -> list[Sheet]:
+    def score(cells: Sequence[str]) -> int:
+        names = [
+            cell
+            for cell in set(cells)
+            if cell.strip("0123456789.,-") or cell in found.columns.values()
+        ]
+        return len(role_candidates(names, found.columns))
+
     try:
-        tables = read_tables(path, lambda cells: len(role_candidates(cells, found.columns)))
+        tables = read_tables(path, score)
     except NoHeaderError as error:
         raise InputError(
             f"{path} has no header with a known column such as participant_id or age; it has "
