@@ -9,13 +9,14 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from cohorts import healthy, large_sites, run_parts, show
+from cohorts import data_folder, healthy, large_sites, run_parts, show
+from groups import family_wise_error
 from planting import PATCHES, patterns, thinned
 from scipy import stats
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics import roc_auc_score
-from tiny import quick, sized
+from tiny import TINY, quick, sized
 
 import neurovnn as nv
 from neurovnn.models import assign_folds
@@ -73,15 +74,15 @@ def held_out(name):
     people = cohort.participants
     folds, found = assign_folds(people["participant_id"], N_FOLDS, 1, people["age"]), []
     for fold in range(N_FOLDS):
-        models = rivals()
-        for model in {id(model): model for model, _ in models.values()}.values():
-            made_quick(model).fit(cohort.subset(folds != fold))
-        found.append((folds == fold, models))
+        found.append((folds == fold, fitted_rivals(cohort.subset(folds != fold))))
     return found
 
 
-def made_quick(model):
-    return quick(model) if model.regressor is None or model.regressor.get_params() else model
+def fitted_rivals(cohort):
+    models = rivals()
+    for model in {id(model): model for model, _ in models.values()}.values():
+        quick(model).fit(cohort)
+    return models
 
 
 @cache
@@ -191,5 +192,32 @@ def calibration():
     show(title, pd.DataFrame(rows, columns=columns).groupby("site").mean())
 
 
+def sham():
+    show("IXI: % of comparisons of sham patients with a finding", family_wise_error(), 1)
+
+
+def rescans():
+    """Each marker's ICC between QTIM's scans a few months apart, with whole families held out."""
+    if TINY:
+        cohort = nv.simulate_cohort(60, "desikan", 0, n_sessions=2, patient_share=0)
+        twice = np.arange(len(cohort)) < 40
+        others = ~twice
+    else:
+        cohort = nv.load_cohort(f"qtim={data_folder() / 'qtim'}")
+        people = cohort.participants
+        times = people.groupby("participant_id")["age"]
+        twice = (times.transform("count") == 2) & (times.transform(np.ptp) <= 1)
+        others = ~people["family_id"].isin(people.loc[twice, "family_id"])
+    found, models = {}, fitted_rivals(cohort.subset(others))
+    for row, (model, is_atrophy) in models.items():
+        table = model.predict(cohort.subset(twice))
+        scans = table.groupby("participant_id")["atrophy_gap" if is_atrophy else "corrected_gap"]
+        ratio = stats.f_oneway(*(each for _, each in scans)).statistic
+        limits = ratio / stats.f.ppf([0.975, 0.025], len(scans) - 1, len(scans))
+        found[row] = [(f - 1) / (f + 1) for f in (ratio, *limits)]
+    table = pd.DataFrame(found, ["ICC", "lower", "upper"]).T
+    show(f"QTIM: one-way ICC of {len(scans)} people rescanned within a year", table)
+
+
 if __name__ == "__main__":
-    run_parts(__doc__, planted, norms, calibration)
+    run_parts(__doc__, planted, norms, calibration, sham, rescans)

@@ -1,29 +1,14 @@
-"""Whether intervals hold unseen controls' ages, and whether local controls centre a new site.
+"""Whether local controls centre a new site.
 
-python benchmarks/gap.py [coverage] [new_sites]
+python benchmarks/gap.py
 """
 
 import pandas as pd
 from cohorts import after_calibration, calibration_figures, healthy, large_sites, run_parts, show
-from sklearn.model_selection import GroupKFold, KFold
+from sklearn.model_selection import GroupKFold
 from tiny import quick, sized
 
 import neurovnn as nv
-from neurovnn.brainage import coverage_table
-
-
-def coverage():
-    for name in sized(("ixi", "fcon1000", "abide68"), ["abide68"]):
-        cohort, scored = healthy(name), []
-        scans = cohort.participants.index
-        for _, test in KFold(sized(5, 2), shuffle=True, random_state=0).split(scans):
-            unseen = scans.isin(scans[test])
-            model = quick(nv.BrainAgeModel()).fit(cohort.subset(~unseen))
-            scored.append(model.predict(cohort.subset(unseen)))
-        scored = pd.concat(scored).join(cohort.participants.filter(["site"]))
-        show(f"{name}: 90 % intervals on unseen controls (target: 87-94 %)", coverage_table(scored))
-        trends = scored[["gap", "corrected_gap"]].corrwith(scored["age"])
-        show("Correlation with age", trends)
 
 
 def new_sites():
@@ -39,4 +24,4 @@ def new_sites():
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, coverage, new_sites)
+    run_parts(__doc__, new_sites)

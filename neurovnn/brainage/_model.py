@@ -49,35 +49,53 @@ class FileVersions(NamedTuple):
 
 
 class BrainAgeModel(BaseEstimator):
-    """Brain age from cortical thickness, with its gap, interval and regional explanation.
+    """Brain age from cortical thickness: an age, two gaps, their maps, and centiles.
 
-    The regressor is fitted once on all controls, and once per fold. The folds' out-of-fold
-    predictions decide the age correction and the intervals.
+    `predicted_age` is as accurate as the regressor can make it. `atrophy_gap` comes from a second,
+    monotone network, for which thinner cortex never reads younger. Each network is trained once on
+    all controls and once for each fold, and the folds' held-out predictions give the age
+    correction and the intervals.
 
     Parameters
     ----------
     regressor : scikit-learn regressor, optional
         The default is ``VNNRegressor(random_state=random_state)``. Regional output needs one with
         ``contributions``, and saving needs one of this package's.
-    correction : {"linear", "quadratic", "cole"}
-        How `corrected_gap` removes the gap's trend with age. "cole" is the linear correction
-        divided by the slope of predicted on true age.
+    atrophy : bool or MonotoneVNNRegressor
+        Whether to fit the monotone network, or one with settings of your own.
+    correction : {"spline", "linear", "quadratic", "cole"}
+        The curve in age that is removed from both gaps. "cole" is the straight line, and then
+        divides the gap by that line's slope.
     n_folds : int
         A person's scans stay in one fold.
     random_state : int, optional
-        Seeds the folds, and the default regressor.
+        Seeds the folds and the default networks.
 
     Attributes
     ----------
     atlas : Atlas
-        What the model reads and explains itself on.
+        The atlas that the model reads, and draws its maps on.
     regressor_ : regressor
         Fitted on all controls. Only the published transfer changes it, or the atlas it takes.
     out_of_fold_ : DataFrame
-        Each training scan's prediction by the network that did not see it. A loaded model
-        has none.
+        Each training scan's results from the networks that did not see it. A loaded model has
+        none.
     folds_ : DataFrame or None
         Who was in which fold. It is not in the model file; see `save`.
+
+    References
+    ----------
+    Sihag S, Mateos G, McMillan C, Ribeiro A (2023). Explainable brain age prediction using
+    coVariance neural networks. Advances in Neural Information Processing Systems.
+
+    Examples
+    --------
+    >>> import neurovnn as nv
+    >>> cohort = nv.simulate_cohort(120, "desikan", random_state=0)
+    >>> quick = nv.VNNRegressor(n_members=1, epochs=10, random_state=0)
+    >>> model = nv.BrainAgeModel(quick, n_folds=2).fit(cohort, controls="control")
+    >>> model.regional_atrophy(nv.simulate_cohort(3, "desikan", random_state=1)).shape
+    (3, 68)
     """
 
     _fitted: Fitted
@@ -110,6 +128,10 @@ class BrainAgeModel(BaseEstimator):
         controls : str, optional
             The controls' label in the `group` column. Without it, a label such as "control" or
             "HC" is taken, with a warning if there are others; codes are never guessed.
+
+        Returns
+        -------
+        self
         """
         check_choice("correction", self.correction, CORRECTIONS)
         check_count("n_folds", self.n_folds, minimum=2)
@@ -134,38 +156,95 @@ class BrainAgeModel(BaseEstimator):
         return self
 
     def predict(self, cohort: Cohort) -> pd.DataFrame:
-        """Estimate each scan's brain age.
+        """Estimate each scan's brain age, gaps and centiles.
 
-        A cohort on another atlas is read through `transfer`'s geometry method, with a warning.
+        Parameters
+        ----------
+        cohort : Cohort
+            One on another atlas is read through `transfer`'s geometry method, with a warning.
 
         Returns
         -------
         DataFrame
             On the cohort's index: `participant_id`, `age`, `predicted_age`, `lower` and `upper`
             (a 90 % interval for chronological age), `gap` (predicted − age), `corrected_gap`,
-            `n_imputed` (regions filled in), `calibrated` (a site calibration was applied),
-            `status` ("ok") and `outlier`. Without an age the gaps are NaN.
+            `n_imputed`, `calibrated`, `status`, `outlier`, `atrophy_gap`, `gap_centile` and
+            `atrophy_centile`; then `group`, `sex`, `site` and `session` where known; and
+            `interval_trusted`. Without an age, the gaps and centiles are NaN.
         """
         return self._score(cohort).table()
 
     def contributions(self, cohort: Cohort) -> pd.DataFrame:
-        """Each region's output in years, scans × regions. A row's mean is `predicted_age`."""
+        """Split each predicted age over the regions.
+
+        Parameters
+        ----------
+        cohort : Cohort
+
+        Returns
+        -------
+        DataFrame of shape (n_scans, n_regions)
+            In years. A row's mean is `predicted_age`.
+        """
         return self._score(cohort).contributions()
 
     def regional_gaps(self, cohort: Cohort) -> pd.DataFrame:
-        """Contributions less what controls of that age show. A row's mean is `corrected_gap`."""
+        """Show where the age network found each gap, which is no map of thinning.
+
+        Parameters
+        ----------
+        cohort : Cohort
+
+        Returns
+        -------
+        DataFrame of shape (n_scans, n_regions)
+            Contributions less what controls of that age show. A row's mean is `corrected_gap`.
+        """
         return self._score(cohort).regional_gaps()
 
     def regional_atrophy(self, cohort: Cohort) -> pd.DataFrame:
+        """Map how much older each region looks than it does in controls of that age.
+
+        Parameters
+        ----------
+        cohort : Cohort
+
+        Returns
+        -------
+        DataFrame of shape (n_scans, n_regions)
+            In years. A row's mean is `atrophy_gap`. Thinning any region lowers no value.
+        """
         return self._score(cohort).regional_atrophy()
 
     def deviations(self, cohort: Cohort) -> pd.DataFrame:
+        """Give each region's thickness as a z-score for the scan's age, sex and site.
+
+        Parameters
+        ----------
+        cohort : Cohort
+
+        Returns
+        -------
+        DataFrame of shape (n_scans, n_regions)
+            Negative is thinner. It is NaN where the region or the age is missing.
+        """
         return self._score(cohort).deviations()
 
     def coverage(self, cohort: Cohort, controls: Label | None = None) -> pd.DataFrame:
-        """How often the intervals hold unseen controls' ages: overall, by decade and by site.
+        """Measure how often the intervals hold unseen controls' ages.
 
-        Warns where ten or more people are covered less than 80 % of the time.
+        It warns where ten or more people are covered less than 80 % of the time.
+
+        Parameters
+        ----------
+        cohort : Cohort
+        controls : str, optional
+            As in `fit`.
+
+        Returns
+        -------
+        DataFrame
+            `by`, `level`, `n_people`, `coverage` and `mean_width`: overall, by decade and by site.
         """
         check_cohort("cohort", cohort)
         cohort = select_controls(cohort, controls, "the coverage")
@@ -179,8 +258,9 @@ class BrainAgeModel(BaseEstimator):
         """Return a new model, adapted to each site in `cohort` from its controls.
 
         A site's regional offsets from the training set's age trend are removed from its scans.
-        The corrected gap, regional gaps and intervals are then centred on its controls. Sites
-        calibrated earlier are kept. Use 20 or more people a site, of ages like the patients'.
+        The gaps, maps, z-scores and intervals are then centred on its controls, and take the site's
+        own slope with age and spread as far as those controls show them. Sites calibrated earlier
+        are kept. Use at least 20 people a site, and better 50, of ages like the patients'.
 
         Parameters
         ----------
@@ -188,6 +268,10 @@ class BrainAgeModel(BaseEstimator):
             Without a `site` column it is one site, and its calibration applies to every scan.
         controls : str, optional
             As in `fit`. ``calibrate(controls=cohort)`` is taken for ``calibrate(cohort)``.
+
+        Returns
+        -------
+        BrainAgeModel
         """
         if cohort is None and isinstance(controls, Cohort):
             cohort, controls = controls, None
@@ -229,6 +313,10 @@ class BrainAgeModel(BaseEstimator):
             training set.
         controls : str, optional
             The reference's controls, as in `fit`.
+
+        Returns
+        -------
+        BrainAgeModel
         """
         target = atlas_or_cohort
         target = target if isinstance(target, Cohort) else load_atlas(target)
@@ -237,8 +325,14 @@ class BrainAgeModel(BaseEstimator):
     def save(self, path: PathLike, *, overwrite: bool = False, folds: bool = False) -> None:
         """Write one safetensors file, which holds no participant's id or row.
 
-        With `folds`, write `folds_` too if there are any, beside it as ``<name>.folds.csv``, where
-        `load_model` finds it. Group statistics need that file; it holds ids, so do not share it.
+        Parameters
+        ----------
+        path : path
+        overwrite : bool
+            Replace an existing file. Another fit's folds file beside it is then removed.
+        folds : bool
+            Also write `folds_`, if there are any, as ``<name>.folds.csv``, where `load_model`
+            finds it. Group statistics need that file. It holds ids, so do not share it.
         """
         tree = to_tree(self.fitted) | {"package_version": __version__}
         table = self.folds_ if folds else None
@@ -253,7 +347,13 @@ class BrainAgeModel(BaseEstimator):
                 write_csv(table, folds_path(scratch), index=False)
 
     def info(self) -> dict[str, Any]:
-        """The atlas, settings, training summary, transfer and calibration, as plain values."""
+        """Describe the model in plain values.
+
+        Returns
+        -------
+        dict
+            The versions, atlas, settings, training summary, transfer and calibration.
+        """
         versions = self._versions._asdict() if self._versions else {"package_version": __version__}
         return versions | summarise(self.fitted)
 

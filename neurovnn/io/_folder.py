@@ -17,7 +17,7 @@ from neurovnn.io.formats import (
 )
 
 CAT12_FILE = re.compile(r"(catROIs|catROI|cat)_(.+)\.(xml|mat)")
-_TABLE = re.compile(r".+\.(csv|tsv|txt|xlsx)(\.gz)?", re.IGNORECASE)
+_TABLE = re.compile(r".+\.(csv|tsv|txt|xlsx)(\.gz)?|ROI\..+\.json", re.IGNORECASE)
 _LOG = re.compile(r"(catlog|T1Preplog)_.+|.+_T1Preplog\.txt")
 _NOT_REGIONAL_STATS = re.compile(r"pial|BA|curv|w-g|exvivo|lgi")
 _NOT_A_MAP = (".dat", ".nii", ".json", ".annot")

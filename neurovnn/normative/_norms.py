@@ -156,10 +156,12 @@ def _fit_log_spread(
     sizes = np.abs(residuals) * _SD_PER_MEAN_DEPARTURE
     usual = np.maximum(np.average(sizes, axis=0, weights=weights), 1e-9)
     sizes = np.maximum(sizes / usual, 1e-3)
-    smoother = Smoother.tuned(design, sizes, weights, rough, ridge)
     logs = np.zeros_like(sizes)
-    for _ in range(_SPREAD_STEPS):
-        coefficients = smoother.coefficients(logs + np.minimum(sizes * np.exp(-logs), 5) - 1)
+    for step in range(_SPREAD_STEPS):
+        working = logs + np.minimum(sizes * np.exp(-logs), 5) - 1
+        if step % 2 == 0:  # A bend on the log scale shows only once the fit is near.
+            smoother = Smoother.tuned(design, working, weights, rough, ridge)
+        coefficients = smoother.coefficients(working)
         logs = design @ coefficients
     coefficients[: len(rough)] += np.log(usual)
     return coefficients

@@ -6,11 +6,10 @@ from pathlib import Path
 import pytest
 
 FOLDER = Path(__file__).parents[2] / "benchmarks"
-# train_reference.py measures nothing, and replaces the bundled model.
 SCRIPTS = [
     path.name
     for path in sorted(FOLDER.glob("*.py"))
-    if '__name__ == "__main__"' in path.read_text("utf-8") and path.name != "train_reference.py"
+    if '__name__ == "__main__"' in path.read_text("utf-8")
 ]
 # Any other script runs once, without arguments.
 ARGUMENTS = {"accuracy.py": ["", "--ablation"], "groups.py": ["planted", "sham", "abide"]}

@@ -109,7 +109,6 @@ def test_transfer_calibrate_and_info(model, simulate, tmp_path, capsys):
     "arguments,message",
     [
         (["transfer", "{model}", "--out", "{out}"], "Name the target atlas"),
-        (["transfer", "{model}", "--to", "dkt", "--out", "{out}"], "annot"),
         (["predict", "{data}", "{data}", "--out", "{out}"], "not a neurovnn model"),
         (["fit", "{data}", "--out", "{out}"], "Too few controls"),
         (["fit", "{data}", "--out", "{out}", "--set", "width=3"], "width"),

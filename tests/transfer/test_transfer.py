@@ -147,7 +147,7 @@ def test_refusals(trained, simulate):
     reference = simulate(40, 2, "desikan")
     renamed = nv.Cohort(simulate(40, 2).thickness.rename(index=lambda scan: f"x{scan}"))
     for cause, arguments in {
-        "annot": ("dkt",),
+        "annot": (nv.Atlas("mine", ["first", "second"], None),),
         "needs scans": ("desikan", None, "published"),
         "must be on the model's atlas": (reference, reference),
         "no name in common": (reference, renamed),
