@@ -2,7 +2,8 @@
 
     python benchmarks/accuracy.py [--seed 0] [--scans 300] [--ablation] [--cohorts ixi ...]
 
-Figures are MAE in years over KFold(5, shuffle=True). Develop on other seeds than 0.
+Figures are MAE in years over five shuffled folds, with a family in one fold. Develop on other seeds
+than 0. The cohort "linear" is simulated, and its ages are a linear function of thickness plus noise.
 """
 
 import argparse
@@ -10,7 +11,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from cohorts import arrays, show
+from cohorts import complete, show
 from joblib import Parallel, delayed
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyRegressor
@@ -18,7 +19,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 from sklearn.linear_model import RidgeCV
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
@@ -26,7 +27,7 @@ from tiny import quick, sized
 
 from neurovnn import VNNRegressor
 
-COHORTS = ["ixi", "fcon1000", "abide68", "abide148"]
+COHORTS = ["ixi", "fcon1000", "abide68", "abide148", "qtim", "linear"]
 PEERS = ["ridge", "SVR", "Gaussian process"]
 
 
@@ -48,10 +49,12 @@ def peers(n_regions):
 def variants():
     changes = {
         "no region bias": {"region_bias": False},
+        "no pooling": {"pooling": False},
+        "no input limit": {"input_limit": None},
+        "no linear path": {"linear_share": 0},
         "no graph": {"graph": "none"},
         "global mean only": {"graph": "mean"},
         "precision graph": {"graph": "precision"},
-        "rank 16": {"rank": 16},
     }
     ours = {name: VNNRegressor(random_state=0, **change) for name, change in changes.items()}
     # One member of the ten, since each takes as long as the whole default fit several times over.
@@ -62,9 +65,22 @@ def variants():
     }
 
 
-def error(model, scans, ages, seed):
+def read(name):
+    """Scans, ages, and each scan's family where there are twins."""
+    if name == "linear":
+        rng, shape = np.random.default_rng(1), sized((800, 100), (60, 10))
+        scans = rng.normal(2.5, 0.1, shape) + rng.normal(0, 0.08, (shape[0], 1))
+        scans += rng.normal(size=(shape[0], 5)) @ rng.normal(0, 0.03, (5, shape[1]))
+        truth = scans @ rng.normal(-0.2, 1, shape[1])
+        return scans, rng.normal(50 + 12 * (truth - truth.mean()) / truth.std(), 6), None
+    cohort = complete(name)
+    people = cohort.participants
+    families = people["family_id"].to_numpy(str) if name == "qtim" else None
+    return cohort.thickness.to_numpy(), people["age"].to_numpy(), families
+
+
+def error(model, scans, ages, folds):
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        folds = KFold(sized(5, 2), shuffle=True, random_state=seed)
         return np.abs(cross_val_predict(quick(model), scans, ages, cv=folds) - ages).mean()
 
 
@@ -73,26 +89,34 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--scans", type=int, help="use a random subset of each cohort")
     parser.add_argument("--ablation", action="store_true", help="variants in place of the peers")
-    parser.add_argument("--cohorts", nargs="+", default=sized(COHORTS, COHORTS[:1]))
+    parser.add_argument("--only", nargs="+", help="the variants to run, by their names")
+    parser.add_argument("--cohorts", nargs="+", default=sized(COHORTS, ["qtim", "linear"]))
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
     table = {}
     for name in options.cohorts:
-        scans, ages = arrays(name)
+        scans, ages, families = read(name)
         if options.scans:
             rows = np.random.default_rng(options.seed).permutation(len(ages))[: options.scans]
             scans, ages = scans[rows], ages[rows]
+            families = None if families is None else families[rows]
+        splitter = KFold if families is None else GroupKFold
+        splitter = splitter(sized(5, 2), shuffle=True, random_state=options.seed)
+        folds = list(splitter.split(scans, groups=families))
         models = {"VNN": VNNRegressor(random_state=0)}
         models |= variants() if options.ablation else peers(scans.shape[1])
-        jobs = (delayed(error)(model, scans, ages, options.seed) for model in models.values())
+        models = {key: models[key] for key in options.only or models}
+        jobs = (delayed(error)(model, scans, ages, folds) for model in models.values())
         errors = pd.Series(Parallel(options.jobs)(jobs), list(models))
         table[f"{name} {scans.shape[0]} x {scans.shape[1]}"] = errors
     table = pd.DataFrame(table)
     show("MAE in years", table)
     if not options.ablation:
         ratios = table.loc["VNN"] / table.loc[PEERS].min()
-        ratios["geometric mean"] = np.exp(np.log(ratios).mean())
-        show("VNN over the best peer (target: mean at most 0.96, none above 1.00)", ratios, 3)
+        real = ratios[~ratios.index.str.startswith("linear")]
+        ratios["geometric mean of real cohorts"] = np.exp(np.log(real).mean())
+        targets = "real cohorts' mean at most 0.94, none above 1; linear at most 1.01"
+        show(f"VNN over the best peer (targets: {targets})", ratios, 3)
 
 
 if __name__ == "__main__":

@@ -7,16 +7,19 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack, contextmanager
+from copy import deepcopy
 from functools import partial
 from numbers import Integral
 from typing import Any
 
 import joblib
+from sklearn.base import BaseEstimator
 from threadpoolctl import threadpool_limits
 
 from neurovnn._messages import import_extra, some, warn
 from neurovnn._version import __version__
 from neurovnn.exceptions import InputError, NeuroVNNWarning
+from neurovnn.models import NetworkRegressor
 
 # run(function, tasks) yields (position, function(data, *task)) as the tasks finish.
 Run = Callable[[Callable[..., Any], Sequence[tuple]], Iterator[tuple[int, Any]]]
@@ -50,6 +53,8 @@ def open_workers(data: object, n_jobs: int | None, scheduler: str | None) -> Ite
 def _run_locally(
     data: object, n_jobs: int | None, function: Callable[..., Any], tasks: Sequence[tuple]
 ) -> Iterator[tuple[int, Any]]:
+    if joblib.effective_n_jobs(n_jobs) > 1:
+        tasks, n_jobs = _keep_gpu_to_one_process(tasks, n_jobs)
     calls = (joblib.delayed(_call)(at, function, data, *task) for at, task in enumerate(tasks))
     try:
         yield from joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(calls)
@@ -57,6 +62,30 @@ def _run_locally(
         raise ChildProcessError(
             "A worker process died, which usually means too little memory. Use fewer jobs."
         ) from error
+
+
+def _keep_gpu_to_one_process(
+    tasks: Sequence[tuple], n_jobs: int | None
+) -> tuple[Sequence[tuple], int | None]:
+    """Each process that used a GPU would hold its own context there, of hundreds of megabytes."""
+    if named := {each.device for each in _networks(tasks)} - {"auto", "cpu"}:
+        warn(
+            f"Fits on {some(sorted(map(str, named)))} run one after another, so --jobs (n_jobs in "
+            "Python) is not used. To spread them over cores, use the device cpu.",
+            NeuroVNNWarning,
+        )
+        return tasks, 1
+    copies = [tuple(deepcopy(x) if isinstance(x, BaseEstimator) else x for x in t) for t in tasks]
+    for network in _networks(copies):
+        network.device = "cpu"
+    return copies, n_jobs
+
+
+def _networks(tasks: Sequence[tuple]) -> list[NetworkRegressor]:
+    """Those among the tasks' arguments, or inside them as in a pipeline."""
+    given = [each for task in tasks for each in task if isinstance(each, BaseEstimator)]
+    nested = [part for each in given for part in (each, *each.get_params().values())]
+    return [each for each in nested if isinstance(each, NetworkRegressor)]
 
 
 def _run_on_cluster(

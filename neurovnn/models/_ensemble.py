@@ -1,6 +1,7 @@
 """Training an ensemble: its seeds, its data, and the weights that are kept."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +17,10 @@ from neurovnn.nn import VNN, LearnedGraph, Objective, Recipe, Trainer, mean_loss
 Builder = Callable[[Sequence[int]], VNN]
 Weights = dict[str, np.ndarray]
 
-# Values in one layer's output. On a CPU, batching more than the cache holds only slows a step.
-_TRAINING_VALUES = {"cpu": 2**18, "cuda": 2**26, "mps": 2**24}
+# The memory cap, as values in one layer's output.
+_MOST_VALUES = {"cpu": 2**26, "cuda": 2**26, "mps": 2**24}
+# On a CPU, batching more members than the cache holds only slows a step.
+CACHED_VALUES = 2**18
 
 
 class Task(NamedTuple):
@@ -55,6 +58,7 @@ def train_ensemble(
     build: Builder,
     task: Task,
     train: Callable[[VNN, Sequence[int]], None] | None = None,
+    cached_values: int = CACHED_VALUES,
 ) -> Weights:
     """Train every member on a fixed graph, as many side by side as suit the device.
 
@@ -62,7 +66,8 @@ def train_ensemble(
     """
     (n_scans, n_regions), device = task.inputs.shape, task.inputs.device
     member_values = min(settings.batch_size, n_scans) * n_regions * max(settings.widths)
-    side_by_side = max(_TRAINING_VALUES[device.type] // member_values, 1)
+    room = cached_values if device.type == "cpu" else _MOST_VALUES[device.type]
+    side_by_side = max(room // member_values, 1)
     n_groups = -(-settings.n_members // side_by_side)
     groups = np.array_split(draw_seeds(settings.random_state, settings.n_members), n_groups)
     trained = []
@@ -71,6 +76,13 @@ def train_ensemble(
         (train or task.train)(network, seeds)
         trained.append(trained_weights(network))
     return {name: np.concatenate([each[name] for each in trained]) for name in trained[0]}
+
+
+def within_memory(settings: TrainingSettings, task: Task) -> Task:
+    """For members that cannot train apart: split each batch so that all of them fit the cap."""
+    scan_values = settings.n_members * task.inputs.shape[1] * max(settings.widths)
+    most = max(_MOST_VALUES[task.inputs.device.type] // scan_values, 1)
+    return task._replace(recipe=replace(task.recipe, most_at_once=most))
 
 
 def ensemble_sharing(

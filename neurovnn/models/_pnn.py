@@ -1,7 +1,7 @@
 """Precision neural networks."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
@@ -28,10 +28,11 @@ from neurovnn.models._ensemble import (
     finite_array,
     train_ensemble,
     trained_weights,
+    within_memory,
 )
 from neurovnn.models._graphs import ReplaceableGraph, copy_with, fixed_graph_error, graph_module
 from neurovnn.models._layers import VNNLayers
-from neurovnn.nn import VNN, HeadedVNN, LearnedGraph, Trainer
+from neurovnn.nn import VNN, HeadedVNN, LearnedGraph, Recipe, Trainer
 
 # The methods that learn their matrix, each with its learning rate times the number of regions:
 # Adam moves every entry by about the rate, which can move an eigenvalue by n_regions times as much.
@@ -152,12 +153,12 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
         scores, target = self._start_fit(X, y, groups)
         task = self._plan_training(scores, target, groups)
         if self.method in _LEARNED:
-            self._alternate(self._problem(scores), task)
+            self._alternate(self._problem(scores), within_memory(self, task))
             return self
 
         def train(network: VNN, seeds: Sequence[int]) -> None:
             task.train(network, seeds)
-            _settle(network, task.inputs)
+            _settle(network, task.inputs, task.recipe)
 
         self.precision_, self.history_ = self._fixed_precision(scores), history_table([])
         self.graph_ = scale_spectrum(self.precision_)
@@ -194,13 +195,12 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
         graph = LearnedGraph(torch.tensor(precision), float(np.linalg.eigvalsh(precision)[-1]))
         self.graph_ = precision / graph.scale
         network, seeds = ensemble_sharing(graph, self, self._build_network, task)
-        anchor, covariance = self._on_device(precision), self._on_device(problem.covariance)
+        anchor, glasso = self._on_device(precision), _GlassoSlope(problem, self._on_device)
 
         def graph_objective(losses: Tensor, rows: Tensor) -> Tensor:
             if self.method == "joint":
                 return self.alpha * losses.mean() + self._coupling(graph.matrix() - anchor)
-            glasso = _glasso_loss(graph.matrix(), covariance, problem)
-            return self.alpha * losses.mean() + (1 - self.alpha) * glasso
+            return self.alpha * losses.mean() + (1 - self.alpha) * glasso(graph.matrix())
 
         rate = self.graph_learning_rate
         graph_recipe = replace(
@@ -223,6 +223,8 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
             if self.method == "joint":
                 precision = problem.solve(precision, free, self.gamma / (1 - self.alpha))
                 anchor.copy_(self._on_device(precision))
+            else:
+                glasso.start_at(free)
             network.requires_grad_(False).graph.requires_grad_(True)
             graph_trainer.run(self.graph_epochs)
             network.requires_grad_(True).graph.requires_grad_(False)
@@ -246,9 +248,10 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
         self, meter: Trainer, problem: PrecisionProblem, precision: np.ndarray, free: np.ndarray
     ) -> list[float]:
         """One row of the history."""
-        _settle(meter.network, meter.inputs)
+        _settle(meter.network, meter.inputs, meter.recipe)
         rows = torch.arange(len(meter.inputs), device=meter.inputs.device)
-        batches = rows.expand(self.n_members, -1).split(self.batch_size, dim=1)
+        size = min(self.batch_size, meter.recipe.most_at_once or self.batch_size)
+        batches = rows.expand(self.n_members, -1).split(size, dim=1)
         with torch.no_grad():
             total = sum(meter.loss(batch) * batch.shape[1] for batch in batches)
         terms = [
@@ -295,18 +298,34 @@ def _epoch_shares(epochs: int, n_rounds: int) -> list[int]:
     return np.diff(np.arange(n_rounds + 1) * epochs // n_rounds).tolist()
 
 
-def _glasso_loss(matrix: Tensor, covariance: Tensor, problem: PrecisionProblem) -> Tensor:
-    """`PrecisionProblem.loss`, differentiable.
+class _GlassoSlope:
+    """A stand-in for `PrecisionProblem.loss` that has its gradient, and never waits for the host.
 
-    Near zero the logarithm goes on as its tangent, so a step that overshoots is pushed back.
+    The log determinant's gradient is the inverse. After a step that takes an eigenvalue too near
+    zero, the last sound inverse stands in, and pushes it back.
     """
-    values = torch.linalg.eigvalsh(matrix.cpu()) + problem.epsilon  # MPS has no eigvalsh
-    safe = values.clamp(min=0.1 / len(values))
-    log_determinant = (safe.log() + (values - safe) / safe).sum().to(matrix.device)
-    edges = (matrix - matrix.diag().diag()).abs().sum()
-    return (covariance * matrix).sum() - log_determinant + problem.penalty * edges
+
+    def __init__(
+        self, problem: PrecisionProblem, to_device: Callable[[np.ndarray], Tensor]
+    ) -> None:
+        self.problem, self.to_device = problem, to_device
+        self.covariance = to_device(problem.covariance)
+        self.identity = to_device(np.eye(len(problem.covariance)))
+        self.floor = 0.1 / len(problem.covariance)
+
+    def start_at(self, matrix: np.ndarray) -> None:
+        values, vectors = np.linalg.eigh(matrix)
+        safe = np.maximum(values + self.problem.epsilon, self.floor)
+        self.inverse = self.to_device(vectors / safe @ vectors.T)
+
+    def __call__(self, matrix: Tensor) -> Tensor:
+        lifted = matrix.detach() + self.problem.epsilon * self.identity
+        sound = torch.linalg.cholesky_ex(lifted - self.floor * self.identity).info == 0
+        self.inverse = torch.where(sound, torch.linalg.inv_ex(lifted).inverse, self.inverse)
+        edges = (matrix * (1 - self.identity)).abs().sum()
+        return ((self.covariance - self.inverse) * matrix).sum() + self.problem.penalty * edges
 
 
-def _settle(network: torch.nn.Module, inputs: Tensor) -> None:
+def _settle(network: torch.nn.Module, inputs: Tensor, recipe: Recipe) -> None:
     if isinstance(network, HeadedVNN):
-        network.settle(inputs, math.ceil(len(inputs) / 1024))
+        network.settle(inputs, math.ceil(len(inputs) / min(recipe.most_at_once or 1024, 1024)))

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from neurovnn._messages import check_number, some, track
 from neurovnn.covariance import Corrections, estimate_covariance
 from neurovnn.exceptions import InputError
-from neurovnn.models._ensemble import ensemble_sharing, finite_array, trained_weights
+from neurovnn.models._ensemble import ensemble_sharing, finite_array, trained_weights, within_memory
 from neurovnn.models._graphs import CovarianceGraph, fixed_graph_error
 from neurovnn.models._layers import VNNLayers
 from neurovnn.nn import LearnedGraph
@@ -76,7 +76,7 @@ class RobustVNNRegressor(VNNLayers, CovarianceGraph):
         """Fill in, standardise, and train weights and corrections. See `VNNRegressor.fit`."""
         scores, target = self._start_fit(self._fill(X, fitting=True), y, groups)
         self.graph_ = covariance = estimate_covariance(scores)
-        task = self._plan_training(scores, target, groups)
+        task = within_memory(self, self._plan_training(scores, target, groups))
         graph = LearnedGraph(torch.tensor(covariance))
         network, seeds = ensemble_sharing(graph, self, self._build_network, task)
         trainer = task.trainer(network, seeds)

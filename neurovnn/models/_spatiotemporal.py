@@ -122,7 +122,7 @@ class SpatiotemporalVNN(BaseEstimator):
         if not hasattr(self, "_stream"):
             return self.fit(X)
         check_number("online_learning_rate", self.online_learning_rate)
-        self._stream.optimizer.param_groups[0]["lr"] = self.online_learning_rate
+        self._stream.recipe = Recipe(1, 1, self.online_learning_rate)
         for row in self._standardise(X):
             self._moment = self._moment.advance(row)
             self._waiting.append(torch.from_numpy(self._moment.example()))

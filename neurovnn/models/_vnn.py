@@ -15,7 +15,7 @@ from neurovnn.covariance import (
     low_rank_covariance,
     truncate,
 )
-from neurovnn.models._ensemble import train_ensemble
+from neurovnn.models._ensemble import CACHED_VALUES, train_ensemble
 from neurovnn.models._graphs import CovarianceGraph, ReplaceableGraph, copy_with, graph_module
 from neurovnn.models._layers import VNNLayers
 from neurovnn.models._network import Matrix
@@ -26,6 +26,9 @@ from neurovnn.nn import VNN, ExtendedVNN
 # The settings that turn off what `region_bias` may bring with it.
 PLAIN_VNN: dict[str, Any] = {"pooling": False, "input_limit": None, "linear_share": 0.0}
 MOST_EXACT_REGIONS, USUAL_RANK = 128, 8
+_POOLED_VALUES = (
+    2**21
+)  # Its steps are light, so sharing their overhead matters more than the cache.
 _POOLED_HABITS = Habits(epochs=28, fewest_steps=200, most_steps=4000, noise_share=0.6)
 
 
@@ -220,7 +223,8 @@ class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
                 if slopes is not None:
                     network.blend(self._on_device(slopes), wanted.mean(), self.linear_share_)
 
-        self.weights_ = train_ensemble(self, self._build_network, task, train)
+        cached = _POOLED_VALUES if has_pooling(self) else CACHED_VALUES
+        self.weights_ = train_ensemble(self, self._build_network, task, train, cached)
         return self
 
     def _build_network(self, seeds: Sequence[int]) -> VNN:

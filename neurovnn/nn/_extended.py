@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from neurovnn.nn._filters import member_generators, uniform_parameter
+from neurovnn.nn._filters import FilterBank, member_generators, uniform_parameter
 from neurovnn.nn._graph import Graph
-from neurovnn.nn._network import VNN
+from neurovnn.nn._network import REGIONAL_RATE, VNN
 from neurovnn.nn._products import product
 
 # A mean over regions varies little between scans, so it is centred and amplified to be heard.
@@ -30,9 +30,10 @@ class _Pool(nn.Module):
         self.register_buffer("centre", torch.zeros(len(seeds), n_in, 1))
 
     def forward(self, means: Tensor, rate: float) -> Tensor:
+        """From (n_members, n_scans, n_in) to (n_members, n_scans, n_out)."""
         if self.training:
-            self.centre.lerp_(means.detach().mean(2, keepdim=True), rate)
-        return product(self.weight, (means - self.centre) * _POOLING_GAIN)
+            self.centre.mT.lerp_(means.detach().mean(1, keepdim=True), rate)
+        return product((means - self.centre.mT) * _POOLING_GAIN, self.weight.mT)
 
 
 class ExtendedVNN(VNN):
@@ -72,6 +73,7 @@ class ExtendedVNN(VNN):
             graph, widths, taps, n_biased_regions=n_regions, readout=readout, seeds=seeds
         )
         self.input_limit, self._centre_rate = input_limit, _CENTRE_RATE
+        self._only_first_layer_shifts = all(count == 1 for count in taps[1:])
         self.pools = nn.ModuleList(
             _Pool(*sizes, [seed + depth for seed in seeds])  # not the filters' streams
             for depth, sizes in enumerate(pairwise(widths) if pooling else (), start=1)
@@ -80,7 +82,11 @@ class ExtendedVNN(VNN):
         self.register_buffer("region_slope", slopes)
 
     def forward(self, scans: Tensor) -> Tensor:
-        output = super().forward(scans)
+        if self.readout_weight is None:
+            return super().forward(scans)
+        # With channels last, so that the gradient is laid out as `_features_by_region` needs it.
+        means = self.features(scans).permute(0, 3, 2, 1).sum(1) / scans.shape[-1]
+        output = (means * self.readout_weight).sum(2) + self.readout_bias[:, 0]
         return output if self.region_slope is None else output + (scans * self.region_slope).mean(2)
 
     def contributions(self, scans: Tensor) -> Tensor:
@@ -90,6 +96,8 @@ class ExtendedVNN(VNN):
     def features(self, scans: Tensor) -> Tensor:
         if self.input_limit:
             scans = torch.tanh(scans / self.input_limit) * self.input_limit
+        if self.pools and self._only_first_layer_shifts:
+            return self._features_by_region(scans)
         return super().features(scans)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
@@ -115,10 +123,34 @@ class ExtendedVNN(VNN):
         self.readout_weight.mul_(1 - share)
         self.readout_bias.mul_(1 - share).add_(share * intercept)
 
+    def _features_by_region(self, scans: Tensor) -> Tensor:
+        """The same numbers with regions outermost, which halves the passes over memory.
+
+        A region's gain and bias then fold into the taps, and its first layer is one small product.
+        """
+        first, *later = self.layers
+        assert isinstance(first, FilterBank) and self.region_bias is not None
+        n_members, (n_scans, n_regions) = self.n_members, scans.shape[-2:]
+        powers = [scans.expand(n_members, n_scans, n_regions).contiguous()]
+        for _ in range(1, first.taps.shape[1]):
+            powers.append(self.graph.shift(powers[-1]))
+        inputs = torch.stack([each.mT for each in (*powers, torch.ones_like(powers[0]))], dim=2)
+        gain = self.region_gain.permute(0, 3, 2, 1) * REGIONAL_RATE + 1
+        bias = self.region_bias.permute(0, 3, 2, 1) * REGIONAL_RATE + gain * first.bias.mT[:, None]
+        weights = torch.cat([gain * first.taps.squeeze(3)[:, None], bias], dim=2)
+        signal = product(inputs.flatten(0, 1).mT, weights.flatten(0, 1)).relu_()
+        signal = signal.view(n_members, n_regions, n_scans, -1)
+        for layer, pool in zip(later, self.pools, strict=True):
+            assert isinstance(layer, FilterBank)
+            pooled = pool(signal.sum(1) / n_regions, self._centre_rate) + layer.bias.mT
+            mixed = product(signal.flatten(1, 2), layer.taps.squeeze(1).mT)
+            signal = (mixed.unflatten(1, signal.shape[1:3]) + pooled[:, None]).relu_()
+        return signal.permute(0, 3, 2, 1)
+
     def _filter(self, signal: Tensor, depth: int, shape: torch.Size) -> Tensor:
         output = super()._filter(signal, depth, shape)
         if not depth or not self.pools:
             return output
         means = signal.unflatten(2, shape).sum(3) / shape[1]
-        pooled = self.pools[depth - 1](means, self._centre_rate)
+        pooled = self.pools[depth - 1](means.mT, self._centre_rate).mT
         return output.unflatten(2, shape) + pooled.unsqueeze(3)

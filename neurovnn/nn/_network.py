@@ -13,7 +13,7 @@ from neurovnn.nn._products import product
 
 REGIONAL_WEIGHTS = ("region_bias", "region_gain", "region_slope")
 # A region's own weights see a small share of the signal, so they count double and learn faster.
-_REGIONAL_RATE = 2.0
+REGIONAL_RATE = 2.0
 
 
 class VNN(nn.Module):
@@ -93,7 +93,7 @@ class VNN(nn.Module):
         output = apply_filters(signal, layer.taps, layer.bias, self.graph, shape[1])
         if depth or self.region_bias is None:
             return output
-        bias, gain = self.region_bias * _REGIONAL_RATE, self.region_gain * _REGIONAL_RATE
+        bias, gain = self.region_bias * REGIONAL_RATE, self.region_gain * REGIONAL_RATE
         return torch.addcmul(bias, output.unflatten(2, shape), gain + 1)
 
     def _activate(self, signal: Tensor, depth: int) -> Tensor:

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from neurovnn.nn._adamw import AdamW
 from neurovnn.nn._device import keep_freed_memory
 from neurovnn.nn._network import VNN
 
@@ -23,7 +24,8 @@ _WARM_UP_SHARE = 0.3
 class Recipe:
     """How to train. `noise` is the standard deviation added to every input at every step.
 
-    `local_weight` adds that multiple of the mean of the regions' own losses.
+    `local_weight` adds that multiple of the mean of the regions' own losses. A batch of more than
+    `most_at_once` scans goes through the network in pieces, whose gradients add up to one step.
     """
 
     epochs: int
@@ -35,6 +37,7 @@ class Recipe:
     noise: float = 0.0
     huber_width: float = 0.1
     local_weight: float = 0.0
+    most_at_once: int | None = None
 
 
 def mean_loss(losses: Tensor, rows: Tensor) -> Tensor:
@@ -71,11 +74,8 @@ class Trainer:
     ) -> None:
         self.network, self.inputs, self.targets = network, inputs, targets
         self.recipe, self.objective = recipe, objective
-        self.optimizer = torch.optim.AdamW(
-            network.parameters() if parameters is None else parameters,
-            lr=recipe.learning_rate,
-            weight_decay=recipe.weight_decay,
-            fused=not inputs.is_meta,
+        self.optimizer = AdamW(
+            network.parameters() if parameters is None else parameters, recipe.weight_decay
         )
         self.steps_per_epoch = math.ceil(len(inputs) / recipe.batch_size)
         self.steps_taken = 0
@@ -125,12 +125,13 @@ class Trainer:
         if self.recipe.schedule == "one_cycle":
             progress = self.steps_taken / (self.recipe.epochs * self.steps_per_epoch)
             share, momentum = _one_cycle(progress)
-        for group in self.optimizer.param_groups:
-            rate = share * self.recipe.learning_rate * group.get("speed", 1.0)
-            group.update(lr=rate, betas=(momentum, 0.999))
         self.optimizer.zero_grad()
-        self.loss(rows).backward()
-        self.optimizer.step()
+        if rows.shape[1] <= (self.recipe.most_at_once or rows.shape[1]):
+            self.loss(rows).backward()
+        else:
+            for piece in rows.split(self.recipe.most_at_once, dim=1):
+                (self.loss(piece) * (piece.shape[1] / rows.shape[1])).backward()
+        self.optimizer.step(share * self.recipe.learning_rate, momentum)
         self.steps_taken += 1
 
 

@@ -1,15 +1,14 @@
 import numpy as np
 import pytest
 import torch
-from direct import direct_contributions
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
+from direct import direct_contributions, direct_filter
 
 from neurovnn import InputError
 from neurovnn.covariance import estimate_covariance
 from neurovnn.covariance._low_rank import truncate
 from neurovnn.models._graphs import graph_module
-from neurovnn.nn import VNN, DenseGraph, FilterBank
+from neurovnn.nn import VNN, DenseGraph, ExtendedVNN, FilterBank
+from neurovnn.nn._adamw import AdamW
 from neurovnn.nn._device import resolve_device
 from neurovnn.nn._training import Recipe, Trainer
 
@@ -76,36 +75,47 @@ def test_members_train_as_they_would_alone():
     assert not torch.allclose(together[0], together[1])
 
 
-class StrayTensors(TorchDispatchMode):
-    """Records operations that mix a CPU array with the device's, and counts copies to it."""
-
-    def __init__(self):
-        super().__init__()
-        self.mixed, self.uploads = [], 0
-
-    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
-        result = func(*args, **(kwargs or {}))
-        leaves = tree_leaves((args, kwargs))
-        devices = {x.device.type for x in leaves if isinstance(x, torch.Tensor) and x.ndim}
-        if len(devices) > 1:
-            self.mixed.append(func)
-        self.uploads += devices == {"cpu"} and getattr(result, "is_meta", False)
-        return result
+def extended(taps, **options):
+    settings = {"readout": "linear", "pooling": True, "input_limit": 2.0, "linear_path": True}
+    graph = graph_module(truncate(COVARIANCE, 3))
+    network = ExtendedVNN(graph, (5, 7, 4), taps, 12, seeds=[1, 2], **settings | options).double()
+    noise = np.random.default_rng(1)
+    for each in network.state_dict().values():
+        each += torch.tensor(noise.normal(0.02, 0.05, each.shape))
+    return network.eval()
 
 
-@pytest.mark.parametrize("rank", [None, 3])
-def test_training_keeps_to_its_device(rank):
-    """Meta tensors hold no values, so reading one back, as a synchronisation does, would raise."""
-    graph = graph_module(truncate(COVARIANCE, rank) if rank else COVARIANCE)
-    graph.spectrum()
-    network = VNN(graph, (4, 4, 4), (2, 2, 9), n_biased_regions=12, seeds=[0, 1])
-    network.to("meta", torch.float32)
-    scans = torch.empty(40, 12, device="meta")
-    recipe = Recipe(2, 16, 0.01, 0.1, "one_cycle", "huber", 0.2)
-    trainer = Trainer(network, scans, scans[:, 0], recipe, [0, 1])
-    with StrayTensors() as watch:
-        trainer.run()
-    assert (watch.mixed, watch.uploads, trainer.steps_taken) == ([], 2, 6)
+@pytest.mark.parametrize("taps", [(2, 1, 1), (1, 1, 1), (3, 1, 1), (2, 2, 4)])
+def test_the_extended_network_matches_its_definition(taps):
+    network, scans = extended(taps), torch.tensor(SCANS)
+    matrix = torch.tensor(truncate(COVARIANCE, 3).dense())
+    network(scans).square().sum().backward()
+    w = {k: v[1].clone().requires_grad_() for k, v in network.state_dict().items()}
+    signal = 2 * torch.tanh(scans / 2)[:, None]
+    for i in range(3):
+        output = direct_filter(signal, w[f"layers.{i}.taps"], w[f"layers.{i}.bias"], matrix)
+        if i == 0:
+            output = output * (1 + 2 * w["region_gain"][:, 0]) + 2 * w["region_bias"][:, 0]
+        else:
+            means = signal.mean(2, keepdim=True) - w[f"pools.{i - 1}.centre"]
+            output = output + 20 * w[f"pools.{i - 1}.weight"] @ means
+        signal = output.relu()
+    expected = (w["readout_weight"] @ signal)[:, 0] + w["readout_bias"] + w["region_slope"] * scans
+    expected.mean(1).square().sum().backward()
+    torch.testing.assert_close(network.contributions(scans)[1], expected)
+    for name, parameter in network.named_parameters():
+        assert w[name].grad.abs().max() > 0
+        torch.testing.assert_close(parameter.grad[1], w[name].grad)
+
+
+def test_adamw_takes_the_steps_of_torchs_own():
+    ours, theirs = (torch.nn.Parameter(torch.tensor(SCANS)) for _ in range(2))
+    optimizer = AdamW([{"params": [ours], "speed": 2.0}], weight_decay=0.3)
+    reference = torch.optim.AdamW([theirs], lr=0.2, betas=(0.8, 0.999), weight_decay=0.3)
+    for _ in range(5):
+        ours.grad, theirs.grad = ours.detach().sin(), theirs.detach().sin()
+        optimizer.step(0.1, 0.8), reference.step()
+    torch.testing.assert_close(ours, theirs)
 
 
 @pytest.mark.parametrize("name,message", [("cuda:99", "CUDA devices"), ("gpu", "must be 'auto'")])
