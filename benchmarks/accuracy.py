@@ -3,7 +3,7 @@
     python benchmarks/accuracy.py [--seed 0] [--scans 300] [--ablation] [--cohorts ixi ...]
 
 Figures are MAE in years over five shuffled folds, with a family in one fold. Develop on other seeds
-than 0. The cohort "linear" is simulated, and its ages are a linear function of thickness plus noise.
+than 0. The cohort "linear" is simulated: its ages are a linear function of thickness, plus noise.
 """
 
 import argparse

@@ -15,6 +15,7 @@ from speed import TAPS, WIDTHS
 from tiny import TINY
 
 import neurovnn as nv
+from neurovnn.models import PLAIN_VNN
 
 
 def measure(n_scans, n_regions, settings):
@@ -50,6 +51,7 @@ def scans():
 
 def regions():
     settings = {"widths": WIDTHS, "taps": TAPS, "rank": 16, "n_members": 1, "epochs": 2}
+    settings |= PLAIN_VNN | {"batch_size": 32}
     shapes = [(500, 2048), (500, 20_484)]
     show("Widths 35-35-35 at rank 16 (target: under 4 GB)", table(shapes, settings))
 

@@ -19,6 +19,7 @@ from threadpoolctl import threadpool_limits
 from tiny import sized
 
 import neurovnn as nv
+from neurovnn.models import PLAIN_VNN
 from neurovnn.nn import VNN, DenseGraph
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -29,8 +30,8 @@ STEPS, TURNS = sized((16, 5), (2, 1))
 
 
 def fit_ours(scans, ages, epochs, **settings):
-    settings = {"n_members": 1, "device": "cpu", "random_state": 0} | settings
-    model = nv.VNNRegressor(WIDTHS, TAPS, epochs=epochs, batch_size=BATCH, **settings)
+    settings = {"n_members": 1, "device": "cpu", "random_state": 0, "rank": None} | settings
+    model = nv.VNNRegressor(WIDTHS, TAPS, epochs=epochs, batch_size=BATCH, **PLAIN_VNN, **settings)
     return model.fit(scans, ages)
 
 

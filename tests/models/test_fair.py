@@ -7,6 +7,7 @@ from torch.nn.functional import smooth_l1_loss
 
 from neurovnn import DataWarning, FairVNNRegressor, InputError, VNNRegressor
 from neurovnn.covariance._fair import balanced_covariance, debiased_covariance
+from neurovnn.models import PLAIN_VNN
 from neurovnn.nn._fairness import FairObjective
 
 rng = np.random.default_rng(0)
@@ -51,7 +52,7 @@ def test_the_objective_has_the_gradient_of_the_documented_one(levels):
 
 
 def test_with_nothing_switched_on_it_is_the_plain_vnn():
-    plain = VNNRegressor(target="standard", **QUICK).fit(X, Y)
+    plain = VNNRegressor(batch_size=32, target="standard", **PLAIN_VNN, **QUICK).fit(X, Y)
     fair = FairVNNRegressor(beta=0, task_weight=1, **QUICK).fit(X, Y, sensitive=CODES)
     np.testing.assert_allclose(fair.predict(X), plain.predict(X), atol=1e-3)
 

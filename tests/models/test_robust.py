@@ -3,6 +3,7 @@ import pytest
 
 from neurovnn import InputError, RobustVNNRegressor, VNNRegressor
 from neurovnn.covariance._robust import Corrections
+from neurovnn.models import PLAIN_VNN
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(200, 8)) + rng.normal(size=(200, 1))
@@ -30,14 +31,14 @@ def test_higher_penalties_never_add_rank_or_entries():
 def test_huge_penalties_give_the_plain_vnn():
     robust = RobustVNNRegressor(rank_penalty=1e6, **QUICK).fit(X, Y)
     assert not robust.low_rank_.any() and not robust.sparse_.any()
-    plain = VNNRegressor(**QUICK).fit(X, Y)
+    plain = VNNRegressor(batch_size=32, **PLAIN_VNN, **QUICK).fit(X, Y)
     np.testing.assert_allclose(robust.predict(X), plain.predict(X), atol=1e-3)
 
 
 def test_corrections_serve_the_task_and_keep_the_spectrum_bounded():
     shared = QUICK | {"region_bias": False, "widths": (8,), "epochs": 40}
     robust = RobustVNNRegressor(rank_penalty=0.001, graph_learning_rate=1, **shared).fit(X, Y)
-    plain = VNNRegressor(**shared).fit(X, Y)
+    plain = VNNRegressor(batch_size=32, **PLAIN_VNN, **shared).fit(X, Y)
     assert robust.score(X, Y) > plain.score(X, Y) + 0.3
     corrected = plain.covariance_ - robust.low_rank_ - robust.sparse_
     expected = corrected / max(np.linalg.norm(corrected, 2), 1)

@@ -5,6 +5,7 @@ from scipy.linalg import block_diag
 
 from neurovnn import SparseVNNRegressor, VNNRegressor
 from neurovnn.covariance import _sparse
+from neurovnn.models import PLAIN_VNN
 from neurovnn.nn import DenseGraph
 from neurovnn.nn._sparse import SparseGraph
 
@@ -18,7 +19,7 @@ QUICK = {"widths": (4, 4), "n_members": 1, "epochs": 2, "random_state": 0}
 
 @pytest.mark.parametrize("settings", [{"threshold": 0}, {"method": "rcv", "keep": 1}])
 def test_keeping_everything_is_the_plain_vnn(settings):
-    expected = VNNRegressor(**QUICK).fit(X, Y).predict(X)
+    expected = VNNRegressor(batch_size=32, **PLAIN_VNN, **QUICK).fit(X, Y).predict(X)
     found = SparseVNNRegressor(**QUICK, **settings).fit(X, Y).predict(X)
     np.testing.assert_allclose(found, expected, atol=1e-4)
 

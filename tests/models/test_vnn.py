@@ -7,11 +7,15 @@ import pytest
 import torch
 from direct import direct_contributions
 from sklearn.covariance import OAS
+from sklearn.linear_model import RidgeCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from neurovnn import InputError, VNNRegressor
 from neurovnn.brainage._schema import REGRESSOR
 from neurovnn.covariance import estimate_covariance
+from neurovnn.models import describe_method
 from neurovnn.models._target import TargetScale
 
 rng = np.random.default_rng(0)
@@ -35,6 +39,77 @@ def test_region_biases_learn_a_contrast_between_regions():
         return model.fit(X[:200], Y[:200]).score(X[200:], Y[200:])
 
     assert score(True) > 0.95 and score(False) < 0.2
+
+
+@pytest.mark.parametrize("shape", [(200, 30), (40, 90)])
+def test_a_linear_share_of_one_is_scikit_learns_ridge(shape):
+    rng = np.random.default_rng(0)
+    scans = rng.normal(size=shape) + rng.normal(size=(shape[0], 1))
+    ages = 40 + scans[:, :5].sum(axis=1) + rng.normal(0, 3, shape[0])
+    ridge = make_pipeline(StandardScaler(), RidgeCV(np.logspace(0, 6, 37))).fit(scans, ages)
+    model, new = quick(epochs=1, linear_share=1).fit(scans, ages), rng.normal(0, 5, shape)
+    terms = ridge[0].transform(new) * ridge[1].coef_ * shape[1] + ridge[1].intercept_
+    np.testing.assert_allclose(model.contributions(new), terms, atol=1e-3)
+
+
+def test_the_linear_path_is_blended_in_by_its_share():
+    network, half, ridge = (
+        quick(linear_share=share, target="standard").fit(X, Y).contributions(X, per_member=True)
+        for share in (0, 0.5, 1)
+    )
+    np.testing.assert_allclose(half, (network + ridge) / 2, atol=1e-3)
+
+
+def test_the_linear_share_follows_the_truth_and_ignores_rescans():
+    curved = 50 + 500 * (X[:, 0] - 2.5) ** 2 + np.random.default_rng(1).normal(size=300)
+    straight, bent = (quick(epochs=1).fit(X, ages).linear_share_ for ages in (Y, curved))
+    assert straight > 0.85 and bent == 0
+    thrice = np.tile(np.arange(300), 3)
+    repeated = quick(epochs=1).fit(X[thrice], Y[thrice], groups=thrice)
+    assert repeated.linear_share_ == pytest.approx(straight)
+
+
+def test_the_module_holds_the_whole_model():
+    model = quick(linear_share=0.4).fit(X, np.exp(Y / 30))
+    with torch.no_grad():
+        outputs = model.to_module()(torch.tensor((X - model.mean_) / model.scale_)).numpy()
+    years = model.target_scale_.to_years(outputs[..., None])
+    np.testing.assert_allclose(years.mean(axis=(0, 2)), model.predict(X))
+
+
+def test_pooled_means_are_centred_on_the_training_scans():
+    network = quick(batch_size=50).fit(X, Y).to_module()
+    means = []
+    network.pools[0].register_forward_pre_hook(lambda pool, given: means.append(given[0]))
+    network(torch.tensor((X - X.mean(axis=0)) / X.std(axis=0)))
+    np.testing.assert_allclose(means[0].detach().mean(1), network.pools[0].centre[..., 0], 1e-4)
+
+
+def test_without_region_bias_no_weight_belongs_to_a_region():
+    model = quick(region_bias=False).fit(X, Y)
+    assert {name.split(".")[0] for name in model.weights_} == {
+        "layers",
+        "readout_weight",
+        "readout_bias",
+    }
+    assert "extended" not in describe_method(model).sentence
+
+
+def test_without_a_graph_no_region_hears_another():
+    model, changed = quick(graph="none", target="standard").fit(X, Y), X.copy()
+    changed[:, 0] -= 0.3
+    np.testing.assert_allclose(model.contributions(changed)[:, 1:], model.contributions(X)[:, 1:])
+
+
+@pytest.mark.parametrize(
+    "n_regions,settings,is_low",
+    [(128, {}, False), (129, {}, True), (129, {"rank": None}, False), (10, {"rank": 8}, True)],
+)
+def test_the_rank_is_low_on_fine_atlases_unless_it_is_set(n_regions, settings, is_low):
+    scans = np.random.default_rng(1).normal(size=(30, n_regions))
+    model = quick(epochs=1, **settings).fit(scans, Y[:30])
+    assert np.allclose(model.covariance_, estimate_covariance(scans / scans.std(axis=0))) != is_low
+    assert ("rank 8" in describe_method(model).sentence) == is_low
 
 
 def test_a_seed_repeats_and_global_state_is_untouched():
@@ -116,6 +191,9 @@ def test_exported_state_predicts_the_same(settings):
         ({"taps": (2, 2, 2)}, "one for each"),
         ({"widths": 16}, "widths"),
         ({"epochs": 0}, "epochs"),
+        ({"rank": "low"}, "rank"),
+        ({"taps": "two"}, "taps"),
+        ({"linear_share": 1.5}, "linear_share"),
         ({"readout": "mean"}, "target"),
         ({"device": "cuda:99"}, "CUDA"),
         ({"learning_rate": 1e20, "loss": "mse"}, "diverged"),
@@ -146,8 +224,6 @@ def test_gpu_agrees_with_cpu(device, rank):
 
 @pytest.mark.parametrize("shape", [(200, 30), (40, 90)])
 def test_the_noise_follows_scikit_learns_ridge_penalty(shape):
-    from sklearn.linear_model import RidgeCV
-
     rng = np.random.default_rng(0)
     scans = rng.normal(size=shape) + rng.normal(size=(shape[0], 1))
     ages = scans[:, :5].sum(axis=1) + rng.normal(0, 3, shape[0])
