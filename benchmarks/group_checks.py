@@ -142,7 +142,7 @@ def planted():
     stages, score = np.array(["control", "mild", "severe"]), rng.normal(size=len(ixi))
     ixi = changed(ixi, group=stages[stage], score=score)
     model, ill, rows = small_model(ixi), stage == 2, {}
-    male = (ixi.participants["sex"] == "male").to_numpy()
+    second_sex = pd.factorize(ixi.participants["sex"], sort=True)[0] == 1
 
     def check(name, truth, thinning, table, column, query="p >= 0", kept=None, **options):
         cohort = changed(ixi, -thinning[:, None])
@@ -157,7 +157,14 @@ def planted():
     severe, pair = "group == 'severe'", "group == 'severe' and reference == 'control'"
     check("trend", 0.05, 0.05 * stage, "trend", "slope", stages=stages)
     check("severe - mild", 0.1, 0.1 * stage, "pairs", "difference", "reference == 'mild'")
-    check("sex", 0.15, 0.15 * ill * male, "interactions", "estimate", f"{severe} and term == 'sex'")
+    check(
+        "sex",
+        0.15,
+        0.15 * ill * second_sex,
+        "interactions",
+        "estimate",
+        f"{severe} and term == 'sex'",
+    )
     aged = 0.004 * ill * (ages - 20)
     check("age", 0.004, aged, "interactions", "estimate", f"{severe} and term == 'age'")
     check("score", 0.05, 0.05 * ill * score, "score_associations", "slope", severe, scores="score")
