@@ -66,7 +66,7 @@ def smooth_maps(atlas, width, count, rng):
 
 
 def spin():
-    rng, count, rates = np.random.default_rng(0), sized(200, 2), {}
+    rng, count, rates = np.random.default_rng(0), sized(100, 2), {}
     for atlases in (("desikan", "desikan"), ("schaefer200", "desikan")):
         for width in (0.15, 0.4, 0.8):
             pairs = zip(*(smooth_maps(atlas, width, count, rng) for atlas in atlases), strict=True)
