@@ -1,6 +1,6 @@
 """Moving models between atlases.
 
-python benchmarks/transfer.py [abide] [tutorial] [other_scanners] [two_atlases]
+python benchmarks/transfer.py [abide] [atrophy_maps] [tutorial] [other_scanners] [two_atlases]
 """
 
 from functools import reduce
@@ -17,6 +17,7 @@ from cohorts import (
     run_parts,
     show,
 )
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
 from tiny import quick, sized
 
@@ -24,33 +25,59 @@ import neurovnn as nv
 from neurovnn.evaluation import TEST_SHARE, TunedRidge, run_case_study, split_people, study_models
 
 
-def abide():
+def abide_quarters():
     """Everyone with all three tables. Each quarter in turn is kept from training and transfer."""
     cohorts = [load(f"abide{size}") for size in sized((68, 148, 308), (68, 308))]
     scans = reduce(pd.Index.intersection, (each.thickness.index for each in cohorts))
     people = cohorts[0].participants.loc[scans].drop(columns="group")
     cohorts = [nv.Cohort(each.thickness.loc[scans], people, each.atlas) for each in cohorts]
-    sizes, scores, shifts = {each.atlas.name: len(each.atlas) for each in cohorts}, [], []
     for _, rows in KFold(sized(4, 2), shuffle=True, random_state=0).split(scans):
         unseen = scans.isin(scans[rows])
-        training, test = ([each.subset(side) for each in cohorts] for side in (~unseen, unseen))
+        yield [[each.subset(side) for each in cohorts] for side in (~unseen, unseen)]
+
+
+def mean_scores(scores, cohorts):
+    sizes = {each.atlas.name: len(each.atlas) for each in cohorts}
+    return pd.concat(scores).replace(sizes).groupby(["model", "source", "target", "way"]).mean()
+
+
+def abide():
+    scores, shifts = [], []
+    for training, test in abide_quarters():
         models = [quick(nv.BrainAgeModel()).fit(each) for each in training]
         for way in ("geometry", "reference", "paired", "published"):
             scores.append(study_models(models, training, test, way).scores.assign(way=way))
         ages = training[0].participants["age"]
-        for source, target in permutations(range(len(cohorts)), 2):
+        for source, target in permutations(range(len(test)), 2):
             before = models[source].predict(test[source])["predicted_age"].mean()
             oldest = training[target].subset(ages >= ages.quantile(0.75))
             for way in ("reference", "published"):
                 after = models[source].transfer(oldest, method=way).predict(test[target])
                 shifts.append((way, source, target, after["predicted_age"].mean() - before))
-    scores = pd.concat(scores).replace(sizes)
-    means = scores.groupby(["model", "source", "target", "way"]).mean()
+    means, count = mean_scores(scores, test), len(training[0]) + len(test[0])
     for metric in ("r", "mae", "mae_ratio", "gap_concordance", "map_r"):
-        show(f"ABIDE, {len(scans)} people: {metric}", means[metric].unstack("way").dropna(), 3)
+        show(f"ABIDE, {count} people: {metric}", means[metric].unstack("way").dropna(), 3)
     shifts = pd.DataFrame(shifts, columns=["way", "source", "target", "shift"])
     worst = shifts.groupby(["way", "source", "target"])["shift"].mean().abs().groupby("way").max()
     show("Oldest quarter as reference: worst shift of the mean prediction (target: 1 year)", worst)
+
+
+def atrophy_maps():
+    """The atrophy map does not depend on the main regressor, so a cheap one stands in."""
+    scores = []
+    for training, test in abide_quarters():
+        models = [nv.BrainAgeModel(Ridge(10), n_folds=2).fit(each) for each in training]
+        for way in ("geometry", "reference", "paired"):
+            scores.append(study_models(models, training, test, way).scores.assign(way=way))
+    means = mean_scores(scores, test).loc["Ridge"].query("source != target")
+    titles = {
+        "atrophy_map_r": "a scan's atrophy maps, vertex by vertex (target: r 0.9)",
+        "atrophy_map_coarse_r": "the same, in the coarser atlas's regions",
+        "thickness_map_r": "its thickness z-scores, vertex by vertex",
+        "atrophy_concordance": "concordance of the atrophy gap",
+    }
+    for metric, title in titles.items():
+        show(f"ABIDE: {title}", means[metric].unstack("way"), 3)
 
 
 def tutorial():
@@ -94,4 +121,4 @@ def two_atlases():
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, abide, tutorial, other_scanners, two_atlases)
+    run_parts(__doc__, abide, atrophy_maps, tutorial, other_scanners, two_atlases)

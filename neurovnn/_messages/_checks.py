@@ -9,11 +9,14 @@ from types import ModuleType
 
 from neurovnn.exceptions import InputError, NeuroVNNWarning
 
+# A warning given while one of our context managers closes passes through contextlib.
+_NOT_THE_CALLER = ("neurovnn", "contextlib")
+
 
 def warn(message: str, category: type[NeuroVNNWarning]) -> None:
     """Warn, pointing at the first caller outside the package."""
     level, frame = 1, inspect.currentframe()
-    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "neurovnn":
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _NOT_THE_CALLER:
         level, frame = level + 1, frame.f_back
     warnings.warn(message, category, stacklevel=level)
 

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -20,6 +21,7 @@ PathLike = str | os.PathLike[str]
 
 _OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_SIGNED_NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 
 
 def check_writable(path: PathLike, overwrite: bool, *, folder: bool = False) -> Path:
@@ -154,7 +156,8 @@ def csv_text(table: "pd.DataFrame", *, index: bool = True) -> str:
     """Format a table as CSV in which no text cell can be taken for a spreadsheet formula."""
 
     def as_text(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+        risky = isinstance(cell, str) and cell.startswith(_FORMULA_STARTS)
+        return f"'{cell}" if risky and not _SIGNED_NUMBER.fullmatch(str(cell)) else cell
 
     table = table.reset_index(allow_duplicates=True) if index else table.copy()
     for position, dtype in enumerate(table.dtypes):

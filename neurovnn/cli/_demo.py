@@ -47,7 +47,8 @@ def _analyse(folder: Path) -> None:
     from neurovnn.brainage import BrainAgeModel
     from neurovnn.evaluation import study_models
     from neurovnn.io import load_cohort
-    from neurovnn.report import transfer_section, write_report
+    from neurovnn.plotting import plot_surface
+    from neurovnn.report import Command, transfer_section, write_report
 
     table = folder / "participants.tsv"
     cohorts = [load_cohort(folder, participants=table, atlas=atlas) for atlas in SCHAEFER]
@@ -63,11 +64,21 @@ def _analyse(folder: Path) -> None:
     others = cohorts[0].subset(~trained_on)
     results = model.predict(others).assign(note="Simulated data")
     write_csv(results.rename_axis("scan"), folder / "predictions.csv")
-    for group, gap in results["corrected_gap"].groupby(groups).mean().items():
-        print(f"Mean corrected gap of the unseen simulated {group}s: {gap:+.1f} years.")
+    means = results[["corrected_gap", "atrophy_gap"]].groupby(groups).mean()
+    for group, corrected, atrophy in means.itertuples():
+        print(
+            f"Unseen simulated {group}s: mean corrected gap {corrected:+.1f} years, mean atrophy "
+            f"gap {atrophy:+.1f}."
+        )
+    regional = model.regional_atrophy(cohorts[0].subset(~healthy)).mean()
+    title, label = "Mean atrophy map of the simulated patients", "Regional atrophy (years)"
+    figure = plot_surface(regional, model.atlas, title=title, label=label, symmetric=True)
+    figure.savefig(folder / "atrophy_map.png")
+    print(f"The patients' atrophy map, in atrophy_map.png, is highest in {regional.idxmax()}.")
 
     unseen = [cohort.subset(healthy & ~trained_on) for cohort in cohorts]
     moved = study_models([model], training, unseen, "paired")
     for name, r in moved.table("r").iloc[0, 1:].items():
         print(f"Moved to {name}: r {r:.3f} with the simulated predictions on {SCHAEFER[0]}.")
-    write_report(model, others, folder / "report.html", _sections=[transfer_section(moved)])
+    page, command = folder / "report.html", Command(["demo"], [])
+    write_report(model, others, page, _sections=[transfer_section(moved)], _command=command)

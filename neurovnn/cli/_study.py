@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from neurovnn._messages import check_count
+from neurovnn.cli._command_line import flag_words
 from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force, annot_files, parse_atlas
 from neurovnn.cli._output import check_folder_output, check_page_output
 from neurovnn.cli._settings import DEFAULT_MODEL_OPTIONS, Controls, ModelOptions
@@ -47,8 +48,10 @@ def transfer_study(
     test_share
         The share of people who are kept for testing.
     """
+    words = ["transfer-study", *map(str, data), *flag_words(transfer_study, locals())]
+
     from neurovnn import evaluation
-    from neurovnn.report import transfer_section, write_page
+    from neurovnn.report import Command, write_transfer_page
 
     inputs = [
         *options.inputs(*data),
@@ -56,8 +59,9 @@ def transfer_study(
         *annot_files(*(on or []), *(source or [])),
     ]
     page = None if out is None else check_page_output(out, force, inputs)
+    cohorts = _on_each_atlas(data, on or SCHAEFER, options)
     study = evaluation.transfer_study(
-        _on_each_atlas(data, on or SCHAEFER, options),
+        cohorts,
         regressor.build(),
         method=method,
         sources=source and [parse_atlas(each) for each in source],
@@ -66,8 +70,7 @@ def transfer_study(
         random_state=regressor.seed,
     )
     if page is not None:
-        mark = "Simulated data" if study.settings["simulated"] else None
-        write_page(page, "Transfer study", [transfer_section(study)], mark, force)
+        write_transfer_page(page, study, cohorts, Command(words, inputs), force)
     print(study if out is None else f"{study}\n\nWrote {out}.")
 
 

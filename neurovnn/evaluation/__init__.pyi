@@ -1,3 +1,4 @@
+from ._agreement import agreement_text as agreement_text
 from ._baselines import TunedRidge as TunedRidge
 from ._baselines import make_baseline as make_baseline
 from ._case_study import CASE_STUDY_FILES as CASE_STUDY_FILES

@@ -1,7 +1,7 @@
 """How well a model's results survive a move between atlases."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,9 +10,15 @@ import pandas as pd
 from sklearn.metrics import mean_absolute_error
 
 from neurovnn._messages import check_choice, track
-from neurovnn.atlas import Atlas, AtlasLike, load_atlas, overlap
+from neurovnn.atlas import Atlas, AtlasLike, load_atlas
 from neurovnn.brainage import BrainAgeModel, Scores, checked_regressor
 from neurovnn.cohort import Cohort, Label
+from neurovnn.evaluation._agreement import (
+    agreement_text,
+    coarse_correlation,
+    concordance,
+    surface_correlation,
+)
 from neurovnn.evaluation._baselines import TunedRidge
 from neurovnn.evaluation._same_scans import shared_controls, split_people
 from neurovnn.exceptions import FewControlsWarning, InputError, NoSignalWarning
@@ -26,6 +32,10 @@ METRICS = {
     "gap_concordance": "Concordance of corrected gaps",
     "map_r": "r between the age maps on the surface",
     "gap_map_r": "Mean r between a scan's regional gaps on the surface",
+    "atrophy_concordance": "Concordance of atrophy gaps",
+    "atrophy_map_r": "Mean r between a scan's atrophy maps on the surface",
+    "atrophy_map_coarse_r": "Mean r between a scan's atrophy maps in the coarser atlas's regions",
+    "thickness_map_r": "Mean r between a scan's thickness z-scores on the surface",
 }
 BASELINE = "ridge"
 
@@ -40,8 +50,11 @@ class TransferStudy:
         One row per `model`, `source` and `target`. `r`, `concordance` (Lin's) and
         `gap_concordance` compare predictions and corrected gaps with those on the source; `mae`
         is against true age, and `mae_ratio` divides it by the source's. `map_r` and `gap_map_r`
-        compare `maps`, and each scan's regional gaps, on the surface. The baseline's `model` is
-        "ridge"; the regressor goes by its class's name.
+        compare `maps`, and each scan's regional gaps, on the surface. `atrophy_concordance`
+        compares atrophy gaps. `atrophy_map_r` compares each scan's atrophy maps on the surface, and
+        `atrophy_map_coarse_r` in the coarser atlas's regions. `thickness_map_r` compares its
+        thickness z-scores on the surface, which shows how far the atlases themselves agree. The
+        baseline's `model` is "ridge"; the regressor goes by its class's name.
     predictions : DataFrame
         `model`, `source`, `target`, `scan`, `participant_id`, `age`, `predicted_age` and
         `corrected_gap`.
@@ -82,7 +95,8 @@ class TransferStudy:
             }
             table = pd.concat(both).dropna(how="all").rename_axis([None, None], columns=None)
             if len(table):
-                parts.append(f"{heading}\n{table.to_string(float_format='{:.3f}'.format)}")
+                words = "{:.3f}".format if metric == "mae" else agreement_text
+                parts.append(f"{heading}\n{table.to_string(float_format=words)}")
         return "\n\n".join(parts)
 
 
@@ -141,8 +155,10 @@ def transfer_study(
 class _Result(NamedTuple):
     atlas: Atlas
     table: pd.DataFrame
-    age_map: np.ndarray | None
-    gap_maps: np.ndarray | None
+    age_map: np.ndarray | None = None
+    gap_maps: np.ndarray | None = None
+    atrophy_maps: np.ndarray | None = None
+    z_maps: np.ndarray | None = None
 
 
 def study_models(
@@ -231,10 +247,15 @@ def _score(model: BrainAgeModel, cohort: Cohort, atlas: Atlas) -> _Result:
     scores = Scores(model.fitted, cohort)
     table = scores.table()[["participant_id", "age", "predicted_age", "corrected_gap"]]
     table.insert(0, "scan", table.index.to_flat_index())
+    result = _Result(atlas, table)
+    if scores.fitted.atrophy is not None:
+        # A missing region has no z-score, and counts as usual.
+        z_maps = scores.deviations().fillna(0).to_numpy()
+        result = result._replace(atrophy_maps=scores.regional_atrophy().to_numpy(), z_maps=z_maps)
     if not scores.fitted.has_regions:
-        return _Result(atlas, table, None, None)
+        return result
     slopes = np.polyfit(scores.ages, scores.contributions().to_numpy(), 1)[0]
-    return _Result(atlas, table, 10 * slopes, scores.regional_gaps().to_numpy())
+    return result._replace(age_map=10 * slopes, gap_maps=scores.regional_gaps().to_numpy())
 
 
 def _compare(before: _Result, after: _Result) -> dict[str, float]:
@@ -243,10 +264,16 @@ def _compare(before: _Result, after: _Result) -> dict[str, float]:
         mean_absolute_error(each["age"], each["predicted_age"]) for each in (old, new)
     )
 
-    def on_surface(first: np.ndarray | None, second: np.ndarray | None) -> float:
+    def between(maps: str, correlation: Callable[..., np.ndarray] = surface_correlation) -> float:
+        first, second = getattr(before, maps), getattr(after, maps)
         if first is None or second is None:
             return np.nan
-        return float(surface_correlation(first, second, before.atlas, after.atlas).mean())
+        return float(correlation(first, second, before.atlas, after.atlas).mean())
+
+    def atrophy_gaps(result: _Result) -> pd.Series:
+        return pd.Series(
+            np.nan if result.atrophy_maps is None else result.atrophy_maps.mean(axis=1)
+        )
 
     return {
         "r": old["predicted_age"].corr(new["predicted_age"]),
@@ -254,27 +281,10 @@ def _compare(before: _Result, after: _Result) -> dict[str, float]:
         "mae": mae,
         "mae_ratio": mae / mae_before,
         "gap_concordance": concordance(old["corrected_gap"], new["corrected_gap"]),
-        "map_r": on_surface(before.age_map, after.age_map),
-        "gap_map_r": on_surface(before.gap_maps, after.gap_maps),
+        "map_r": between("age_map"),
+        "gap_map_r": between("gap_maps"),
+        "atrophy_concordance": concordance(atrophy_gaps(before), atrophy_gaps(after)),
+        "atrophy_map_r": between("atrophy_maps"),
+        "atrophy_map_coarse_r": between("atrophy_maps", coarse_correlation),
+        "thickness_map_r": between("z_maps"),
     }
-
-
-def concordance(first: pd.Series, second: pd.Series) -> float:
-    """Lin's coefficient: unlike r, it falls when one series is shifted or scaled."""
-    spread = first.var(ddof=0) + second.var(ddof=0) + (first.mean() - second.mean()) ** 2
-    return float(1 - ((first - second) ** 2).mean() / spread)
-
-
-def surface_correlation(
-    first: np.ndarray, second: np.ndarray, first_atlas: Atlas, second_atlas: Atlas
-) -> np.ndarray:
-    """Correlate maps (..., n_regions) over the cortex that both atlases cover, weighted by area."""
-    shares = overlap(first_atlas, second_atlas)
-    shares = shares / shares.sum()
-
-    def standardised(maps: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        centred = maps - (maps @ weights)[..., None]
-        return centred / np.sqrt(centred**2 @ weights)[..., None]
-
-    first, second = standardised(first, shares.sum(1)), standardised(second, shares.sum(0))
-    return (first @ shares * second).sum(axis=-1)

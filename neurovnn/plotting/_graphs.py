@@ -2,12 +2,10 @@
 
 from typing import Any
 
-from matplotlib.figure import Figure
 from sklearn.utils.validation import check_is_fitted
 
 from neurovnn.atlas import Atlas, AtlasLike, load_atlas
 from neurovnn.exceptions import InputError
-from neurovnn.plotting._figure import NotebookFigure
 
 
 def regressor_and_atlas(
@@ -50,7 +48,3 @@ def require_atlas(atlas: Atlas | None) -> Atlas:
     if atlas is None:
         raise InputError("A regressor does not know where its regions lie. Give its atlas as well.")
     return atlas
-
-
-def new_figure(width: float, height: float, layout: Any = "constrained") -> Figure:
-    return NotebookFigure(figsize=(width, height), dpi=300, layout=layout)

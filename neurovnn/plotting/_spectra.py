@@ -7,16 +7,17 @@ from matplotlib.figure import Figure
 from numpy.polynomial import polynomial
 
 from neurovnn._messages import check_count
-from neurovnn.atlas import AtlasLike
-from neurovnn.covariance import LowRank
+from neurovnn.atlas import Atlas, AtlasLike
+from neurovnn.covariance import LowRank, Neighbours
 from neurovnn.exceptions import InputError
-from neurovnn.plotting._graphs import new_figure, regressor_and_atlas, require_atlas
-from neurovnn.plotting._surface import plot_surface_rows
+from neurovnn.plotting._figure import AxesLike, canvas
+from neurovnn.plotting._graphs import regressor_and_atlas, require_atlas
+from neurovnn.plotting._surface import Scale, plot_surface_rows
 
 _WANTED = "a network with graph filters, such as VNNRegressor or PNNRegressor"
 
 
-def plot_frequency_response(model: Any, *, member: int = 0) -> Figure:
+def plot_frequency_response(model: Any, *, member: int = 0, ax: AxesLike = None) -> Figure:
     """Draw how much each trained filter amplifies each eigenvector of the graph.
 
     There is one panel per layer, and one thin line h(eigenvalue) per filter. The thick line is
@@ -28,38 +29,47 @@ def plot_frequency_response(model: Any, *, member: int = 0) -> Figure:
     model : fitted BrainAgeModel, VNNRegressor or one of its relatives
     member : int
         Which network of the ensemble, from 0.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default on a new figure.
 
     Returns
     -------
     matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import neurovnn as nv
+    >>> cohort = nv.simulate_cohort(80, "desikan", random_state=0)
+    >>> network = nv.VNNRegressor(epochs=1).fit(cohort.thickness, cohort.participants.age)
+    >>> nv.plot_frequency_response(network).axes[0].get_ylabel()
+    'Response'
     """
-    regressor, _ = regressor_and_atlas(model, None, "graph_", _WANTED)
+    regressor, _ = _with_spectrum(model, None)
     network = regressor.to_module()
     check_count("member", member, minimum=0)
     if member >= network.n_members:
         raise InputError(f"member must be below {network.n_members}, the ensemble's size.")
     eigenvalues = np.linalg.eigvalsh(_matrix(regressor))
     grid = np.linspace(min(eigenvalues[0], 0), eigenvalues[-1], 101)
-    figure = new_figure(max(2.4 * len(network.layers), 4.8), 2.8)
-    panels = figure.subplots(1, len(network.layers), squeeze=False)[0]
-    for depth, (axes, layer) in enumerate(zip(panels, network.layers, strict=True), start=1):
-        responses = polynomial.polyval(grid, layer.taps[member].detach().flatten(1).numpy())
-        opacity = float(np.clip(3 / np.sqrt(len(responses)), 0.05, 0.7))
-        axes.plot(grid, responses.T, color="#4477aa", linewidth=0.5, alpha=opacity)
-        axes.plot(grid, np.sqrt(np.mean(responses**2, axis=0)), "k", label="Root mean square")
-        on_edge = axes.get_xaxis_transform()
-        axes.vlines(eigenvalues, 0, 0.05, color="0.15", linewidth=0.5, transform=on_edge)
-        axes.set_title(f"Layer {depth}: {len(responses)} filters", size=9)
-        axes.set_xlabel(f"Eigenvalue of the scaled {_kind(regressor)}", size=8)
-        axes.tick_params(labelsize=7)
-        axes.spines[["top", "right"]].set_visible(False)
-    panels[0].set_ylabel("Response", size=8)
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower right", fontsize=7)
-    return figure
+    depths = len(network.layers)
+    with canvas(ax, 2.6, width=max(2.4 * depths, 4.8), shape=(1, depths)) as page:
+        panels = page.panels
+        for depth, (axes, layer) in enumerate(zip(panels, network.layers, strict=True), start=1):
+            responses = polynomial.polyval(grid, layer.taps[member].detach().flatten(1).numpy())
+            opacity = float(np.clip(3 / np.sqrt(len(responses)), 0.05, 0.7))
+            axes.plot(grid, responses.T, color="#4477aa", linewidth=0.5, alpha=opacity)
+            axes.plot(grid, np.sqrt(np.mean(responses**2, axis=0)), "k")
+            on_edge = axes.get_xaxis_transform()
+            axes.vlines(eigenvalues, 0, 0.05, color="0.15", linewidth=0.5, transform=on_edge)
+            axes.set_title(f"Layer {depth}: {len(responses)} filters")
+            axes.set_xlabel(f"Eigenvalue of the\nscaled {_kind(regressor)}")
+        panels[0].set_ylabel("Response", size=8)
+        page.legend({"Root mean square": panels[0].lines[-1]})
+    return page.figure
 
 
 def plot_eigenvectors(
-    model: Any, atlas: AtlasLike | None = None, *, n_eigenvectors: int = 3
+    model: Any, atlas: AtlasLike | None = None, *, n_eigenvectors: int = 3, ax: AxesLike = None
 ) -> Figure:
     """Draw the leading eigenvectors of a network's graph on the cortex.
 
@@ -72,12 +82,22 @@ def plot_eigenvectors(
     atlas : str, pair of paths, or Atlas
         The atlas of a regressor's columns. A `BrainAgeModel` knows its own.
     n_eigenvectors : int
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default on a new figure.
 
     Returns
     -------
     matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import neurovnn as nv
+    >>> cohort = nv.simulate_cohort(80, "desikan", random_state=0)
+    >>> network = nv.VNNRegressor(epochs=1).fit(cohort.thickness, cohort.participants.age)
+    >>> nv.plot_eigenvectors(network, "desikan").axes[-1].get_xlabel()
+    'Loading'
     """
-    regressor, known = regressor_and_atlas(model, atlas, "graph_", _WANTED)
+    regressor, known = _with_spectrum(model, atlas)
     known, graph = require_atlas(known), regressor.graph_
     check_count("n_eigenvectors", n_eigenvectors)
     values, vectors = np.linalg.eigh(_matrix(regressor))
@@ -98,7 +118,18 @@ def plot_eigenvectors(
         for index, vector in enumerate(vectors.T)
     ]
     title = f"Eigenvectors of the scaled {_kind(regressor)}"
-    return plot_surface_rows(rows, title=title, label="Loading", symmetric=True)
+    return plot_surface_rows(rows, Scale("Loading", symmetric=True), title=title, ax=ax)
+
+
+def _with_spectrum(model: Any, atlas: AtlasLike | None) -> tuple[Any, Atlas | None]:
+    regressor, known = regressor_and_atlas(model, atlas, "graph_", _WANTED)
+    if isinstance(regressor.graph_, Neighbours):
+        raise InputError(
+            f"A {type(regressor).__name__}'s graph links each region one way to a few neighbours, "
+            "so it has no eigenvectors or frequency response to draw. Draw its contributions with "
+            "plot_surface."
+        )
+    return regressor, known
 
 
 def _matrix(regressor: Any) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Regional values drawn on the inflated cortex."""
 
-from collections.abc import Sequence
-from typing import Any, Literal
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import matplotlib
 import numpy as np
@@ -9,20 +9,24 @@ import pandas as pd
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Colormap, Normalize, TwoSlopeNorm
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch, Rectangle
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from neurovnn._messages import check_choice, some
 from neurovnn.atlas import Atlas, AtlasLike, load_atlas
 from neurovnn.exceptions import InputError
-from neurovnn.plotting._figure import NotebookFigure
-from neurovnn.plotting._surface_mesh import View, four_views
+from neurovnn.plotting._figure import AxesLike
+from neurovnn.plotting._surface_layout import Key, draw_maps, painted
 
-_WALL_GREY, _MISSING_GREY, _INK = 0.82, 0.55, "0.15"
-# The layout, in inches: as wide as a journal's two columns.
-_WIDTH, _ROW, _TITLE_LINE, _CAPTION, _VIEW_NAMES, _LEGEND = 7.2, 1.23, 0.22, 0.2, 0.18, 0.5
-_MM_PER_INCH = 127.0
+
+class Scale(NamedTuple):
+    """`plot_surface`'s arguments about colour, and what a region with no value stands for."""
+
+    label: str | None = None
+    cmap: str | Colormap | None = None
+    vmin: float | None = None
+    vmax: float | None = None
+    symmetric: bool | None = None
+    grey_means: str = "No value"
 
 
 def plot_surface(
@@ -35,6 +39,7 @@ def plot_surface(
     vmin: float | None = None,
     vmax: float | None = None,
     symmetric: bool | None = None,
+    ax: AxesLike = None,
 ) -> Figure:
     """Draw one value per region on lateral and medial views of both hemispheres.
 
@@ -58,28 +63,31 @@ def plot_surface(
     symmetric : bool, optional
         Whether to centre the scale on zero. By default it is centred if any value is negative,
         unless `vmin` or `vmax` keeps it to one side of zero.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. In axes that are nearly square, the views go two by two.
 
     Returns
     -------
     matplotlib.figure.Figure
-        Save it with ``figure.savefig("map.pdf")``. It is not registered with pyplot, so needs no
-        closing; ``plt.figure(figure)`` hands it over, for ``plt.show()``.
+        Save it with ``figure.savefig("map.pdf")``. A new one is not registered with pyplot, so
+        needs no closing; ``plt.figure(figure)`` hands it over, for ``plt.show()``.
+
+    Examples
+    --------
+    >>> import neurovnn as nv
+    >>> mean = nv.simulate_cohort(5, "desikan", random_state=0).thickness.mean()
+    >>> nv.plot_surface(mean, "desikan", label="Thickness (mm)").axes[-1].get_xlabel()
+    'Thickness (mm)'
     """
     if label is None and isinstance(values, pd.Series) and isinstance(values.name, str):
         label = values.name
-    return plot_surface_rows(
-        [(None, values, atlas)],
-        title=title,
-        label=label,
-        cmap=cmap,
-        vmin=vmin,
-        vmax=vmax,
-        symmetric=symmetric,
-    )
+    scale = Scale(label, cmap, vmin, vmax, symmetric)
+    return plot_surface_rows([(None, values, atlas)], scale, title=title, ax=ax)
 
 
-def plot_surface_rows(
-    rows: Sequence[tuple[str | None, pd.Series | ArrayLike, AtlasLike]],
+def plot_surfaces(
+    maps: Mapping[str, pd.Series | ArrayLike] | pd.DataFrame,
+    atlas: AtlasLike,
     *,
     title: str | None = None,
     label: str | None = None,
@@ -87,36 +95,59 @@ def plot_surface_rows(
     vmin: float | None = None,
     vmax: float | None = None,
     symmetric: bool | None = None,
-    grey_means: str = "No value",
+    ax: AxesLike = None,
+) -> Figure:
+    """Draw several maps under one another, each with its name, on one colour scale.
+
+    Parameters
+    ----------
+    maps : dict of maps by name, or DataFrame with a map in each row
+        Each is as `values` in `plot_surface`.
+    atlas, title, label, cmap, vmin, vmax, symmetric, ax
+        As in `plot_surface`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import neurovnn as nv
+    >>> from neurovnn import plotting
+    >>> thickness = nv.simulate_cohort(2, "desikan", random_state=0).thickness
+    >>> plotting.plot_surfaces(thickness, "desikan", label="mm").axes[-1].get_xlabel()
+    'mm'
+    """
+    if not isinstance(maps, Mapping | pd.DataFrame) or not len(maps):
+        raise InputError("maps must be a dict or a DataFrame that holds at least one map.")
+    pairs = maps.iterrows() if isinstance(maps, pd.DataFrame) else maps.items()
+    rows = [(str(name), values, atlas) for name, values in pairs]
+    scale = Scale(label, cmap, vmin, vmax, symmetric)
+    return plot_surface_rows(rows, scale, title=title, ax=ax)
+
+
+def plot_surface_rows(
+    rows: Sequence[tuple[str | None, pd.Series | ArrayLike, AtlasLike]],
+    scale: Scale,
+    *,
+    title: str | None = None,
+    ax: AxesLike = None,
 ) -> Figure:
     """Draw (caption, values, atlas) maps under one another, with one colour bar."""
     atlases = [load_atlas(atlas) for _, _, atlas in rows]
     maps = [_in_atlas_order(row[1], atlas) for row, atlas in zip(rows, atlases, strict=True)]
     pooled = np.concatenate(maps)
-    scale = _colour_scale(pooled[~np.isnan(pooled)], cmap, vmin, vmax, symmetric)
-
-    title_height = 0.06 + _TITLE_LINE * len(title.splitlines()) if title else 0.03
-    captions_height = _CAPTION * sum(bool(caption) for caption, _, _ in rows)
-    height = title_height + captions_height + _ROW * len(rows) + _VIEW_NAMES + _LEGEND
-    figure = NotebookFigure(figsize=(_WIDTH, height), dpi=300)
-    figure.set_layout_engine("none")
-    # The cortex overflows its axes; this keeps bbox_inches="tight" from cropping it.
-    figure.add_artist(Rectangle((0, 0), 1, 1, fill=False, linewidth=0))
-    if title:
-        _write(figure, _WIDTH / 2, height - 0.05, title, size=11, ha="center")
-    columns = (np.arange(4) + 0.5) * _WIDTH / 4
-    top = height - title_height
-    for (caption, _, _), values, atlas in zip(rows, maps, atlases, strict=True):
-        if caption:
-            _write(figure, 0.05, top - 0.05, caption, size=9, weight="bold")
-            top -= _CAPTION
-        for x, view in zip(columns, four_views(atlas), strict=True):
-            _draw_view(figure, x, top - _ROW / 2, view, values, scale)
-        top -= _ROW
-    for x, view in zip(columns, four_views(atlases[0]), strict=True):
-        _write(figure, x, top - 0.01, f"{view.hemi.title()} {view.name}", size=7, ha="center")
-    _draw_legend(figure, scale, pooled, label, grey_means)
-    return figure
+    known = pooled[~np.isnan(pooled)]
+    colours = _colour_scale(known, scale.cmap, scale.vmin, scale.vmax, scale.symmetric)
+    images = [painted(*pair, colours) for pair in zip(maps, atlases, strict=True)]
+    low, high = colours.get_clim()
+    key = Key(
+        colours,
+        scale.label or "",
+        beyond=((known < low).any(), (known > high).any()),
+        grey=scale.grey_means if len(known) < len(pooled) else None,
+    )
+    return draw_maps(images, [row[0] for row in rows], title, key, ax)
 
 
 def _in_atlas_order(values: pd.Series | ArrayLike, atlas: Atlas) -> np.ndarray:
@@ -184,84 +215,3 @@ def _colour_scale(
     if isinstance(cmap, str) and cmap not in matplotlib.colormaps:
         raise InputError(f"cmap must name a matplotlib colour map, such as 'magma'; got {cmap!r}.")
     return ScalarMappable(TwoSlopeNorm(0, low, high) if symmetric else Normalize(low, high), cmap)
-
-
-def _write(figure: Figure, x: float, y: float, text: str, **style: Any) -> None:
-    """Hang text from a point given in inches."""
-    width, height = figure.get_size_inches()
-    figure.text(
-        x / width, y / height, text, va="top", color=_INK, parse_math=False, usetex=False, **style
-    )
-
-
-def _box(
-    figure: Figure, x: float, y: float, width: float, height: float
-) -> tuple[float, float, float, float]:
-    """From a centre and a size in inches to figure coordinates."""
-    across, up = figure.get_size_inches()
-    return (x - width / 2) / across, (y - height / 2) / up, width / across, height / up
-
-
-def _draw_view(
-    figure: Figure, x: float, y: float, view: View, values: np.ndarray, scale: ScalarMappable
-) -> None:
-    from nilearn.plotting import plot_surf
-
-    axes: Any = figure.add_axes(
-        _box(figure, x, y, 1, 1), projection="3d", proj_type="ortho", computed_zorder=False
-    )
-    # Faces share no vertices, so nilearn's mean over a face never mixes two parcels.
-    points = view.corners.reshape(-1, 3)
-    labels = np.repeat(view.labels, 3)
-    positions = np.asarray(scale.norm(values.clip(*scale.get_clim())))
-    plot_surf(
-        (points.copy(), np.arange(len(points)).reshape(-1, 3)),
-        np.append(positions, np.nan)[labels],
-        bg_map=1 - np.where(labels < 0, _WALL_GREY, _MISSING_GREY),
-        hemi=view.hemi,
-        view=view.name,
-        cmap=scale.cmap,
-        vmin=0,
-        vmax=1,
-        colorbar=False,
-        engine="matplotlib",
-        axes=axes,
-    )
-    shift = points.mean(axis=0)  # nilearn centres the mesh on its mean.
-    # One line broken by NaN draws much faster than thousands of segments.
-    line = np.pad(view.outlines - shift, [(0, 0), (0, 1), (0, 0)], constant_values=np.nan)
-    axes.plot(*line.reshape(-1, 3).T, color=_INK, linewidth=0.25, solid_capstyle="round", zorder=3)
-    reach = _MM_PER_INCH / 2
-    axes.set(**{f"{a}lim": (-s - reach, -s + reach) for a, s in zip("xyz", shift, strict=True)})
-    axes.set_box_aspect((1, 1, 1), zoom=1.68)
-    axes.patch.set_visible(False)
-    axes.collections[0].set_linewidth(0)
-    for artist in (*axes.collections, *axes.lines):
-        artist.set(clip_on=False, rasterized=True, in_layout=False)
-
-
-def _draw_legend(
-    figure: Figure, scale: ScalarMappable, values: np.ndarray, label: str | None, grey_means: str
-) -> None:
-    low, high = scale.get_clim()
-    below, above = (values < low).any(), (values > high).any()
-    extend: Literal["neither", "min", "max", "both"] = (
-        ("both" if above else "min") if below else ("max" if above else "neither")
-    )
-    y = _LEGEND - 0.1
-    axes = figure.add_axes(_box(figure, _WIDTH / 2, y, 2.6, 0.1))
-    bar = figure.colorbar(scale, axes, orientation="horizontal", extend=extend)
-    bar.locator = MaxNLocator(6, steps=[1, 2, 5, 10])
-    bar.set_label(label or "", size=8, color=_INK, labelpad=2, parse_math=False, usetex=False)
-    axes.spines["outline"].set_linewidth(0.4)
-    axes.tick_params(labelsize=7, width=0.4, length=2, pad=2, colors=_INK)
-    axes.xaxis.get_offset_text().set_fontsize(7)
-    if np.isnan(values).any():
-        figure.legend(
-            handles=[Patch(facecolor=str(_MISSING_GREY), label=grey_means)],
-            loc="center left",
-            bbox_to_anchor=_box(figure, _WIDTH / 2 + 1.5, y, 0, 0)[:2],
-            frameon=False,
-            fontsize=7,
-            labelcolor=_INK,
-        )

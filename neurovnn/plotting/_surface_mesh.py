@@ -1,7 +1,6 @@
 """The inflated cortex cut along parcel borders, so that every face lies in one parcel."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -14,28 +13,22 @@ _SMOOTHING_STEPS = 8
 class View:
     """The side of a hemisphere that faces the viewer, centred on the origin."""
 
-    hemi: str
-    name: str
     corners: np.ndarray  # (n_faces, 3, 3)
     labels: np.ndarray  # (n_faces,): region, or -1 on the medial wall
     outlines: np.ndarray  # (n_segments, 2, 3)
 
 
-@lru_cache(maxsize=8)
 def four_views(atlas: Atlas) -> tuple[View, ...]:
     """Left lateral, left medial, right medial and right lateral."""
     labels = atlas.vertex_labels().reshape(2, -1)
     points = surface_coordinates("infl").reshape(2, -1, 3)
     left, right = (
-        _hemisphere_views(hemi, points[side], triangles()[side], labels[side])
-        for side, hemi in enumerate(("left", "right"))
+        _hemisphere_views(points[side], triangles()[side], labels[side]) for side in range(2)
     )
     return (*left, *right)
 
 
-def _hemisphere_views(
-    hemi: str, points: np.ndarray, faces: np.ndarray, labels: np.ndarray
-) -> list[View]:
+def _hemisphere_views(points: np.ndarray, faces: np.ndarray, labels: np.ndarray) -> list[View]:
     points = points - (points.min(axis=0) + points.max(axis=0)) / 2
     # Edge k of a face runs from its corner k to its corner k + 1.
     following = np.roll(faces, -1, axis=1)
@@ -55,13 +48,12 @@ def _hemisphere_views(
     borders, edges = np.stack([cuts, hubs], axis=2), np.stack([start, end], axis=2)
 
     views = []
-    names = ("lateral", "medial") if hemi == "left" else ("medial", "lateral")
-    for name, towards_viewer in zip(names, (-1, 1), strict=True):
+    for towards_viewer in (-1, 1):
         front = _normals(start)[:, 0] * towards_viewer > 0
         drawn = front[:, None] & has_area
         silhouette = front[:, None] & ~front[face_across]
         outlines = np.concatenate([borders[front[:, None] & crossed], edges[silhouette]])
-        views.append(View(hemi, name, fan[drawn], fan_labels[drawn], outlines))
+        views.append(View(fan[drawn], fan_labels[drawn], outlines))
     return views
 
 

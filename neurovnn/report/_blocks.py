@@ -1,7 +1,8 @@
 """What a report is made of. All text here is plain, and is escaped when the page is written."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral, Real
 
 import numpy as np
@@ -16,9 +17,10 @@ class Table:
     """Saved whole as <name>.csv, without its index.
 
     The page shows `shown`: by default the whole frame, and with no rows only a link to the file.
+    With no name it repeats part of another table, and is not saved.
     """
 
-    name: str
+    name: str | None
     caption: str
     frame: pd.DataFrame
     shown: pd.DataFrame | None = None
@@ -47,15 +49,50 @@ class Items:
     texts: Sequence[str]
 
 
-Block = str | Table | Chart | Rotatable | Items
+@dataclass(frozen=True)
+class Answers:
+    """Short texts side by side, each under its question."""
+
+    texts: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Blocks beside narrower ones, where the page is wide enough."""
+
+    wide: Sequence["Block"]
+    narrow: Sequence["Block"]
+
+
+Block = str | Table | Chart | Rotatable | Items | Answers | Code | Columns
 
 
 @dataclass(frozen=True)
 class Section:
-    """A heading and its blocks in order; a string is a paragraph."""
+    """A heading and its blocks in order; a string is a paragraph.
+
+    `alert` stands at the top of the page, and leads here.
+    """
 
     title: str
     blocks: Sequence[Block]
+    alert: str | None = None
+
+
+def flattened(blocks: Sequence[Block]) -> Iterator[Block]:
+    for block in blocks:
+        yield from (
+            flattened([*block.wide, *block.narrow]) if isinstance(block, Columns) else [block]
+        )
+
+
+def file_only(name: str, caption: str, frame: pd.DataFrame) -> Table:
+    return Table(name, caption, frame, pd.DataFrame())
 
 
 def number(value: float, digits: int = 2, *, sign: bool = False) -> str:
@@ -65,11 +102,15 @@ def number(value: float, digits: int = 2, *, sign: bool = False) -> str:
 
 
 def significant_digits(value: float) -> str:
-    return f"{value:.3g}".replace("-", "−")
+    return "–" if np.isnan(value) else f"{value:.3g}".replace("-", "−")
 
 
 def p_value(p: float) -> str:
     return "< 0.001" if p < 0.001 else number(p, 3)
+
+
+def p_is(p: float) -> str:
+    return f"p {'= ' if p >= 0.001 else ''}{p_value(p)}"
 
 
 def interval(lower: float, upper: float, digits: int = 2) -> str:
@@ -102,6 +143,17 @@ def headed(frame: pd.DataFrame, **headings: str) -> pd.DataFrame:
     return pd.DataFrame(shown)
 
 
+def estimates(frame: pd.DataFrame, column: str, lower: str, digits: int | None = 2) -> list[str]:
+    """Each value with its interval. Without `digits`, for arbitrary units, three significant."""
+    words = significant_digits if digits is None else partial(number, digits=digits)
+    triples = frame[[column, lower, lower.replace("lower", "upper")]].astype(float).map(words)
+    return [f"{value} ({low} to {high})" for value, low, high in triples.to_numpy()]
+
+
 def by_scan(table: pd.DataFrame) -> pd.DataFrame:
     """The index as a first column."""
-    return table.rename_axis("scan").reset_index(allow_duplicates=True)
+    return (
+        table.set_axis(table.index.to_flat_index())
+        .rename_axis("scan")
+        .reset_index(allow_duplicates=True)
+    )

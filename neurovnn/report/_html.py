@@ -10,16 +10,29 @@ from urllib.parse import quote
 
 import jinja2
 import matplotlib
+from matplotlib.transforms import Bbox
 
 from neurovnn._messages import PathLike, atomic_file, check_writable, track, write_csv
 from neurovnn.exceptions import InputError
-from neurovnn.report._blocks import Block, Chart, Items, Rotatable, Section, Table, cell_text
+from neurovnn.report._blocks import (
+    Answers,
+    Block,
+    Chart,
+    Code,
+    Columns,
+    Items,
+    Rotatable,
+    Section,
+    Table,
+    cell_text,
+    flattened,
+)
 from neurovnn.report._rotatable import rotatable_data
 
-_DPI = 200
-_MOST_ROWS = 500
+_DPI, _STAMP_INCHES = 300, 0.12
+_MOST_ROWS = 100
 _CONTENTS = "contents.txt"
-_NUMBER = re.compile(r"–|(< )?[+−-]?[\d.]+( %| to −?[\d.]+)?")
+_NUMBER = re.compile(r"–|([<>] )?[+−-]?[\d.]([\d. ()−+–%e]|to|mm|years)*")
 
 
 def files_folder(path: Path) -> Path:
@@ -42,10 +55,16 @@ def write_page(
         folder = files_folder(page)
         folder.mkdir()
         prepared = [
-            {"title": section.title, "blocks": [_prepare(b, folder, mark) for b in section.blocks]}
+            {
+                "title": section.title,
+                "alert": section.alert,
+                "blocks": [_prepare(b, folder, mark) for b in section.blocks],
+            }
             for section in track(sections, "Drawing the report", len(sections))
         ]
-        turns = any(isinstance(b, Rotatable) for section in sections for b in section.blocks)
+        turns = any(
+            isinstance(b, Rotatable) for section in sections for b in flattened(section.blocks)
+        )
         text = _template().render(
             title=title, mark=mark, sections=prepared, plotly=_plotly_script() if turns else None
         )
@@ -85,39 +104,54 @@ def _plotly_script() -> str:
 def _prepare(block: Block, folder: Path, mark: str | None) -> dict[str, Any]:
     if isinstance(block, str):
         return {"kind": "text", "text": block}
-    if isinstance(block, Items):
-        return {"kind": "items", "texts": block.texts}
+    if isinstance(block, Code):
+        return {"kind": "code", "text": block.text}
+    if isinstance(block, Items | Answers):
+        return {"kind": type(block).__name__.lower(), "texts": block.texts}
+    if isinstance(block, Columns):
+        sides = [[_prepare(b, folder, mark) for b in side] for side in (block.wide, block.narrow)]
+        return {"kind": "columns", "sides": sides}
     if isinstance(block, Rotatable):
         shown = {"names": list(block.maps), "data": rotatable_data(block), "links": {}}
         return {"kind": "rotatable", "caption": block.caption} | shown
-    kinds = ("csv",) if isinstance(block, Table) else ("png", "svg")
+    kinds = ("csv",) * bool(block.name) if isinstance(block, Table) else ("png", "svg")
     files = {kind: folder / f"{block.name}.{kind}" for kind in kinds}
     assert not any(file.exists() for file in files.values()), f"{block.name} is used twice"
     links = {kind.upper(): quote(f"{folder.name}/{file.name}") for kind, file in files.items()}
     common = {"name": block.name, "caption": block.caption, "links": links}
-    if isinstance(block, Table):
-        return common | _save_table(block, files["csv"], mark)
-    return common | _save_chart(block, files, mark)
+    if isinstance(block, Chart):
+        return common | _save_chart(block, files, mark)
+    for file in files.values():
+        write_csv(block.frame.assign(simulated=mark) if mark else block.frame, file, index=False)
+    return common | _layout(block)
 
 
-def _save_table(table: Table, path: Path, mark: str | None) -> dict[str, Any]:
-    write_csv(table.frame.assign(simulated=mark) if mark else table.frame, path, index=False)
+def _layout(table: Table) -> dict[str, Any]:
     shown = table.frame if table.shown is None else table.shown
     rows = [list(map(cell_text, row)) for row in shown[:_MOST_ROWS].itertuples(index=False)]
     numeric = [all(map(_NUMBER.fullmatch, column)) for column in zip(*rows, strict=True)]
-    rest = f" The first {_MOST_ROWS} of {len(shown)} rows." if len(shown) > _MOST_ROWS else ""
-    layout = {"headings": list(shown.columns), "rows": rows, "numeric": numeric}
-    return {"kind": "table", "caption": table.caption + rest} | layout
+    rest = f"These are the first {_MOST_ROWS} of {len(shown)} rows. {table.name}.csv has them all."
+    return {
+        "kind": "table",
+        "headings": list(shown.columns),
+        "rows": rows,
+        "numeric": numeric,
+        "rest": rest if len(shown) > _MOST_ROWS else "",
+    }
 
 
 def _save_chart(chart: Chart, files: dict[str, Path], mark: str | None) -> dict[str, Any]:
-    stamp = chart.figure.text(
-        0.997, 0.004, mark or "", size=6, color="0.4", ha="right", va="bottom"
-    )
-    # Labels were fixed as text when they were made; a log axis makes its own only now.
-    with warnings.catch_warnings(), matplotlib.rc_context({"text.parse_math": True}):
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # The tables have such labels.
-        chart.figure.savefig(files["png"], dpi=_DPI)
-        chart.figure.savefig(files["svg"], dpi=_DPI, metadata={"Date": None})
+    figure = chart.figure
+    width, height = figure.get_size_inches()
+    # The mark has a strip of its own under the figure.
+    stamp = figure.text(0.997, 0, mark or "", size=6, color="0.4", ha="right", va="top")
+    stamp.set_in_layout(False)
+    frame = Bbox([[0, -_STAMP_INCHES * bool(mark)], [width, height]])
+    with warnings.catch_warnings(), matplotlib.rc_context({"svg.hashsalt": "neurovnn"}):
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The plots have said so.
+        figure.savefig(files["png"], dpi=_DPI, bbox_inches=frame)
+        figure.set_layout_engine("none")  # It is laid out now.
+        figure.savefig(files["svg"], dpi=_DPI, bbox_inches=frame, metadata={"Date": None})
     stamp.remove()
-    return {"kind": "chart", "png": base64.b64encode(files["png"].read_bytes()).decode()}
+    png = base64.b64encode(files["png"].read_bytes()).decode()
+    return {"kind": "chart", "png": png, "inches": round(float(width), 2)}

@@ -1,37 +1,31 @@
-"""The methods paragraph, its citations, and the versions."""
+"""The methods paragraphs and their citations."""
 
-import platform
-from importlib.metadata import version
+from collections.abc import Iterator
 from typing import Any
 
-import pandas as pd
+import numpy as np
 
 from neurovnn._messages import counted
 from neurovnn._version import __version__
+from neurovnn.atlas import atlas_citation
 from neurovnn.brainage import NO_FOLD, Scores
 from neurovnn.models import describe_method
-from neurovnn.report._blocks import Block, Items, Section, Table, listed
-from neurovnn.stats import GroupComparison, Plan
+from neurovnn.report._blocks import Block, Items, Section, listed
+from neurovnn.report._study import Study
+from neurovnn.report._tables import adjusted_for, on_common_ages
 
-_EXPLAINED = "Sihag et al., 2023"
-_SCHAEFER = "Schaefer et al., 2018"
-_ATLASES = {
-    "schaefer100": _SCHAEFER,
-    "schaefer200": _SCHAEFER,
-    "schaefer400": _SCHAEFER,
-    "desikan": "Desikan et al., 2006",
-    "destrieux": "Destrieux et al., 2010",
-    "dkt": "Klein and Tourville, 2012",
-}
+_EXPLAINED, _SPIN = "Sihag et al., 2023", "Alexander-Bloch et al., 2018"
+_PERMUTED, _DELONG = "Freedman and Lane, 1983", "DeLong et al., 1988"
 _REFERENCES = {
     _EXPLAINED: "Sihag S, Mateos G, McMillan C, Ribeiro A (2023). Explainable brain age prediction "
     "using coVariance neural networks. Advances in Neural Information Processing Systems.",
-    _SCHAEFER: "Schaefer A, Kong R, Gordon EM, et al. (2018). Local-global parcellation of the "
-    "human cerebral cortex from intrinsic functional connectivity MRI. Cerebral Cortex 28, "
-    "3095–3114.",
-    _ATLASES["desikan"]: "Desikan et al. (2006). NeuroImage.",
-    _ATLASES["destrieux"]: "Destrieux et al. (2010). NeuroImage.",
-    _ATLASES["dkt"]: "Klein and Tourville (2012). Frontiers in Neuroscience.",
+    _SPIN: "Alexander-Bloch AF, Shou H, Liu S, et al. (2018). On testing for spatial "
+    "correspondence between maps of human brain structure and function. NeuroImage 178, 540–551.",
+    _PERMUTED: "Freedman D, Lane D (1983). A nonstochastic interpretation of reported significance "
+    "levels. Journal of Business & Economic Statistics 1, 292–298.",
+    _DELONG: "DeLong ER, DeLong DM, Clarke-Pearson DL (1988). Comparing the areas under two or "
+    "more correlated receiver operating characteristic curves: a nonparametric approach. "
+    "Biometrics 44, 837–845.",
 }
 _CORRECTIONS = {
     "spline": "a penalised natural cubic spline",
@@ -39,27 +33,37 @@ _CORRECTIONS = {
     "quadratic": "a quadratic",
     "cole": "a straight line, and dividing by its slope",
 }
-_PACKAGES = "torch numpy scipy pandas scikit-learn statsmodels nilearn matplotlib plotly"
+_OVER_REGIONS = {
+    "bonferroni": "Bonferroni correction",
+    "fdr": "Benjamini-Hochberg correction",
+    "permutation": "the permutations' max-statistic correction",
+}
 
 
-def methods_section(
-    facts: dict[str, Any], scores: Scores, result: GroupComparison | None, plan: Plan
-) -> Section:
+def methods_section(facts: dict[str, Any], scores: Scores, study: Study | None) -> Section:
     """`facts` is the model's `info`."""
-    paragraphs = [_model(facts, scores), _scoring(facts, scores)]
-    if result is not None:
-        paragraphs += filter(None, [_statistics(result, plan)])
+    fitted = scores.fitted
+    parts = [_model(facts, scores), _gaps(facts, scores), _scoring(facts, scores)]
+    parts += [_statistics(study), _further_tests(study)] if study else []
+    paragraphs = list(filter(None, map(" ".join, parts)))
     text = " ".join(paragraphs)
-    cited = list(describe_method(scores.fitted.regressor).references)
+    regressors = [
+        fitted.regressor,
+        *([fitted.atrophy.networks[0].regressor] if fitted.atrophy else []),
+    ]
+    cited = [reference for each in regressors for reference in describe_method(each).references]
+    if citation := atlas_citation(fitted.atlas):
+        cited.append(citation.reference)
     cited += [reference for key, reference in _REFERENCES.items() if f"({key})" in text]
     cited += filter(None, [facts["training"].get("credit")])
-    blocks: list[Block] = [*paragraphs, *([Items(cited)] if cited else [])]
+    blocks: list[Block] = [*paragraphs, *([Items(list(dict.fromkeys(cited)))] if cited else [])]
     return Section("Methods", blocks)
 
 
-def _model(facts: dict[str, Any], scores: Scores) -> str:
+def _model(facts: dict[str, Any], scores: Scores) -> Iterator[str]:
     training, regressor = facts["training"], scores.fitted.regressor
-    atlas = f" ({_ATLASES[facts['atlas']]})" if facts["atlas"] in _ATLASES else ""
+    citation = atlas_citation(scores.fitted.atlas)
+    atlas = f" ({citation.key})" if citation else ""
     settings = dict(facts["regressor_settings"])
     # What the data decided, in place of None.
     for name in [name for name, value in settings.items() if value is None]:
@@ -67,7 +71,7 @@ def _model(facts: dict[str, Any], scores: Scores) -> str:
             settings[name] = round(chosen, 3)
     call = f"{facts['regressor']}({', '.join(f'{k}={v!r}' for k, v in settings.items())})"
     call = f"{describe_method(regressor).sentence}: {call}"
-    text = (
+    yield (
         f"Brain age was estimated with neurovnn {__version__} from "
         f"{'simulated ' * scores.cohort.simulated}cortical thickness in the {facts['n_regions']} "
         f"regions of the {facts['atlas']} atlas{atlas}. The regressor was {call}. It was trained "
@@ -80,80 +84,124 @@ def _model(facts: dict[str, Any], scores: Scores) -> str:
     )
     if moved := facts["transfer"]:
         for step in filter(None, [moved.get("after"), moved]):
-            text += f" It was transferred from {step['source']} by the {step['method']} method."
-    return " ".join(filter(None, [text, training.get("caveat")]))
+            yield f"It was transferred from {step['source']} by the {step['method']} method."
+    yield from filter(None, [training.get("caveat")])
 
 
-def _scoring(facts: dict[str, Any], scores: Scores) -> str:
-    texts = [
+def _gaps(facts: dict[str, Any], scores: Scores) -> Iterator[str]:
+    fitted = scores.fitted
+    yield (
         "The gap was corrected for age by subtracting the prediction expected at that age, from "
         "the training controls' out-of-fold predictions fitted with "
         f"{_CORRECTIONS[facts['settings']['correction']]}. Their errors also gave 90 % conformal "
         "intervals, whose width follows predicted age."
-    ]
+    )
+    if fitted.atrophy is not None:
+        yield (
+            "A second network, trained on the same controls, gave each region an age of its own. "
+            f"It was {describe_method(fitted.atrophy.networks[0].regressor).sentence}. Those ages, "
+            "corrected for age in the same way, form the atrophy map, and their mean is the "
+            "atrophy gap."
+        )
+    if fitted.norms is not None:
+        yield (
+            "Norms for each region's thickness had a mean and an SD that are smooth in age, with "
+            "terms for sex and site where known. Centiles of the gaps came from such norms by age, "
+            "fitted to the training controls' out-of-fold gaps."
+        )
+
+
+def _scoring(facts: dict[str, Any], scores: Scores) -> Iterator[str]:
     if scores.calibrated.any():
-        sites = zip(facts["calibration"].items(), scores.by_site(), strict=True)
-        places = [f"{n} at {name or 'one site'}" for (name, n), (_, rows) in sites if rows.any()]
-        texts.append(
+        sites = zip(facts["calibration"], scores.by_site(), strict=True)
+        used = {name: site for name, (site, rows) in sites if rows.any()}
+        places = [f"{site.n_people} at {name or 'one site'}" for name, site in used.items()]
+        yield (
             "The model was calibrated by removing regional offsets and centring the gap, on local "
             f"controls: {listed(places)}."
         )
+        if any(site.gap_trend is not None for site in used.values()):
+            yield (
+                "They also gave each site's slope with age and its spread, shrunk toward the "
+                "model's where they were few or close in age."
+            )
     if not scores.calibrated.all():
         which = counted(int((~scores.calibrated).sum()), "scan")
-        texts.append(
-            f"No site calibration was applied{f' to {which}' * bool(scores.calibrated.any())}."
-        )
+        yield f"No site calibration was applied{f' to {which}' * bool(scores.calibrated.any())}."
     if count := int(scores.cohort.thickness.isna().any(axis=1).sum()):
-        texts.append(
+        yield (
             f"In {counted(count, 'scan')}, missing regions were filled in with their expected "
             "values given the others."
         )
     if (scores.folds != NO_FOLD).any():
-        texts.append(
+        yield (
             "Each person was scored by one fold's network, and anyone in the training set by the "
             "one that had not seen them."
         )
-    return " ".join(texts)
 
 
-def _statistics(result: GroupComparison, plan: Plan) -> str:
-    texts, adjusted = [], listed(result.adjusted_for) or "nothing else"
+def _statistics(study: Study) -> Iterator[str]:
+    result, plan = study.result.leading, study.plan
     if len(result.reliability):
-        texts.append(
+        yield (
             "Repeated scans were modelled with a random intercept per person (REML), which gave "
             "the ICC and each person's weight."
         )
     elif len(result.summary) and (result.summary["n_scans"] > result.summary["n_people"]).any():
-        texts.append("Each person's scans were averaged.")
-    if len(result.contrasts):
-        texts.append(
-            f"Groups were compared with {result.controls} in one linear model with a row per "
-            f"person, adjusted for {adjusted}. Cohen's d is the difference over its residual SD."
+        yield "Each person's scans were averaged."
+    if study.compared:
+        yield (
+            f"Groups were compared with {result.controls} in a linear model with a row per "
+            f"person{adjusted_for(result)}, for each gap and for mean thickness. Cohen's d is the "
+            "difference over its residual SD. The AUC is that of the adjusted values, with "
+            f"DeLong's variance ({_DELONG}), widened for the adjustment, in a Wilson interval."
         )
+        if plan.match:
+            within = f", at most {plan.caliper:g} years apart" if plan.caliper is not None else ""
+            yield f"Each group was matched one to one with controls on sex, site and age{within}."
+        if narrowed := on_common_ages(result):
+            yield f"The comparison of {listed(narrowed)} kept to the ages shared with the controls."
     if len(result.change):
-        texts.append("Yearly change was estimated within people and sites.")
-    if len(result.associations):
-        texts.append(f"The gap was regressed on each score within groups, adjusted for {adjusted}.")
-    if len(result.contrasts) or len(result.change) or len(result.associations):
-        texts.append(
+        yield "Yearly change was estimated within people and sites."
+    if len(result.score_associations):
+        pooled = np.any(result.score_associations["scope"] != "within group")
+        yield (
+            f"Each marker was regressed on each score{adjusted_for(result)}, within groups"
+            f"{', and pooled with and without a term for group' * bool(pooled)}."
+        )
+    if study.compared or len(result.change) or len(result.score_associations):
+        yield (
             "Tests were two-sided, with the larger of the classical and HC3 standard errors, "
-            "Satterthwaite's degrees of freedom, and Holm's correction within each table."
+            "Satterthwaite's degrees of freedom, and Holm's correction for each marker within each "
+            "table."
         )
-    if len(result.regions):
-        method = "Bonferroni" if plan.p_correction == "bonferroni" else "Benjamini-Hochberg"
-        texts.append(
-            f"Regional residuals ({_EXPLAINED}) were tested in the same model, with {method} "
-            f"correction at 0.05 over {len(result.regions)} tests."
-        )
-    return " ".join(texts)
 
 
-def versions_section(facts: dict[str, Any]) -> Section:
-    rows = {
-        "neurovnn": __version__,
-        "model": f"{facts['training']['id']}, by neurovnn {facts['training']['package_version']}",
-        "Python": platform.python_version(),
-    } | {name: version(name) for name in _PACKAGES.split()}
-    table = pd.DataFrame(rows.items(), columns=["name", "version"])
-    text = "; ".join(f"{name} {value}" for name, value in rows.items())
-    return Section("Versions", [f"{text}.", Table("versions", "The same list.", table, table[:0])])
+def _further_tests(study: Study) -> Iterator[str]:
+    result, plan = study.result.leading, study.plan
+    if len(study.compared) > 1:
+        yield "Every pair of groups was compared in the same way."
+    if len(result.trend):
+        yield f"The trend was the slope on a stage's rank in {result.trend['stages'].iloc[0]}."
+    if len(result.interactions):
+        terms = listed([f"group × {term}" for term in result.interactions["term"].unique()])
+        yield f"The terms for {terms} were each tested in a model of one group and the controls."
+    maps = {"each region's atrophy": result.atrophy_regions}
+    maps[f"each region's residual ({_EXPLAINED})"] = result.regions
+    if tested := {name: len(table) for name, table in maps.items() if len(table)}:
+        yield (
+            f"The groups' model was also fitted to {listed(list(tested))}, with "
+            f"{_OVER_REGIONS[plan.p_correction]} at 0.05 over each map's {max(tested.values())} "
+            "tests."
+        )
+    if plan.n_permutations and study.compared:
+        yield (
+            f"Permutation tests ({_PERMUTED}) exchanged people's residuals {plan.n_permutations} "
+            "times, within site and scoring network, and took the largest |t| over regions."
+        )
+    if len(result.spins):
+        names = listed(list(result.spins["against"].unique()))
+        yield (
+            f"Regional effect sizes were correlated with {names}, and tested against random "
+            f"rotations on the sphere ({_SPIN})."
+        )

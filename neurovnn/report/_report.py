@@ -1,15 +1,17 @@
 """One HTML report on a cohort, or on one person."""
 
+import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import matplotlib.style
 import pandas as pd
 
-from neurovnn._messages import PathLike, warn
-from neurovnn.brainage import BrainAgeModel, FoldsLike, score_held_out, summarise
+from neurovnn._messages import PathLike, counted, warn
+from neurovnn.brainage import BrainAgeModel, FoldsLike, Scores, score_held_out, summarise
 from neurovnn.cohort import (
     Cohort,
     Label,
@@ -19,13 +21,37 @@ from neurovnn.cohort import (
     group_labels,
 )
 from neurovnn.exceptions import InputError, NeuroVNNWarning
-from neurovnn.plotting import STYLE
-from neurovnn.report._blocks import Items, Section
-from neurovnn.report._cohort_page import cohort_sections
+from neurovnn.report._blocks import Items, Section, Table, flattened
+from neurovnn.report._cohort_page import ages_section, coverage_section, inclusion_section
+from neurovnn.report._groups_page import groups_section, over_time_section, scores_section
 from neurovnn.report._html import check_report_output, write_page
-from neurovnn.report._methods import methods_section, versions_section
-from neurovnn.report._person_page import person_sections, score_person
+from neurovnn.report._methods import methods_section
+from neurovnn.report._person_checks import person_cautions, score_person
+from neurovnn.report._person_page import person_sections
+from neurovnn.report._record import (
+    Command,
+    cohort_checksums,
+    model_checksum,
+    record_section,
+    table_checksum,
+)
+from neurovnn.report._regions_page import atrophy_section, contributions_section
+from neurovnn.report._study import Study
+from neurovnn.report._summary_page import summary_section
+from neurovnn.report._tables import other_tables
 from neurovnn.stats import Plan, analyse, check_model, unnamed
+
+_COHORT_SECTIONS = (
+    summary_section,
+    groups_section,
+    atrophy_section,
+    scores_section,
+    over_time_section,
+    inclusion_section,
+    ages_section,
+    coverage_section,
+    contributions_section,
+)
 
 
 def write_report(
@@ -39,9 +65,17 @@ def write_report(
     scores: str | Sequence[str] = (),
     covariates: str | Sequence[str] = (),
     p_correction: str = "bonferroni",
+    stages: Sequence[Label] = (),
+    match: bool = False,
+    caliper: float | None = None,
+    ages: str = "auto",
+    n_permutations: int | None = None,
+    maps: Mapping[str, Any] | None = None,
+    random_state: int | None = 0,
     title: str | None = None,
     overwrite: bool = False,
     _sections: Sequence[Section] = (),
+    _command: Command | None = None,
 ) -> Path:
     """Write one HTML file that opens with no network, and return its path.
 
@@ -57,49 +91,116 @@ def write_report(
         It must end in ``.html``.
     controls, folds, scores, covariates, p_correction
         As in `compare_groups`.
+    stages, match, caliper, ages, n_permutations, maps, random_state
+        As in `compare_groups`.
     participant : str, optional
         Write this person's page, which names nobody else, in place of the cohort's.
     title : str, optional
     overwrite : bool
         Replace an earlier report and its files.
+
+    Returns
+    -------
+    pathlib.Path
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import neurovnn as nv
+    >>> from sklearn.linear_model import Ridge
+    >>> cohort = nv.simulate_cohort(80, "desikan", random_state=0, patient_share=0)
+    >>> model = nv.BrainAgeModel(Ridge(), n_folds=2).fit(cohort)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     nv.write_report(model, cohort, f"{folder}/one.html", participant="sim0001").name
+    'one.html'
     """
     check_model(model)
     check_cohort("cohort", cohort)
     cohort = unnamed(cohort)
     path = check_report_output(path, overwrite)
-    plan = Plan.checked(cohort.participants, scores, covariates, p_correction)
-    if participant is not None and (plan.scores or plan.covariates):
-        raise InputError("Scores and covariates are for a cohort's report, not one person's page.")
+    plan = Plan.checked(
+        cohort.participants,
+        scores,
+        covariates,
+        p_correction,
+        stages=stages,
+        match=match,
+        caliper=caliper,
+        ages=ages,
+        n_permutations=n_permutations,
+        maps=maps,
+        random_state=random_state,
+    )
+    wanted = [plan.scores, plan.covariates, plan.stages, match, n_permutations, plan.maps]
+    if participant is not None and any(wanted):
+        raise InputError(
+            "Scores and covariates, stages, matching, permutations and maps are for a cohort's "
+            "report, not one person's page."
+        )
 
-    with matplotlib.style.context(["default", STYLE]):
+    with matplotlib.style.context("default"):  # The user's own style has no say in a report.
         with _noting_warnings() as cautions:
+            study = None
             if participant is None:
                 label = _control_label(cohort.participants, controls)
                 scored = score_held_out(model, cohort, folds, label)
-                result = analyse(scored, label, plan)
-                summary, *sections = cohort_sections(scored, result, plan)
-                cautions += cohort.notices
+                study = Study(scored, analyse(scored, label, plan), plan)
+                summary, *sections = _cohort_sections(study)
+                settings = {"controls": label} | vars(plan)
             else:
-                scored, result = score_person(model, cohort, str(participant), folds), None
+                scored = score_person(model, cohort, str(participant), folds)
                 summary, *sections = person_sections(scored)
-                title = (
-                    title or f"Brain age of {scored.cohort.participants['participant_id'].iloc[0]}"
-                )
-        facts = summarise(scored.fitted)
+                settings = {"participant": scored.cohort.participants["participant_id"].iloc[0]}
+                title = title or f"Brain age of {settings['participant']}"
+        cautions += cohort.notices if study else person_cautions(scored)
         sections = [
             summary,
-            Section("Warnings", [Items(list(dict.fromkeys(cautions))) if cautions else "None."]),
+            _warnings_section(list(dict.fromkeys(cautions))),
             *sections,
             *_sections,
-            methods_section(facts, scored, result, plan),
-            versions_section(facts),
+            methods_section(summarise(scored.fitted), scored, study),
+            _record(scored, path, settings | {"folds": folds, "title": title}, _command),
         ]
         title, mark = title or "Brain-age report", None
-        if cohort.simulated or facts["training"]["simulated"]:
+        if cohort.simulated or scored.fitted.provenance.simulated:
             mark = "Simulated data" if cohort.simulated else "Model trained on simulated data"
             title += "" if "simulated" in title.lower() else f" ({mark.lower()})"
-        write_page(path, title, sections, mark, overwrite)
+        write_page(path, title, [each for each in sections if each.blocks], mark, overwrite)
     return path
+
+
+def _cohort_sections(study: Study) -> list[Section]:
+    sections = [build(study) for build in _COHORT_SECTIONS]
+    blocks = [block for section in sections for block in flattened(section.blocks)]
+    written = [block.name for block in blocks if isinstance(block, Table)]
+    return [*sections, Section("More tables", other_tables(study.result, written))]
+
+
+def _warnings_section(cautions: list[str]) -> Section:
+    if not cautions:
+        return Section("Warnings", ["None."])
+    return Section("Warnings", [Items(cautions)], f"Read the {counted(len(cautions), 'warning')}.")
+
+
+def _record(scored: Scores, path: Path, given: dict[str, Any], command: Command | None) -> Section:
+    fitted, settings = scored.fitted, dict(given)
+    checksums = {"model, with any calibration or transfer": model_checksum(fitted)}
+    checksums |= cohort_checksums(scored.cohort)
+    # Tables stand in the call as the names of variables, and among the inputs as checksums.
+    variables = []
+    if isinstance(folds := settings["folds"], pd.DataFrame):
+        checksums["folds"] = table_checksum(settings.pop("folds"))
+        variables.append("folds=folds")
+    elif folds is not None:
+        settings["folds"] = os.fspath(folds)
+    for name, values in (maps := settings.pop("maps", {})).items():
+        series = pd.Series(values[0] if isinstance(values, tuple) else values)
+        checksums[f"map {name}"] = table_checksum(series)
+    variables += ["maps=maps"] * bool(maps)
+    keywords = [*(f"{name}={value!r}" for name, value in settings.items()), *variables]
+    call = f"nv.write_report(model, cohort, {path.name!r}, {', '.join(keywords)})"
+    made_by = f"{fitted.provenance.id}, by neurovnn {fitted.provenance.package_version}"
+    return record_section(command or call, settings, checksums, made_by)
 
 
 def _control_label(people: pd.DataFrame, controls: Label | None) -> str | None:

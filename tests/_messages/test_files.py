@@ -1,3 +1,4 @@
+import io
 import os
 import signal
 import stat
@@ -206,5 +207,12 @@ def test_scratch_that_may_be_in_use_is_left_alone(tmp_path):
 
 
 def test_text_never_becomes_a_formula():
-    table = pd.DataFrame({"=a": ["@x"], "gap": [-1.5]}, pd.Index(["+1"], name="scan"))
-    assert csv_text(table) == "scan,'=a,gap\n'+1,'@x,-1.5\n"
+    table = pd.DataFrame({"=a": ["@x"], "gap": [-1.5]}, pd.Index(["+A1"], name="scan"))
+    assert csv_text(table) == "scan,'=a,gap\n'+A1,'@x,-1.5\n"
+
+
+def test_numbers_written_as_text_stay_numbers():
+    numbers, formulas = ["-1", "+2.5", "-.5e-3"], ["-1+1", "=1", "-", "-1\n=2", "@1", "-A1"]
+    text = csv_text(pd.DataFrame({"-1": numbers + formulas}), index=False)
+    cells = pd.read_csv(io.StringIO(text), dtype=str)["-1"]
+    assert list(cells) == numbers + [f"'{cell}" for cell in formulas]

@@ -7,9 +7,15 @@ from statsmodels.stats.weightstats import DescrStatsW
 import neurovnn as nv
 from neurovnn.atlas._geometry import vertex_areas
 from neurovnn.cli import main
+from neurovnn.evaluation._agreement import (
+    agreement_text,
+    coarse_correlation,
+    concordance,
+    surface_correlation,
+)
 from neurovnn.evaluation._same_scans import shared_controls, split_people
-from neurovnn.evaluation._study import concordance, surface_correlation
 from neurovnn.io.formats._cat12_writer import write_cat12_dataset
+from neurovnn.report import transfer_section
 
 ATLASES = ["schaefer100", "desikan"]
 SCHAEFER = ["schaefer100", "schaefer200", "schaefer400"]
@@ -40,6 +46,24 @@ def test_the_tables_follow_from_unseen_controls_predictions(study, cohorts):
     for metric in ("concordance", "gap_concordance", "map_r", "gap_map_r", "mae_ratio"):
         np.testing.assert_allclose(np.diag(study.table(metric)), 1)
     assert "simulated" in repr(study)
+
+
+def test_atrophy_maps_agree_better_in_the_coarser_regions(study):
+    by_vertex, coarse = (study.table(f"atrophy_map_{end}").to_numpy() for end in ("r", "coarse_r"))
+    np.testing.assert_allclose([np.diag(by_vertex), np.diag(coarse)], 1)
+    moved = ~np.eye(2, dtype=bool)
+    assert (by_vertex[moved] > 0.2).all() and (by_vertex[moved] < coarse[moved]).all()
+    assert study.table("atrophy_concordance").to_numpy().min() > 0.9
+    assert study.table("atrophy_map_r", baseline=True).isna().all(axis=None)
+
+
+def test_the_page_leads_with_the_weakest_result_and_never_rounds_to_one(study):
+    weakest, table = transfer_section(study).blocks[1:3]
+    moved = study.scores.query("source != target and model != 'ridge'")
+    least = moved[["atrophy_map_r", "gap_map_r", "map_r", "gap_concordance"]].min(axis=None)
+    assert f": {least:.3f}" in weakest.texts[0]
+    assert "1.000" not in table.shown.to_string()
+    assert list(map(agreement_text, [0.995, 0.9997, 1.0])) == ["0.995", "> 0.999", "1.000"]
 
 
 def test_plots_show_the_studys_numbers(study):
@@ -74,6 +98,11 @@ def test_surface_correlation_is_that_of_the_vertices():
     vertices = np.column_stack([each[at[both]] for each, at in zip(maps, labels, strict=True)])
     expected = DescrStatsW(vertices, weights=vertex_areas()[both]).corrcoef[0, 1]
     assert surface_correlation(*maps, *atlases) == pytest.approx(expected)
+    table = pd.DataFrame(vertices).assign(area=vertex_areas()[both], region=labels[1, both])
+    sums = table.assign(fine=table[0] * table["area"]).groupby("region").sum()
+    regions = np.column_stack([sums["fine"] / sums["area"], maps[1][sums.index]])
+    expected = DescrStatsW(regions, weights=sums["area"]).corrcoef[0, 1]
+    assert coarse_correlation(*maps, *atlases) == pytest.approx(expected)
 
 
 @pytest.mark.filterwarnings("ignore::neurovnn.exceptions.FewControlsWarning")
@@ -129,3 +158,4 @@ def test_the_study_command_writes_its_page(four_cohorts, tmp_path, capsys):
     assert list(scores["target"]) == ["schaefer100", "schaefer200"] * 2
     assert f"{scores['mae'][0]:.3f}" in capsys.readouterr().out
     assert (tmp_path / "study_files/transfer_maps_1.png").is_file()
+    assert "--source schaefer200" in (tmp_path / "study.html").read_text("utf-8")

@@ -1,6 +1,8 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 from sklearn.exceptions import NotFittedError
 
 import neurovnn as nv
@@ -21,7 +23,7 @@ def pnn(cohort):
 
 @pytest.fixture
 def drawn_maps(monkeypatch):
-    monkeypatch.setattr(_spectra, "plot_surface_rows", lambda rows, **_: rows)
+    monkeypatch.setattr(_spectra, "plot_surface_rows", lambda rows, *_, **__: rows)
 
 
 def test_responses_are_the_members_polynomials(pnn):
@@ -44,7 +46,7 @@ def test_eigenvectors_are_the_directions_of_most_variance(cohort, drawn_maps):
 def test_a_transferred_model_is_drawn_on_the_atlas_of_its_graph(trained):
     moved = trained.transfer("desikan")
     figure = nv.plot_eigenvectors(moved, n_eigenvectors=1)
-    assert "Eigenvector 1 (eigenvalue 1)" in [text.get_text() for text in figure.texts]
+    assert "Eigenvector 1 (eigenvalue 1)" in [text.get_text() for text in figure.axes[0].texts]
     with pytest.raises(nv.InputError, match="is on schaefer100"):
         nv.plot_eigenvectors(moved, "desikan")
 
@@ -66,11 +68,36 @@ def test_only_the_strongest_edges_are_drawn(pnn):
     assert plt.get_fignums() == open_figures
 
 
+def test_graph_plots_keep_to_the_axes_given(pnn):
+    figure = Figure((12, 7), layout="constrained")
+    panels = figure.subplots(2, 2).ravel()
+    for ax, (plot, arguments) in zip(
+        panels,
+        [
+            (nv.plot_precision_edges, ["desikan"]),
+            (nv.plot_frequency_response, []),
+            (nv.plot_precision, []),
+            (nv.plot_eigenvectors, ["desikan"]),
+        ],
+        strict=True,
+    ):
+        assert plot(pnn, *arguments, ax=ax) is figure
+    figure.draw_without_rendering()
+    brains, filters = figure.axes[4:8], figure.axes[8:10]
+    for group, quarter in ((brains, (0, 0.5, 0.5, 0.5)), (filters, (0.5, 0.5, 0.5, 0.5))):
+        corners = np.vstack([axes.get_position().corners() for axes in group])
+        assert Bbox.from_bounds(*quarter).padded(0.05).count_contains(corners) == len(corners)
+        assert all(len(axes.lines) or len(axes.collections) for axes in group)
+
+
 def test_what_cannot_be_drawn_is_refused(pnn, trained, cohort):
     ages = cohort.participants.age
     backwards = nv.VNNRegressor(**TINY).fit(cohort.thickness.iloc[:, ::-1], ages)
     low_rank = nv.VNNRegressor(rank=2, **TINY).fit(cohort.thickness, ages)
+    monotone = nv.MonotoneVNNRegressor(epochs=1).fit(cohort.thickness, ages)
     for message, draw in {
+        "no eigenvectors": lambda: nv.plot_eigenvectors(monotone, "desikan"),
+        "or frequency response": lambda: nv.plot_frequency_response(monotone),
         "needs a PNNRegressor": lambda: nv.plot_precision(trained),
         "Give its atlas": lambda: nv.plot_precision_edges(pnn),
         "68 regions": lambda: nv.plot_precision(pnn, "schaefer100"),

@@ -1,6 +1,5 @@
 import matplotlib
 import matplotlib.pyplot as plt
-import nilearn.plotting  # noqa: F401  Its import settles the backend, which is no leak of ours.
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +9,8 @@ from scipy.spatial import KDTree
 from neurovnn.atlas import load_atlas
 from neurovnn.atlas._geometry import surface_coordinates
 from neurovnn.exceptions import InputError
-from neurovnn.plotting._surface import _colour_scale, plot_surface_rows
+from neurovnn.plotting._surface import Scale, _colour_scale, plot_surface_rows
+from neurovnn.plotting._surface_image import atlas_picture
 from neurovnn.plotting._surface_mesh import four_views
 from neurovnn.report import plot_surface
 
@@ -20,7 +20,7 @@ REGIONS = load_atlas("desikan").regions
 def test_regions_are_matched_by_name_and_drawn_in_their_own_colour():
     values = pd.Series(0.0, REGIONS[::-1], name=r"$\bad{ (mm)$")
     values[["lh_supramarginal", "rh_precuneus", "rh_inferiorparietal"]] = 1, -1, np.nan
-    settings, open_figures = dict(matplotlib.rcParams), plt.get_fignums()
+    open_figures, settings = plt.get_fignums(), dict(matplotlib.rcParams)
     figure = plot_surface(values, "desikan", title=r"$\worse{$", cmap="brg")
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
@@ -39,8 +39,9 @@ def test_regions_are_matched_by_name_and_drawn_in_their_own_colour():
     assert views_showing((0, 0, 1)) == [False, False, True, False]
     assert views_showing([0.55] * 3) == [False, False, False, True]
     assert views_showing([0.82] * 3) == [False, True, True, False]
-    faces = np.concatenate([axes.collections[0].get_facecolor() for axes in figure.axes[:4]])
-    assert len(np.unique(faces.round(3), axis=0)) == 5
+    image = figure.axes[0].images[0].get_array()
+    inside = image[atlas_picture(load_atlas("desikan")).outlines == 0]
+    assert len(np.unique(inside, axis=0)) == 6  # with the white around them
 
     drawn = np.flatnonzero((cortex < 255).any(axis=(0, 2)))
     assert 0 < drawn[0] < 0.02 * cortex.shape[1] < 0.98 * cortex.shape[1] < drawn[-1]
@@ -58,10 +59,32 @@ def test_cut_faces_keep_the_label_of_the_vertices_that_they_touch():
     assert (atlas.labels[vertex] == view.labels[:, None])[on_vertex].all()
 
 
+def test_each_view_shows_its_own_side_the_right_way_round():
+    atlas = load_atlas("desikan")
+    views = np.hsplit(atlas_picture(atlas).labels, 4)
+
+    def centre(view, region):
+        return np.argwhere(views[view] == atlas.regions.index(region)).mean(axis=0)
+
+    for view, (hemi, front, faces_left) in enumerate(
+        [
+            ("lh", "parstriangularis", True),
+            ("lh", "rostralanteriorcingulate", False),
+            ("rh", "rostralanteriorcingulate", True),
+            ("rh", "parstriangularis", False),
+        ]
+    ):
+        back = "lateraloccipital" if "pars" in front else "cuneus"
+        assert (centre(view, f"{hemi}_{front}") < centre(view, f"{hemi}_{back}"))[1] == faces_left
+        assert centre(view, f"{hemi}_superiorfrontal")[0] < centre(view, f"{hemi}_temporalpole")[0]
+        rim = np.concatenate([*views[view][[0, -1]], *views[view].T[[0, -1]]])
+        assert (rim == -2).all()
+
+
 def test_rows_share_one_colour_bar():
     rows = [("Coarse", np.full(68, np.nan), "desikan"), ("Fine", np.arange(100) - 9, "schaefer100")]
-    figure = plot_surface_rows(rows, label="Gap (years)")
-    assert len(figure.axes) == 9
+    figure = plot_surface_rows(rows, Scale("Gap (years)"))
+    assert len(figure.axes[0].images) == 2
     assert figure.axes[-1].get_xlim() == (-90, 90)
 
 
@@ -95,7 +118,6 @@ def test_colour_scale(known, options, limits, cmap):
         (pd.Series(1, [*REGIONS, "eTIV"]), "desikan", {}, "names eTIV"),
         (pd.Series(1, [*REGIONS, "lh_insula"]), "desikan", {}, "repeats lh_insula"),
         (pd.Series(1, load_atlas("schaefer100").regions), "schaefer400", {}, "lacks 300"),
-        (np.ones(62), "dkt", {}, "lh_annot"),
         (np.ones(68), "desikan", {"vmin": 2, "vmax": 1}, "below vmax"),
         (np.ones(68), "desikan", {"vmin": 0, "symmetric": True}, "centred on zero"),
         (np.ones(68), "desikan", {"cmap": "sunset"}, "colour map"),

@@ -1,6 +1,10 @@
+import hashlib
+import re
+import shlex
 import shutil
 import warnings
 from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -43,7 +47,9 @@ def awkward():
     people["group"] = people["group"].replace("patient", SCRIPT)
     people["site"] = people["site"].replace({"site1": "=1+1", "site2": r"$\bad^$"})
     with pytest.warns(nv.DataWarning, match="Excluded 1 of 90"):
-        return nv.Cohort(thickness, people.assign(mmse=np.random.default_rng(0).normal(size=90)))
+        cohort = nv.Cohort(thickness, people.assign(mmse=np.random.default_rng(0).normal(size=90)))
+    cohort.unscanned = ["sub-absent"]
+    return cohort
 
 
 @pytest.fixture(scope="module")
@@ -55,9 +61,11 @@ def page(trained, awkward, tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "my report #1.html"
     with (
         warnings.catch_warnings(action="ignore", category=nv.CoverageWarning),
-        pytest.warns(nv.NotCalibratedWarning, match="neither trained on"),
+        pytest.warns(nv.NotCalibratedWarning, match="neither trained on") as caught,
     ):
-        return nv.write_report(trained, awkward, path, scores="mmse", _sections=[extra])
+        nv.write_report(trained, awkward, path, scores="mmse", _sections=[extra])
+    assert caught.pop(nv.NotCalibratedWarning).filename == __file__
+    return path
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +79,18 @@ def test_the_page_and_its_files_hold_the_statistics(page, trained, awkward):
     for name in ("contrasts", "regions", "systems", "change", "reliability", "associations"):
         expected = getattr(result, name).select_dtypes("number")
         np.testing.assert_allclose(table_of(page, name)[expected.columns], expected)
-    assert f"differs by {result.contrasts['difference'][0]:+.2f} years" in text
+    for name, table in result.tables().items():
+        assert len(table_of(page, name)) == len(table)
+    summary = " ".join(html.parse(page).find(".//section").text_content().split()).replace("−", "-")
+    for row in result.markers.itertuples():
+        assert f"{row.d:.2f} ({row.d_lower:.2f} to {row.d_upper:.2f})" in summary
+        assert f"{row.auc:.2f} ({row.auc_lower:.2f} to {row.auc_upper:.2f})" in summary
+    assert f"corrected gap differs by {result.contrasts['difference'][0]:+.2f} years" in summary
+    assert f"off by {table_of(page, 'accuracy')['mae'][1]:.1f} years" in summary
+    assert "with no scan: 1 participant" in summary and "with no scan: sub-absent" in text
+    for phrase in ("monotone variant", "Norms for each region", "cubic spline", "DeLong"):
+        assert phrase in text
+    assert "Permutation tests" not in text and "matched" not in text
     assert awkward.excluded["reason"][0] in text
     for phrase in ("Research use only", "neither trained on nor", "widths=[8, 8]", "Sihag", "0.99"):
         assert phrase in text
@@ -87,10 +106,25 @@ def test_everything_is_marked_as_simulated(page):
     assert all("Simulated data" in file.read_text("utf-8") for file in pictures + tables)
 
 
-def test_the_map_of_significant_regions_says_what_grey_means(trained, simulate, tmp_path):
-    nv.write_report(trained, simulate(200, 2, patient_share=0.5), tmp_path / "r.html")
-    picture = (tmp_path / "r_files" / "regions.svg").read_text("utf-8")
+def test_older_patients_are_compared_on_the_common_ages(trained, simulate, tmp_path):
+    cohort = simulate(300, 2, patient_share=0.5)
+    people = cohort.participants
+    cohort = cohort.subset((people["group"] == "control") | (people["age"] > 55))
+    options = {"n_permutations": 99, "stages": ["control", "patient"]}
+    with pytest.warns(nv.ComparisonWarning, match="older than the controls"):
+        path = nv.write_report(trained, cohort, tmp_path / "r.html", **options)
+    picture = (tmp_path / "r_files" / "atrophy_regions.svg").read_text("utf-8")
     assert "Not significant" in picture and "No value" not in picture
+
+    text = text_of(path).replace("−", "-")
+    common, everyone = (table_of(path, f"{each}contrasts") for each in ("common_ages_", ""))
+    assert "on their common ages of 5" in text
+    assert f"corrected gap differs by {common['difference'][0]:+.2f} years" in text
+    assert common["n_controls"][0] < everyone["n_controls"][0]
+    found = table_of(path, "common_ages_atrophy_regions").query("significant")
+    assert f"{len(found)} of 100 regions differ" in text
+    assert f"largest in {found['region'][found['cohen_d'].abs().idxmax()]}" in text
+    assert "residuals 99 times" in text and "rank in control < patient" in text
 
 
 def test_labels_stay_text(page):
@@ -173,10 +207,11 @@ def test_patients_alone_are_not_taken_for_controls(ridge, simulate, tmp_path):
 @pytest.mark.filterwarnings("ignore::neurovnn.NoSignalWarning")
 def test_an_atlas_without_borders_gets_tables_but_no_maps(small_vnn, tmp_path):
     cohort = nv.simulate_cohort(50, "desikan", 0)
-    cohort = nv.Cohort(cohort.thickness[nv.load_atlas("dkt").regions], cohort.participants)
+    atlas = nv.Atlas("names only", nv.load_atlas("dkt").regions[2:], None)
+    cohort = nv.Cohort(cohort.thickness[atlas.regions], cohort.participants, atlas)
     model = nv.BrainAgeModel(small_vnn, n_folds=2).fit(cohort, "control")
     path = nv.write_report(model, cohort, tmp_path / "r.html")
-    assert "No maps" in text_of(path) and len(table_of(path, "regions")) == 62
+    assert "No maps" in text_of(path) and len(table_of(path, "regions")) == 60
 
 
 @small_group
@@ -217,6 +252,50 @@ def test_one_persons_page_names_nobody_else(command, trained, tmp_path, capsys):
     assert gaps.mean(axis=1)[0] == pytest.approx(expected["corrected_gap"], abs=1e-3)
     for file in (path, *tmp_path.glob("one_files/*.csv")):
         assert "sub-sim" not in file.read_text("utf-8").replace("sub-sim0007", "")
+    shown = re.search(r"atrophy gap is \S+ years \(centile [<>]? ?(\d+)\)", text_of(path))
+    assert int(shown[1]) == pytest.approx(table_of(path, "scans")["atrophy_centile"][0], abs=1)
+    assert list(table_of(path, "scans"))[11:13] == ["outlier", "fold"]
+
+    inputs = table_of(path, "inputs").set_index("input")["sha256"]
+    assert inputs[command[2]] == hashlib.sha256(Path(command[2]).read_bytes()).hexdigest()
+    first, recorded = text_of(path), shlex.split(html.parse(path).findtext(".//pre"))
+    shutil.rmtree(tmp_path / "one_files")
+    path.unlink()
+    assert main(recorded[1:]) == 0 and text_of(path) == first
+
+
+@pytest.mark.filterwarnings("ignore::neurovnn.NeuroVNNWarning")
+def test_an_odd_scan_has_warnings_and_its_negative_values_show(trained, simulate, tmp_path):
+    cohort = simulate(2, 9)
+    thickness, region = cohort.thickness + 0.6, cohort.atlas.regions[7]
+    thickness[region] += 1
+    thickness.iloc[0, 0] = np.nan
+    person = nv.Cohort(thickness, cohort.participants.assign(age=[80, 97]))
+    name = person.participants["participant_id"].iloc[0]
+    path = nv.write_report(trained, person, tmp_path / "r.html", participant=name)
+    text, page = text_of(path), html.parse(path)
+    for phrase in ("is an outlier", "Do not rely on the interval", "lacks 1 region", "Read the"):
+        assert phrase in text
+    assert person.thickness.index[1] not in text
+    for table in ("regional_atrophy", "regional_gaps", "deviations"):
+        largest = table_of(path, table)[cohort.atlas.regions].iloc[0].abs().idxmax()
+        assert page.findtext(f".//figure[@id='{table}-table']//td") == largest
+    assert table_of(path, "regional_atrophy")[region][0] < 0
+
+
+@pytest.mark.filterwarnings("ignore::neurovnn.NeuroVNNWarning")
+@pytest.mark.parametrize("cause", ["is from neurovnn 0.1", "was fitted with atrophy=False"])
+def test_a_model_without_the_atrophy_network(simulate, tmp_path, cause):
+    if "0.1" in cause:
+        model = nv.load_model(next(Path(__file__).parents[1].glob("format1/**/vnn.safetensors")))
+    else:
+        model = nv.BrainAgeModel(Ridge(3), atrophy=False, n_folds=2).fit(simulate(60, 0))
+    cohort = simulate(50, 1, model.atlas, patient_share=0.5)
+    for name, options in {"all": {}, "one": {"participant": "sim0001"}}.items():
+        text = text_of(nv.write_report(model, cohort, tmp_path / f"{name}.html", **options))
+        assert cause in text and "monotone" not in text and "nan" not in text.lower().split()
+        assert not list(tmp_path.glob(f"{name}_files/atrophy*"))
+    assert (tmp_path / "one_files/centiles.svg").is_file() == ("0.1" not in cause)
 
 
 @pytest.mark.parametrize(

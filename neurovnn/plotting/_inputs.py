@@ -1,0 +1,92 @@
+"""Checking what the plots are given."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from neurovnn._messages import check_choice, some
+from neurovnn.cohort import Label, evident_control_label, find_control_label, group_labels
+from neurovnn.exceptions import InputError
+from neurovnn.plotting._colours import Looks, group_looks
+from neurovnn.stats import EVERYONE, MARKERS, GroupComparison, labels_of
+
+_GAP_NAMES = MARKERS | {"gap": "Uncorrected gap"}
+
+Scans = pd.DataFrame | GroupComparison
+
+
+def included_scans(comparison: GroupComparison) -> pd.DataFrame:
+    """The scans that are in the statistics, with their `group` as text."""
+    scans = comparison.scans
+    return _with_groups(scans[~scans.index.to_flat_index().isin(comparison.excluded["scan"])])
+
+
+def _with_groups(scans: pd.DataFrame) -> pd.DataFrame:
+    # An index that is named as a column would make grouping by that column ambiguous.
+    scans = scans.set_axis(scans.index.to_flat_index().rename(None))
+    return scans.assign(group=labels_of(scans, "group") if group_labels(scans) else EVERYONE)
+
+
+def scans_and_looks(
+    scans: Scans, controls: Label | None, columns: Sequence[str]
+) -> tuple[pd.DataFrame, Looks]:
+    """The rows that have all of `columns`, and how each group is drawn."""
+    if isinstance(scans, GroupComparison):
+        return having(included_scans(scans), columns), looks_of(scans)
+    table = having(scans, columns)
+    label = evident_control_label(scans)
+    if controls is not None:
+        label = find_control_label(scans, controls)
+    return _with_groups(table), group_looks(
+        in_order(_with_groups(scans)["group"]), label or EVERYONE
+    )
+
+
+def looks_of(comparison: GroupComparison) -> Looks:
+    groups = in_order(included_scans(comparison)["group"])
+    return group_looks(groups, comparison.controls or EVERYONE)
+
+
+def in_order(names: Sequence[str] | pd.Series) -> list[str]:
+    """Each name once, with site2 before site10."""
+    return sorted(set(names), key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))
+
+
+def having(table: object, columns: Sequence[str], source: str = "predict") -> pd.DataFrame:
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(f"This plot needs the table from {source}; got {type(table).__name__}.")
+    if absent := [name for name in columns if name not in table]:
+        raise InputError(f"The table lacks the columns {some(absent)}. Give the one from {source}.")
+    if (known := table.dropna(subset=list(columns))).empty:
+        remedy = " Refit the model with atrophy=True." * ("atrophy_gap" in columns)
+        raise InputError(f"No row has {' and '.join(columns)}, so nothing can be drawn.{remedy}")
+    return known
+
+
+def gap_names(gap: str | Sequence[str]) -> dict[str, str]:
+    gaps = [gap] if isinstance(gap, str) else list(gap) or [""]
+    for each in gaps:
+        check_choice("gap", each, ["corrected_gap", "atrophy_gap", "gap"])
+    return {each: _GAP_NAMES[each] for each in gaps}
+
+
+def table_of(
+    comparison: object, name: str, groups: Label | Sequence[Label] | None = None
+) -> pd.DataFrame:
+    """One of the leading result's tables, for these groups or for all."""
+    if not isinstance(comparison, GroupComparison):
+        raise InputError(
+            f"This plot needs the result of compare_groups; got {type(comparison).__name__}."
+        )
+    table: pd.DataFrame = getattr(comparison.leading, name)
+    if table.empty:
+        remedy = " It needs a model fitted with atrophy=True." * name.startswith("atrophy")
+        raise InputError(f"This comparison has no {name} table, so nothing can be drawn.{remedy}")
+    if groups is None:
+        return table
+    wanted = [str(each) for each in np.ravel(np.array(groups, dtype=object))]
+    for group in wanted or [""]:
+        check_choice("A group", group, table["group"].unique())
+    return table[table["group"].isin(wanted)]

@@ -1,0 +1,72 @@
+"""Scoring one person, and what speaks against trusting their page."""
+
+import numpy as np
+
+from neurovnn._messages import Notices, counted, warn
+from neurovnn.brainage import (
+    CALIBRATION_REMEDY,
+    BrainAgeModel,
+    FoldsLike,
+    Scores,
+    score_held_out,
+    why_not_calibrated,
+)
+from neurovnn.cohort import Cohort
+from neurovnn.exceptions import NotCalibratedWarning
+from neurovnn.plotting import one_person
+from neurovnn.stats import labels_of
+
+_FAR_SDS = 3
+
+
+def score_person(
+    model: BrainAgeModel, cohort: Cohort, participant: str, folds: FoldsLike | None
+) -> Scores:
+    person = one_person(cohort, participant)
+    scores = score_held_out(model, person, folds)
+    if why_not_calibrated(scores) is None:
+        # One scan says little about its scanner; the others from that site say more.
+        sites, theirs = (labels_of(each.participants, "site") for each in (cohort, person))
+        local = cohort.subset(np.isin(sites, theirs))
+        if reason := why_not_calibrated(Scores(scores.fitted, local)):
+            warn(f"{reason} {CALIBRATION_REMEDY}", NotCalibratedWarning)
+    return scores
+
+
+def person_cautions(scores: Scores) -> list[str]:
+    """What a cohort's warnings leave to the table of scans, and loading said of these scans."""
+    cohort, fitted, table = scores.cohort, scores.fitted, scores.table()
+    # Notices that are not tied to this person's scans may name other people.
+    general = Notices.without(cohort.notices, set(table.index))
+    texts = [text for text in cohort.notices if text not in general]
+    youngest, oldest = fitted.provenance.age_range
+    for scan, row in table.iterrows():
+        if not youngest <= row["predicted_age"] <= oldest:
+            texts.append(
+                f"The predicted age of {scan} lies outside the training ages, {youngest} to "
+                f"{oldest} years, so it is extrapolated."
+            )
+        for gap in scores.gaps:
+            if (size := abs(row[gap]) / fitted.gap_sd(gap)) > _FAR_SDS:
+                texts.append(
+                    f"The {gap.replace('_', ' ')} of {scan} is an outlier, {size:.1f} SDs from "
+                    "that of controls. Check the scan's segmentation and the age given."
+                )
+        if row["n_imputed"]:
+            texts.append(
+                f"{scan} lacks {counted(row['n_imputed'], 'region')}, which the model filled in."
+            )
+        if not row["interval_trusted"]:
+            texts.append(
+                f"Do not rely on the interval of {scan}: the intervals have not been seen to hold "
+                "at that age, at that site, or for such a scan."
+            )
+    for site, rows in scores.by_site():
+        if (seen := site.gap_trend) is not None:
+            outside = (scores.ages < seen.youngest) | (scores.ages > seen.oldest)
+            texts += [
+                f"The age of {scan} lies outside those of the site's calibration controls, "
+                f"{seen.youngest:.0f} to {seen.oldest:.0f} years, so its gaps are extrapolated."
+                for scan in table.index[rows & outside]
+            ]
+    return texts
