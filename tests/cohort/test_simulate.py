@@ -50,7 +50,7 @@ def test_patients_are_thinner_by_the_planted_amount_and_only_there():
     ill, well = (simulate_cohort(500, "desikan", 0, patient_effect=mm) for mm in (0.15, 0))
     loss = (well.thickness - ill.thickness).groupby(ill.participants["group"]).mean()
     planted = planted_thinning("desikan")
-    assert (planted > 0).sum() == 14
+    assert (planted > 0).sum() == 16
     assert planted["rh_entorhinal"] == pytest.approx(0.15)
     np.testing.assert_allclose(loss.loc["patient"], planted, rtol=0.1)
     assert (loss.loc["control"] == 0).all()

@@ -1,7 +1,6 @@
 """What CAT12's and T1Prep's reports say of a scan: quality, head size and version."""
 
 import json
-import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -9,14 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from neurovnn._messages import Notices, counted, some
-from neurovnn.cohort import as_number
+from neurovnn.cohort import as_number, is_before_12_7
 from neurovnn.exceptions import CAT12VersionWarning, InputError
 from neurovnn.io import _bytes
 
 # CAT12's longitudinal pipeline marks a visit as realigned and as bias-corrected, file by file.
 _PREFIXES = ("", "r", "m", "mr", "rm")
 _FORMATS = (".xml", ".mat")
-_REVISION_OF_12_7 = 1700
 
 
 def report_beside(catrois: Path) -> Path | None:
@@ -110,16 +108,9 @@ def _number(text: str) -> float:
     return np.nan if value is None else value
 
 
-def _is_before_12_7(version: str) -> bool | None:
-    if release := re.search(r"(\d\d)\.(\d+)", version):
-        return (int(release[1]), int(release[2])) < (12, 7)
-    revision = re.fullmatch(r"r?(\d{3,4})(\.0)?", version)
-    return int(revision[1]) < _REVISION_OF_12_7 if revision else None
-
-
 def check_versions(versions: Mapping[str, str], notices: Notices) -> None:
     """Warn if the scans, given with their versions, do not share a definition of thickness."""
-    eras = {scan: (scan, _is_before_12_7(version)) for scan, version in versions.items()}
+    eras = {scan: (scan, is_before_12_7(version)) for scan, version in versions.items()}
     notices.add_about(eras, _word_versions, CAT12VersionWarning)
 
 

@@ -21,6 +21,7 @@ from neurovnn.atlas import (
 )
 from neurovnn.cohort import (
     ID_ROLES,
+    age_columns,
     as_label,
     as_millimetres,
     in_atlas_order,
@@ -268,7 +269,9 @@ def _blocks(
         decimal_commas,
         pd.Index(sound),
     )
-    unit = sidecar_age_unit(path, frame.columns[roles["age"][0]]) if "age" in roles else None
+    unit = None
+    if "age" in roles:
+        unit = sidecar_age_unit(path, frame.columns[age_columns(frame, roles)[0]])
     covariates = tidy(frame, roles, table.source, found.notices, unit).reindex(range(len(lines)))
     if scan is not None:
         scans = [scan]

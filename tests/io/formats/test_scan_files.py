@@ -62,7 +62,7 @@ def test_xml_mat_and_csv_give_identical_cohorts(tmp_path, atlas, spelling):
     write(tmp_path / "csv" / "ROI_Schaefer2018_thickness.csv", export, na_rep="NaN")
     for scan, row in export.iterrows():
         write_mat(tmp_path / "mat" / f"catROIs_{scan}.mat", row)
-    ages = write(tmp_path / "p.csv", people(["sub-3", "sub-1", "sub-10", "sub-2"]))
+    ages = write(tmp_path / "p.csv", people(["sub-3", "sub-1", "sub-10", "sub-2"]).drop("sub-10"))
     cohorts = [load_cohort(tmp_path / kind, participants=ages) for kind in ("xml", "mat", "csv")]
     for cohort in cohorts:
         assert cohort.atlas.name == atlas
