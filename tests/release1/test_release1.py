@@ -11,7 +11,7 @@ import neurovnn as nv
 
 PINNED = json.loads(Path(__file__).with_name("surface.json").read_text())
 # Defaults that a later release changed on purpose. An explicit value keeps its meaning.
-NEW_DEFAULTS = {("BrainAgeModel", "correction")} | {
+NEW_DEFAULTS = {("evaluate", "baselines"), ("BrainAgeModel", "correction")} | {
     ("VNNRegressor", name) for name in ("widths", "taps", "rank", "batch_size")
 }
 
