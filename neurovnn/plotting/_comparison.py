@@ -88,7 +88,7 @@ def _forest(
         middle, lower, upper = (part[column] for column in columns)
         axes.hlines(y, lower, upper, color=look["color"], linewidth=1.2)
         handles[lane] = axes.scatter(middle, y, 18, linewidths=0, zorder=3, **look)
-    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], min_n_ticks=3))
+    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
     return handles
 
 

@@ -36,6 +36,7 @@ _STYLE: Any = {
 }
 _SAVING: Any = {"savefig.dpi": 300, "svg.fonttype": "none", "pdf.fonttype": 42, "ps.fonttype": 42}
 _LEGEND_KEY, _UNDER_AXES = 0.42, 0.4  # inches
+_MOST_INSIDE = 5
 
 
 class NotebookFigure(Figure):
@@ -75,7 +76,7 @@ class Canvas:
     @property
     def size(self) -> np.ndarray:
         """Of the first panel in inches, before any layout."""
-        return self.axes.bbox.size / self.figure.dpi
+        return np.divide(self.axes.bbox.size, self.figure.dpi)
 
     def inset(self, bounds: tuple[float, float, float, float]) -> Axes:
         """Small axes within a panel that fills its place, such as a colour bar's."""
@@ -96,8 +97,12 @@ class Canvas:
             columns = np.array_split([label.count("\n") + 1.45 for label in labels], ncols)
             height = LINE * max(column.sum() for column in columns)
             self.figure.set_figheight(self.figure.get_figheight() + height)
+        elif self.figure.get_layout_engine() is None and len(labels) <= _MOST_INSIDE:
+            # Nothing would make room for it under the axes.
+            legend = self.axes.legend(list(entries.values()), labels, frameon=True, edgecolor="0.9")
         else:
-            under = ScaledTranslation(0, -_UNDER_AXES, self.figure.dpi_scale_trans)
+            drop = _UNDER_AXES + LINE * self.axes.get_xlabel().count("\n")
+            under = ScaledTranslation(0, -drop, self.figure.dpi_scale_trans)
             place = {"bbox_to_anchor": (0.5, 0), "bbox_transform": self.axes.transAxes + under}
             legend = self.axes.legend(
                 list(entries.values()), labels, loc="upper center", **place, **options

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from neurovnn.stats import EVERYONE, MARKERS, GroupComparison, labels_of
 
 _GAP_NAMES = MARKERS | {"gap": "Uncorrected gap"}
 
-Scans = pd.DataFrame | GroupComparison
+Scans: TypeAlias = pd.DataFrame | GroupComparison
 
 
 def included_scans(comparison: GroupComparison) -> pd.DataFrame:

@@ -100,7 +100,7 @@ def draw_maps(
                 if number == len(images):
                     for x, each in zip(np.arange(0.5, across) * view, order, strict=True):
                         name = _VIEW_NAMES[each]
-                        points = min(7, 6.5 * view / inches_wide(max(_VIEW_NAMES, key=len)))
+                        points = min(7, 5.8 * view / inches_wide(max(_VIEW_NAMES, key=len)))
                         _write(page, left + x, y + 0.01, name, points, ha="center")
                     y += _NAMES_LINE
         bottom = y + _BAR + _UNDER_BAR + _height(texts.label, _LABEL) + grey_under + 0.04

@@ -119,7 +119,7 @@ def test_every_group_and_site_is_drawn(pages):
         return "".join(file.read_text("utf-8") for file in files)
 
     for name in ("thickness*", "atrophy_maps*", "regional_gaps*"):
-        assert drawn(name).count("<image") == len(GROUPS)
+        assert drawn(name).count("control</text>") == len(GROUPS)
     assert all(f"{site[-2:]}<" in drawn("gap_by_site") for site in SITES)
 
 
