@@ -72,7 +72,8 @@ def atrophy_maps():
     means = mean_scores(scores, test).loc["Ridge"].query("source != target")
     titles = {
         "atrophy_map_r": "a scan's atrophy maps, vertex by vertex (target: r 0.9)",
-        "atrophy_map_coarse_r": "the same, in the coarser atlas's regions",
+        "atrophy_map_best_r": "the most that any map on the target atlas could reach",
+        "atrophy_map_coarse_r": "the atrophy maps in the coarser atlas's regions",
         "thickness_map_r": "its thickness z-scores, vertex by vertex",
         "atrophy_concordance": "concordance of the atrophy gap",
     }

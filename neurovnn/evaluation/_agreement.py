@@ -32,10 +32,20 @@ def coarse_correlation(
     """The same, once the finer map is averaged by area into the coarser atlas's regions."""
     if len(first_atlas) > len(second_atlas):
         return coarse_correlation(second, first, second_atlas, first_atlas)
-    shares = overlap(first_atlas, second_atlas)
-    areas = shares.sum(axis=1)
-    averaged = second @ shares.T / np.where(areas > 0, areas, 1)
+    areas = overlap(first_atlas, second_atlas).sum(axis=1)
+    averaged = _averaged_into(first_atlas, second, second_atlas)
     return (_standardised(first, areas) * _standardised(averaged, areas)) @ areas / areas.sum()
+
+
+def best_correlation(maps: np.ndarray, atlas: Atlas, other: Atlas) -> np.ndarray:
+    """The highest `surface_correlation` with `maps` that any map on the `other` atlas can have."""
+    return surface_correlation(maps, _averaged_into(other, maps, atlas), atlas, other)
+
+
+def _averaged_into(target: Atlas, maps: np.ndarray, atlas: Atlas) -> np.ndarray:
+    shares = overlap(atlas, target)
+    areas = shares.sum(axis=0)
+    return maps @ shares / np.where(areas > 0, areas, 1)
 
 
 def _standardised(maps: np.ndarray, areas: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from neurovnn.brainage import BrainAgeModel, Scores, checked_regressor
 from neurovnn.cohort import Cohort, Label
 from neurovnn.evaluation._agreement import (
     agreement_text,
+    best_correlation,
     coarse_correlation,
     concordance,
     surface_correlation,
@@ -34,6 +35,7 @@ METRICS = {
     "gap_map_r": "Mean r between a scan's regional gaps on the surface",
     "atrophy_concordance": "Concordance of atrophy gaps",
     "atrophy_map_r": "Mean r between a scan's atrophy maps on the surface",
+    "atrophy_map_best_r": "The most that any map on the target could reach of that",
     "atrophy_map_coarse_r": "Mean r between a scan's atrophy maps in the coarser atlas's regions",
     "thickness_map_r": "Mean r between a scan's thickness z-scores on the surface",
 }
@@ -47,14 +49,15 @@ class TransferStudy:
     Attributes
     ----------
     scores : DataFrame
-        One row per `model`, `source` and `target`. `r`, `concordance` (Lin's) and
-        `gap_concordance` compare predictions and corrected gaps with those on the source; `mae`
-        is against true age, and `mae_ratio` divides it by the source's. `map_r` and `gap_map_r`
-        compare `maps`, and each scan's regional gaps, on the surface. `atrophy_concordance`
-        compares atrophy gaps. `atrophy_map_r` compares each scan's atrophy maps on the surface, and
-        `atrophy_map_coarse_r` in the coarser atlas's regions. `thickness_map_r` compares its
-        thickness z-scores on the surface, which shows how far the atlases themselves agree. The
-        baseline's `model` is "ridge"; the regressor goes by its class's name.
+        One row per `model`, `source` and `target`. `r`, `concordance` (Lin's) and `gap_concordance`
+        compare predictions and corrected gaps with those on the source; `mae` is against true age,
+        and `mae_ratio` divides it by the source's. `map_r` and `gap_map_r` compare `maps`, and each
+        scan's regional gaps, on the surface. `atrophy_concordance` compares atrophy gaps.
+        `atrophy_map_r` compares each scan's atrophy maps on the surface, where no map on the target
+        could exceed `atrophy_map_best_r`, and `atrophy_map_coarse_r` in the coarser atlas's
+        regions. `thickness_map_r` compares its thickness z-scores on the surface, which shows how
+        far the atlases themselves agree. The baseline's `model` is "ridge"; the regressor goes by
+        its class's name.
     predictions : DataFrame
         `model`, `source`, `target`, `scan`, `participant_id`, `age`, `predicted_age` and
         `corrected_gap`.
@@ -285,6 +288,9 @@ def _compare(before: _Result, after: _Result) -> dict[str, float]:
         "gap_map_r": between("gap_maps"),
         "atrophy_concordance": concordance(atrophy_gaps(before), atrophy_gaps(after)),
         "atrophy_map_r": between("atrophy_maps"),
+        "atrophy_map_best_r": between(
+            "atrophy_maps", lambda old, _, *on: best_correlation(old, *on)
+        ),
         "atrophy_map_coarse_r": between("atrophy_maps", coarse_correlation),
         "thickness_map_r": between("z_maps"),
     }

@@ -21,7 +21,7 @@ _GAPS_MEANING = (
     "the most accurate network, which can read thinning in some regions as youth."
 )
 _ATROPHY_MEANING = " The atrophy gap comes from a network in which thinning can only add years."
-_MOST_BALANCE_ROWS = 40
+_MOST_BALANCE_ROWS = 16
 
 
 def groups_section(study: Study) -> Section:
@@ -92,7 +92,7 @@ def _samples(study: Study) -> list[Block]:
     caption = "Balance, as means or shares and their standardised difference (SMD)."
     if len(balance) > _MOST_BALANCE_ROWS:
         balance = balance[~balance["variable"].str.startswith(("site", "people"))]
-        caption += " The sites are in the file."
+        caption += " The file has the counts, and any sites."
     headings = {"group_before": "In the group", "controls_before": "In controls"}
     headings["smd_before"] = "SMD"
     if result.leading.samples["basis"].isin(["matched", "common ages"]).any():

@@ -143,10 +143,10 @@ def _layout(table: Table) -> dict[str, Any]:
 def _save_chart(chart: Chart, files: dict[str, Path], mark: str | None) -> dict[str, Any]:
     figure = chart.figure
     width, height = figure.get_size_inches()
-    # The mark has a strip of its own under the figure.
-    stamp = figure.text(0.997, 0, mark or "", size=6, color="0.4", ha="right", va="top")
+    # The mark has a strip of its own above the figure.
+    stamp = figure.text(0.997, 1, mark or "", size=6, color="0.4", ha="right", va="bottom")
     stamp.set_in_layout(False)
-    frame = Bbox([[0, -_STAMP_INCHES * bool(mark)], [width, height]])
+    frame = Bbox([[0, 0], [width, height + _STAMP_INCHES * bool(mark)]])
     with warnings.catch_warnings(), matplotlib.rc_context({"svg.hashsalt": "neurovnn"}):
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The plots have said so.
         figure.savefig(files["png"], dpi=_DPI, bbox_inches=frame)

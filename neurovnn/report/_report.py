@@ -10,7 +10,7 @@ from typing import Any
 import matplotlib.style
 import pandas as pd
 
-from neurovnn._messages import PathLike, counted, warn
+from neurovnn._messages import PathLike, warn
 from neurovnn.brainage import BrainAgeModel, FoldsLike, Scores, score_held_out, summarise
 from neurovnn.cohort import (
     Cohort,
@@ -179,7 +179,8 @@ def _cohort_sections(study: Study) -> list[Section]:
 def _warnings_section(cautions: list[str]) -> Section:
     if not cautions:
         return Section("Warnings", ["None."])
-    return Section("Warnings", [Items(cautions)], f"Read the {counted(len(cautions), 'warning')}.")
+    which = f"{len(cautions)} warnings" if len(cautions) > 1 else "warning"
+    return Section("Warnings", [Items(cautions)], f"Read the {which}.")
 
 
 def _record(scored: Scores, path: Path, given: dict[str, Any], command: Command | None) -> Section:

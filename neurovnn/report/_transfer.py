@@ -25,7 +25,10 @@ _MAPS = {
     "gap_map_r": "A scan's regional gaps, r by vertex",
     "map_r": "The model's age map, r by vertex",
 }
-_THICKNESS = {"thickness_map_r": "A scan's thickness z-scores, r by vertex"}
+_LIMITS = {
+    "atrophy_map_best_r": "Best possible r by vertex for the atrophy map",
+    "thickness_map_r": "A scan's thickness z-scores, r by vertex",
+}
 
 
 def write_transfer_page(
@@ -58,7 +61,7 @@ def transfer_section(study: TransferStudy) -> Section:
             None,
             "Agreement of the maps. By vertex, a coarse map is also charged for the detail that it "
             "cannot hold. Thickness needs no model, and shows how far the atlases agree.",
-            _shown(moved, _PAIR, _MAPS | _THICKNESS),
+            _shown(moved, _PAIR, _MAPS | _LIMITS),
         ),
         Chart("transfer_ages", "Predicted age before and after.", plot_transfer(study)),
     ]

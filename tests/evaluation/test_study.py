@@ -53,6 +53,7 @@ def test_atrophy_maps_agree_better_in_the_coarser_regions(study):
     np.testing.assert_allclose([np.diag(by_vertex), np.diag(coarse)], 1)
     moved = ~np.eye(2, dtype=bool)
     assert (by_vertex[moved] > 0.2).all() and (by_vertex[moved] < coarse[moved]).all()
+    assert (by_vertex[moved] < study.table("atrophy_map_best_r").to_numpy()[moved]).all()
     assert study.table("atrophy_concordance").to_numpy().min() > 0.9
     assert study.table("atrophy_map_r", baseline=True).isna().all(axis=None)
 
