@@ -55,7 +55,7 @@ if kind == "default":
     import os
     model.save(f"{folder}/model.safetensors")
     found["file MB"] = os.path.getsize(f"{folder}/model.safetensors") / 1e6
-    found["MAE"] = model.predict(cohort)["gap"].abs().mean()  # out of fold
+    found["out-of-fold MAE"] = model.out_of_fold_["gap"].abs().mean()
 print(json.dumps(found | {"package": nv.__file__}))
 """
 

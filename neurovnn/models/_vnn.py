@@ -29,7 +29,7 @@ MOST_EXACT_REGIONS, USUAL_RANK = 128, 8
 _POOLED_VALUES = (
     2**21
 )  # Its steps are light, so sharing their overhead matters more than the cache.
-_POOLED_HABITS = Habits(epochs=28, fewest_steps=200, most_steps=4000, noise_share=0.6)
+_POOLED_HABITS = Habits(epochs=28, fewest_steps=200, most_steps=4000, noise_share=0.75)
 
 
 class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
