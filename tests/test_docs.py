@@ -19,7 +19,9 @@ def code_blocks(page):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if code_blocks(p)], ids=lambda p: p.name)
 @pytest.mark.filterwarnings("default::neurovnn.NeuroVNNWarning")
-def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch, capsys):
+def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch, capsys, request):
+    if "nv.fetch(" in "".join(code_blocks(page)):  # The files are there, so nothing is downloaded.
+        monkeypatch.setenv("NEUROVNN_DATA", str(request.getfixturevalue("real_data")))
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(code_blocks(page)), page.name, "exec"), {"__name__": "page"})
     assert capsys.readouterr().out or any(tmp_path.iterdir()), "An example should show something."

@@ -1,7 +1,7 @@
 """Progress on stderr. The library is quiet unless the command line turns it on."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, TypeVar
 
@@ -23,7 +23,7 @@ def show_progress() -> Iterator[None]:
     )
     token = _display.set(display)
     try:
-        with display:
+        with nullcontext() if display.disable else display:
             yield
     finally:
         _display.reset(token)

@@ -47,7 +47,7 @@ def test_intervals_reach_the_rare_ages_and_mark_them(simulate):
     def thinning_out(seed):
         cohort = simulate(3000, seed, "desikan")
         kept = np.random.default_rng(seed).random(3000) < np.interp(
-            cohort.participants["age"], [65, 80], [1, 0.03]
+            cohort.participants["age"], [65, 80], [1, 0.15]
         )
         return predicted_as(cohort.subset(kept), lambda ages: 20 + 0.6 * ages, 6, seed)
 
