@@ -45,6 +45,13 @@ class Atlas:
     labels : array of shape (20484,), or None
         For each fsaverage5 vertex, left then right, the position of its region in `regions`, or
         -1 off the cortex. Without labels an atlas can be neither drawn nor transferred.
+
+    Examples
+    --------
+    >>> import neurovnn as nv
+    >>> atlas = nv.load_atlas("desikan")
+    >>> len(atlas), atlas.regions[0]
+    (68, 'lh_bankssts')
     """
 
     def __init__(self, name: str, regions: Iterable[str], labels: ArrayLike | None) -> None:
@@ -65,6 +72,25 @@ class Atlas:
         return list(self._regions)
 
     def vertex_labels(self) -> np.ndarray:
+        """Give the region of each fsaverage5 vertex.
+
+        Returns
+        -------
+        array of shape (20484,)
+            Positions in `regions`, left hemisphere then right, or -1 off the cortex.
+
+        Raises
+        ------
+        InputError
+            If the atlas is known by its region names only.
+
+        Examples
+        --------
+        >>> import neurovnn as nv
+        >>> atlas = nv.load_atlas("desikan")
+        >>> atlas.regions[atlas.vertex_labels()[0]]
+        'lh_precentral'
+        """
         if self.labels is None:
             raise InputError(
                 f"The {self.name} atlas is known by its region names only, and this needs its "
@@ -122,6 +148,7 @@ def _checked_labels(name: str, regions: tuple[str, ...], labels: ArrayLike) -> n
     return labels
 
 
+@cache
 def _name_table(name: str) -> dict[str, list[str]]:
     text = (files("neurovnn._atlases") / f"{name}_names.tsv").read_text(encoding="utf-8")
     columns = zip(*csv.reader(text.splitlines(), delimiter="\t"), strict=True)

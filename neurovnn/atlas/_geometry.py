@@ -4,6 +4,8 @@ Vertex arrays run over the left hemisphere, then the right. Results are cached, 
 """
 
 from functools import cache, lru_cache
+from importlib.metadata import distribution
+from pathlib import Path
 
 import numpy as np
 from scipy import sparse
@@ -19,11 +21,11 @@ def _frozen(array: np.ndarray) -> np.ndarray:
 
 def _read_template(kind: str, intent: str | None = None) -> list[np.ndarray]:
     import nibabel
-    from nilearn.datasets import fetch_surf_fsaverage
 
-    paths = fetch_surf_fsaverage("fsaverage5")  # This mesh comes inside nilearn.
-    images = (nibabel.GiftiImage.from_filename(paths[f"{kind}_{s}"]) for s in ("left", "right"))
-    return [image.agg_data(intent) for image in images]
+    # The mesh comes inside nilearn, whose import takes longer than reading a cohort does.
+    folder = Path(str(distribution("nilearn").locate_file("nilearn/datasets/data/fsaverage5")))
+    paths = (folder / f"{kind}_{side}.gii.gz" for side in ("left", "right"))
+    return [nibabel.GiftiImage.from_filename(path).agg_data(intent) for path in paths]
 
 
 @cache

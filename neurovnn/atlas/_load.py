@@ -46,6 +46,7 @@ def load_atlas(atlas: AtlasLike) -> Atlas:
     Returns
     -------
     Atlas
+        The regions' names and their borders on fsaverage5.
 
     Raises
     ------

@@ -4,6 +4,7 @@ Names recur: Schaefer-100's in Schaefer-400, DKT's in Desikan-Killiany, and some
 names on other parcels today. So a set of columns matches only a spelling that it equals as a whole.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
@@ -11,13 +12,14 @@ from functools import cache, cached_property, lru_cache
 import numpy as np
 
 from neurovnn._messages import some
-from neurovnn.atlas._atlas import BUNDLED, Atlas, bundled_atlas, schaefer_spellings
+from neurovnn.atlas._atlas import BUNDLED, Atlas, bundled_atlas, bundled_name, schaefer_spellings
 from neurovnn.atlas._cut import STATA_LENGTH, completions
 from neurovnn.atlas._spelling import Reading, loose_readings, readings, region_key
 from neurovnn.exceptions import InputError
 
 _Key = tuple[str, str]
 _MANY = 10
+_SCHAEFER_KEY = re.compile(r"(vis|sommot|dorsattn|salventattn|limbic|cont|default|temppar).*\d$")
 
 
 @dataclass(frozen=True)
@@ -107,36 +109,44 @@ def _spelling(atlas: Atlas, names: list[str], networks: str | None = None) -> _S
 
 
 @cache
-def _bundled_families() -> tuple[_Family, ...]:
-    schaefer = [
-        _spelling(bundled_atlas(name), names, names[0].partition("Networks")[0])
-        for name in BUNDLED
-        if name.startswith("schaefer")
-        for names in schaefer_spellings(name).values()
-    ]
+def _schaefer_family() -> _Family:
+    return _Family(
+        [
+            _spelling(bundled_atlas(name), names, names[0].partition("Networks")[0])
+            for name in BUNDLED
+            if name.startswith("schaefer")
+            for names in schaefer_spellings(name).values()
+        ]
+    )
+
+
+@cache
+def _other_families() -> tuple[_Family, ...]:
     desikan, dkt, destrieux, glasser = (
         _spelling(atlas, atlas.regions)
         for atlas in map(bundled_atlas, ("desikan", "dkt", "destrieux", "glasser"))
     )
-    return (
-        _Family(schaefer),
-        _Family([desikan, dkt]),
-        _Family([destrieux]),
-        _Family([glasser], is_terse=True),
-    )
+    return _Family([desikan, dkt]), _Family([destrieux]), _Family([glasser], is_terse=True)
 
 
 @lru_cache(maxsize=8)
-def _families(own: Atlas | None) -> tuple[_Family, ...]:
-    bundled = _bundled_families()
-    if own is None or any(own == bundled_atlas(name) for name in BUNDLED):
-        return bundled
+def _own_families(own: Atlas | None) -> tuple[_Family, ...]:
+    if own is None or bundled_name(own):
+        return ()
     family = _Family([_spelling(own, own.regions)])
     # A user's DKT annotation must see `bankssts` as a leftover, not as a covariate.
-    for relative in bundled:
+    for relative in (_schaefer_family(), *_other_families()):
         if len(family.keys & relative.keys) > len(own) / 2:
             family.keys |= relative.keys
-    return family, *bundled
+    return (family,)
+
+
+def _families(own: Atlas | None, options: Sequence[Sequence[Reading]]) -> tuple[_Family, ...]:
+    """Those to try, in order. Schaefer's many spellings are built only if a name may need them."""
+    ways = (way for each in options for way in each)
+    may_be_schaefer = any(way.networks or _SCHAEFER_KEY.match(way.key) for way in ways)
+    schaefer = [_schaefer_family()] if may_be_schaefer else []
+    return *_own_families(own), *schaefer, *_other_families()
 
 
 def count_regions(names: Sequence[str], own: Atlas | None, hemisphere: str | None = None) -> int:
@@ -144,7 +154,7 @@ def count_regions(names: Sequence[str], own: Atlas | None, hemisphere: str | Non
     found: set[int] = set()
     for read in (readings, loose_readings):
         if len(found) < _MANY and any(options := [read(name, hemisphere) for name in names]):
-            found.update(*(family.read(options) for family in _families(own)))
+            found.update(*(family.read(options) for family in _families(own, options)))
     return len(found)
 
 
@@ -161,7 +171,7 @@ def match_regions(
     result = Matching()
     taken: set[int] = set()
     misses: list[tuple[Atlas, str, set[int]]] = []
-    for family in _families(own):
+    for family in _families(own, options):
         columns = {at: way for at, way in family.read(options).items() if at not in taken}
         if family.is_terse:  # R2 beside R_2_ROI is a covariate.
             spelt_out = {way[:2] for at, way in columns.items() if not names[at].isalnum()}
@@ -199,9 +209,8 @@ def _outcomes(
     by_networks: dict[str | None, dict[int, _Key]] = {}
     for column, way in sorted(columns.items()):
         if way.measure in (None, "thickness"):
-            by_networks.setdefault(way.networks if family.is_schaefer else None, {})[column] = way[
-                :2
-            ]
+            networks = way.networks if family.is_schaefer else None
+            by_networks.setdefault(networks, {})[column] = way[:2]
     for networks, found in by_networks.items():
         spellings = [s for s in family.spellings if networks in (None, s.networks)]
         yield _compare(found, spellings, names), set(found)
@@ -212,7 +221,7 @@ def _match_loosely(
 ) -> None:
     """Pass over unknown words, such as a study's prefix, if each region then has one column."""
     options = [loose_readings(name, hemisphere) for name in names]
-    for family in _families(own):
+    for family in _families(own, options):
         for outcome, used in _outcomes(family.read(options), family, names):
             if not isinstance(outcome, Match):
                 continue

@@ -60,6 +60,7 @@ _MAX_GLUED = 3
 _INSTANCE = re.compile(r"[\W_]+instance[\W_]*\d+\W*$", re.IGNORECASE)
 # R puts X before a digit, and CAT12 glues the hemisphere on.
 _NETWORKS = re.compile(r"([xlr]?)(7|17)networks")
+_SCHAEFER_NAME = re.compile(r"1?7Networks_([LR]H)_((?:[A-Z][A-Za-z]+_)+\d+)")
 # What R and pandas append to a name that occurs twice in a merged table.
 _MERGE_SUFFIX = re.compile(r"[xy]|\d")
 # Also R's X before a digit, and the ROI that ends each of Glasser's names.
@@ -109,6 +110,8 @@ def _is_decoration(word: str) -> bool:
 
 def region_key(region: str) -> tuple[str, str]:
     """The hemisphere and key of a region as an atlas lists it."""
+    if parcel := _SCHAEFER_NAME.fullmatch(region):  # The same key, sooner: there are 13,000.
+        return parcel[1].lower(), parcel[2].replace("_", "").lower()
     words = words_of(region)
     side = next((_HEMISPHERES[word] for word in words if word in _HEMISPHERES), "")
     while len(words) > 1 and (words[0] in _HEMISPHERES or _NETWORKS.fullmatch(words[0])):

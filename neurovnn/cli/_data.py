@@ -22,11 +22,11 @@ Force = Annotated[bool, Parameter(negative="", help="Replace existing output.")]
 @dataclass(frozen=True, kw_only=True)
 class DataOptions:
     participants: list[Path] = field(default_factory=list)
-    """Table of ages and other covariates. Can be repeated."""
+    """Table with each person's id and age, and any sex, site or group. Can be repeated."""
     sessions: list[Path] = field(default_factory=list)
     """Table of ages by participant and session, or a BIDS folder. Can be repeated."""
     atlas: str | None = None
-    """Atlas name, or LH.annot,RH.annot. Chooses when the files hold several."""
+    """An atlas's name, or LH.annot,RH.annot. Needed for surfaces, or if the files hold several."""
     column: list[str] = field(default_factory=list)
     """ROLE=NAME for an unusual column, such as age=AGE_AT_SCAN. Can be repeated."""
     min_quality: float | None = None
@@ -34,11 +34,11 @@ class DataOptions:
     min_euler: float | None = None
     """Exclude scans whose FreeSurfer Euler number, the hemispheres' mean, is lower, as in -100."""
     id_pattern: str | None = None
-    """Regular expression whose first group is the person's id in a scan's name."""
+    """Regular expression whose first group is the person's id in a scan's name or path."""
     where: list[str] = field(default_factory=list)
     """COLUMN=VALUE, or COLUMN=A,B for several: keep only those scans. Can be repeated."""
     source: Literal["auto", "tables", "surfaces"] = "auto"
-    """Read a pipeline's regional tables, or average its surfaces. auto prefers the tables."""
+    """Read CAT12's or FreeSurfer's tables, or average their surfaces. auto prefers tables."""
     label: list[str] = field(default_factory=list)
     """PATH:ROLE=VALUE gives a path its session, site or group. Can be repeated."""
 

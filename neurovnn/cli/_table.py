@@ -6,12 +6,12 @@ from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions
 
 
 def table(*data: Path, options: DataOptions = DEFAULT_DATA_OPTIONS) -> None:
-    """Print what was read, as CSV with one row per scan.
+    """Print the cohort that was read, as CSV with one row per scan.
 
     Parameters
     ----------
     data
-        Thickness files or folders.
+        Thickness files or folders, a manifest, or the name of a fetched cohort.
     """
     from neurovnn._messages import csv_text
 

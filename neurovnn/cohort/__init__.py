@@ -2,6 +2,7 @@
 
 from neurovnn.cohort._ages import (
     BASELINE_AGE,
+    are_age_bands,
     is_age_unit,
     name_words,
     tidy_ages,
@@ -64,6 +65,7 @@ from neurovnn.cohort._stack import stack
 from neurovnn.cohort._visits import (
     add_elapsed,
     ages_by_session,
+    counterparts,
     elapsed_years,
     is_later,
     names_a_session,
@@ -81,6 +83,7 @@ __all__ = [
     "add_elapsed",
     "age_columns",
     "ages_by_session",
+    "are_age_bands",
     "as_label",
     "as_millimetres",
     "as_number",
@@ -91,6 +94,7 @@ __all__ = [
     "check_same_scans",
     "clean",
     "combine",
+    "counterparts",
     "diagnosis_columns",
     "elapsed_years",
     "evident_control_label",

@@ -1,6 +1,7 @@
 """Which columns hold an age, in what unit, and their cells in years."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,10 @@ _CELL = re.compile(rf"(>=?|≥)?\s*([\d.,]+)\s*(\+)?\s*{_UNIT}?(?: old)?", re.IG
 _AT_VISIT = "session|ses|visit|timepoint"
 _AT_SCAN = "scanning|scan|mri|mr|imaging|image|exam|acquisition|acq|interview|assessment"
 _AT_BASELINE = "baseline|bl|base|entry|enroll?ment|inclusion|recruitment|screening|consent|first"
-FILLER = "at|in|of|the|time|date|current|subject|participant|child|candidate|chronological|exact"
+FILLER = (
+    "at|in|of|the|time|date|current|subject|participant|child|candidate|chronological|exact|"
+    "when|attended|centre"
+)
 _WORD = f"{_AT_VISIT}|{_AT_SCAN}|{_AT_BASELINE}|{FILLER}"
 _NAME = re.compile(
     rf"(?P<before>(?:{_WORD})*)(?:age|alter|edad)(?P<after>(?:{_WORD})*)"
@@ -77,6 +81,12 @@ def unit_in_prose(text: str) -> str | None:
 
 def is_age_unit(cell: str) -> bool:
     return name_key(cell) in UNITS
+
+
+def are_age_bands(cells: Iterable[object]) -> bool:
+    """Whether the cells are mostly ranges such as 26-30, which public tables give for privacy."""
+    labels = list(filter(None, map(as_label, cells)))
+    return 2 * sum(bool(re.fullmatch(r"\d+ ?[-–] ?\d+", text)) for text in labels) > len(labels)
 
 
 def _unit_of(name: object, stated: str | None, place: str) -> str:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -25,13 +26,16 @@ _WHOLE = re.compile(r"(-?\d+)[.,]0+")
 _GROUPED = re.compile(
     r"(?![+-]?\d+[.,]\d+$)[+-]?\d{1,3}(?P<mark>[,. '])\d{3}((?P=mark)\d{3})*((?!(?P=mark))[.,]\d+)?"
 )
-_PLAIN_COLUMN = re.compile(r"(?:(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?|NA|n/a|)\0)*+")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
 def name_key(name: object) -> str:
     """A name without case, punctuation, or a legend as in "Sex (1=m, 2=f)"."""
-    text = str(name)
+    return _name_key(str(name))
+
+
+@lru_cache(maxsize=2**17)
+def _name_key(text: str) -> str:
     return "".join(words_of(text.partition("(")[0] if "=" in text.partition("(")[2] else text))
 
 
@@ -89,10 +93,6 @@ def as_millimetres(cells: Sequence[str]) -> tuple[np.ndarray, list[int]]:
 
 def typed_column(cells: Sequence[str], decimal_commas: bool) -> pd.Series:
     """A column as numbers if it holds nothing else, otherwise as text."""
-    if _PLAIN_COLUMN.fullmatch("\0".join(cells) + "\0"):  # As most columns of a wide table are.
-        return pd.Series(
-            np.array([np.nan if cell in ("", "NA", "n/a") else float(cell) for cell in cells])
-        )
     labels = {cell: as_label(cell) for cell in set(cells)}
     given = {cell: label for cell, label in labels.items() if label is not None}
     numbers = {cell: as_number(cell) for cell in given}

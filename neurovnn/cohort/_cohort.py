@@ -50,8 +50,11 @@ class Cohort:
         On the same index: ``participant_id``, ``age`` in years (NaN if unknown), ``sex``,
         ``site``, ``group`` and ``session`` as text where known, then any other columns.
     atlas : Atlas
+        The atlas whose regions are the columns of `thickness`.
     excluded : DataFrame
         The ``scan`` and the ``reason`` for each scan that was left out.
+    simulated : bool
+        Whether the scans are marked as simulated.
     unscanned : list of str
         The ids that a participants table lists, but that have no scan.
     notices : list of str
@@ -120,6 +123,7 @@ class Cohort:
         covariates : DataFrame
             A tidy row for each scan, indexed by its name.
         atlas : Atlas
+            The atlas of `values`.
         faults : dict
             The rows to exclude, and why.
         source : str
@@ -130,6 +134,7 @@ class Cohort:
         Returns
         -------
         Cohort
+            The scans that passed the checks, with the others in ``excluded``.
 
         Examples
         --------
@@ -288,6 +293,7 @@ class Cohort:
         Returns
         -------
         Cohort
+            The copy. This cohort is left as it was.
 
         Examples
         --------

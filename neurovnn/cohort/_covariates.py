@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from neurovnn._messages import Notices, some
-from neurovnn.cohort._ages import BASELINE_AGE, MAX_AGE, age_kind, tidy_ages
+from neurovnn.cohort._ages import BASELINE_AGE, MAX_AGE, age_kind, are_age_bands, tidy_ages
 from neurovnn.cohort._cells import MISSING_CODE, as_label, name_key
 from neurovnn.cohort._ids import session_key
 from neurovnn.cohort._visits import is_later
@@ -18,15 +18,15 @@ from neurovnn.exceptions import InputError
 _SPELLINGS = {
     "scan": "scan scanid image imageid imagename filename names fsid",
     "participant_id": "participantid subjectid subjid subid participant subject subj sub id "
-    "patientid patient ptid eid srcsubjectid subjects fsidbase",
+    "patientid patient ptid eid srcsubjectid subjects fsidbase rid",
     "age": "age ageyears ageyear ageyrs ageyr agey ageinyears ageatscan scanage agescan ageatmri "
     "ageinyrs agemri mriage ageatscanyears ageatscanyrs ageatmriyears ageatvisit ageatscanmonths "
     "agemonths ageinmonths agemo ageweeks agedays ageindays interviewage monthsold yearsold",
     "sex": "sex gender ptgender sexatbirth biologicalsex sexid mf sexmf gendermf",
     "site": "site siteid sitename scansite centre center scanner",
     "group": "group diagnosis dx dxgroup researchgroup",
-    "session": "session sessionid ses visit visitid timepoint viscode wave "
-    "eventname redcapeventname eventid viscode2 visitcode visitname visitlabel visitnumber visitno "
+    "session": "session sessionid ses visit visitid timepoint viscode2 viscode wave "
+    "eventname redcapeventname eventid visitcode visitname visitlabel visitnumber visitno "
     "visitnum sessionlabel sessionname sessionnumber sesid tp",
 }
 ROLES = tuple(_SPELLINGS)
@@ -77,7 +77,8 @@ def role_candidates(header: Sequence[object], columns: Mapping[str, str]) -> dic
 def age_columns(table: pd.DataFrame, roles: Mapping[str, Sequence[int]]) -> list[int]:
     """The column that holds the age at the scan, and then those that might instead."""
     kinds = {at: age_kind(name_key(table.columns[at])) for at in roles["age"]}
-    best, *others = kinds
+    exact = [at for at in kinds if not are_age_bands(table.iloc[:, at])] if len(kinds) > 1 else []
+    best, *others = exact or kinds
     others = [at for at in others if kinds[at] != "baseline"]
     if kinds[best] == "unsaid":
         n_ages = table.iloc[:, best].nunique()
@@ -139,22 +140,25 @@ def tidy(
         else:
             tidied[role] = tidy_labels(cells, role)
     used = {positions[0] for positions in roles.values()}
-    coded = []
-    for at, (name, cells) in enumerate(table.items()):
-        if cells.dtype == float:
-            is_coded = cells.to_numpy() == MISSING_CODE
-        else:
-            is_coded = cells.isin([MISSING_CODE, str(MISSING_CODE), f"{MISSING_CODE}.0"])
-        if is_coded.any():
-            coded.append(name)
-            cells = cells.mask(is_coded)
+    kept: dict[object, int] = {}
+    for at, name in enumerate(table.columns):
         if at not in used:
-            while name in tidied or name in ROLES[1:]:
+            while name in tidied or name in kept or name in ROLES[1:]:
                 name = f"{name}_other"
-            tidied[name] = cells
-    if coded:
-        notices.add(f"{source}: {MISSING_CODE} was read as missing in {some(coded)}.")
-    return pd.DataFrame(tidied, index=table.index)
+            kept[name] = at
+    rest = _without_codes(table, source, notices).iloc[:, list(kept.values())]
+    rest = rest.set_axis(list(kept), axis=1)
+    return pd.concat([pd.DataFrame(tidied, index=table.index), rest], axis=1)
+
+
+def _without_codes(table: pd.DataFrame, source: str, notices: Notices) -> pd.DataFrame:
+    is_coded = table.isin([MISSING_CODE, str(MISSING_CODE), f"{MISSING_CODE}.0"])
+    is_coded = is_coded.to_numpy(dtype=bool)
+    if not is_coded.any():
+        return table
+    coded = table.columns[is_coded.any(axis=0)]
+    notices.add(f"{source}: {MISSING_CODE} was read as missing in {some(coded)}.")
+    return table.mask(is_coded)
 
 
 def tidy_labels(cells: pd.Series, role: str) -> pd.Series:

@@ -11,6 +11,7 @@ _TOOL_FOLDERS = {"", ".", "label", "report", "stats", "surf", "mri", "anat"}
 _SUBJECT = re.compile(r"(?:^|[_/.])[mr]{0,2}(sub-[a-z0-9+]+)(?=$|[/.]|_[a-z])", re.IGNORECASE)
 _SESSION = re.compile(r"(?:^|[_/])(ses-[a-z0-9+]+)(?=$|[_/.])", re.IGNORECASE)
 _BIDS_TAIL = re.compile(r"(?<=[^/])_((ses|run|acq|ce|rec|echo|part|space|desc)-|T1w$)")
+_SESSION_FOLDER = re.compile(r"/ses-[a-zA-Z0-9+]+(/T1w?)?$")
 _AVERAGE = re.compile(r"(?:^|/|_(?=avg_r?sub-))[mr]{0,2}avg_(?=[^/]+$)")
 _REALIGNED = re.compile(r"(?<![^/])m?r(?=[^/]+$)")
 LONGITUDINAL = ".long."
@@ -63,7 +64,7 @@ def person_of(scan: str) -> str:
     """The whole `sub-<label>` token, FreeSurfer's longitudinal base, or what precedes entities."""
     if tokens := _SUBJECT.findall(scan.partition(LONGITUDINAL)[0]):
         return "sub-" + tokens[-1][4:]
-    return _BIDS_TAIL.split(scan.rpartition(LONGITUDINAL)[2])[0]
+    return _BIDS_TAIL.split(_SESSION_FOLDER.sub("", scan.rpartition(LONGITUDINAL)[2]))[0]
 
 
 def session_of(scan: str) -> str | None:

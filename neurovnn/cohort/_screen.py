@@ -15,6 +15,7 @@ MAX_MISSING_SHARE = 0.05
 # Two copies of a value agree if one is the other rounded to three decimals.
 _ROUNDING_MM = 5.1e-4
 _PLAUSIBLE_MEDIAN_MM = (1.0, 5.0)
+_USUAL_MM = 2.5
 # The SD of thickness across regions is under a fifth of its mean; that of volumes is far more.
 _MAX_REGIONAL_VARIATION = 0.35
 _SIDES = {"lh": "left", "rh": "right"}
@@ -147,15 +148,18 @@ def _check_units(values: np.ndarray, atlas: Atlas, source: str) -> None:
     medians = np.nanmedian(sample, axis=1)
     is_plausible = (medians >= _PLAUSIBLE_MEDIAN_MM[0]) & (medians <= _PLAUSIBLE_MEDIAN_MM[1])
     if is_plausible.mean() < 0.5:
+        median, unlike = np.median(medians), "volume, area or gyrification"
+        if median < _PLAUSIBLE_MEDIAN_MM[0]:
+            unlike = "centimetres, differences or standardised values"
         raise InputError(
             f"{source}: the values cannot be cortical thickness in millimetres. Their median is "
-            f"{np.median(medians):.4g}, where about 2.5 is usual. Give thickness in mm, not "
-            "volume, area, gyrification or standardised values."
+            f"{median:.4g}, where about {_USUAL_MM} is usual. Give thickness in mm, not {unlike}."
         )
     present = given[rows[is_plausible]].any(axis=0)
     typical = np.nanmedian(sample[is_plausible][:, present], axis=0)
     possible = typical[(typical >= MIN_MM) & (typical <= MAX_MM)]
-    if len(possible) and possible.std() > _MAX_REGIONAL_VARIATION * possible.mean():
+    # Thinning lowers the mean and not the spread.
+    if len(possible) and possible.std() > _MAX_REGIONAL_VARIATION * max(possible.mean(), _USUAL_MM):
         raise InputError(
             f"{source}: the values cannot be cortical thickness in millimetres. Regions run from "
             f"{typical.min():.3g} to {typical.max():.3g}, as volumes or depths do. Give thickness."

@@ -71,6 +71,7 @@ def simulate_cohort(
     Parameters
     ----------
     n_participants : int
+        How many people to simulate.
     atlas : str, pair of paths, or Atlas
         See `load_atlas`.
     random_state : int, optional
@@ -91,6 +92,12 @@ def simulate_cohort(
     Cohort
         With ids ``sub-sim0001``, ``sub-sim0002``..., `age`, `sex`, `site`, `group`, and a
         `simulated` column that keeps the data marked as such when they are saved.
+
+    Examples
+    --------
+    >>> import neurovnn as nv
+    >>> nv.simulate_cohort(10, "desikan", random_state=0, n_sessions=2)
+    <Cohort: 20 simulated scans of 10 participants on desikan, 0 excluded>
     """
     check_count("n_participants", n_participants)
     check_count("n_sites", n_sites)

@@ -22,9 +22,9 @@ from neurovnn.cohort._ids import session_key
 
 _SAME_AGE_WITHIN = 1e-3
 _COUNTED = re.compile(r"(session|ses|s|visit|vis|v|timepoint|time|tp|t|wave|w|instance|i|)(\d+)")
-_FIRST = re.compile(r"baseline.*|screening|sc|pre|test|initial")
+_FIRST = re.compile(r"baseline.*|screening|sc|scmri|pre|test|initial")
 _LATER = re.compile(r".*follow.*|post\d*|retest|rescan|(m|months?|y|years?)[1-9]\d*")
-_OF_THE_SCAN = re.compile(rf"{FILLER}|mri|mr|scan|when|attended|assessment|centre")
+_OF_THE_SCAN = re.compile(rf"{FILLER}|mri|mr|scan|assessment")
 _SINCE = re.compile(
     r"(?:time|t|interval|delay)?(?:in)?(?:(?:since|from|after|post)?(?:baseline|bl|base|entry|"
     r"enroll?ment|first(?:scan|visit|mri|session)?|(?:scan|visit|ses|session)0?1)|elapsed|"
@@ -73,19 +73,32 @@ def ages_by_session(table: pd.DataFrame, keys: Sequence[str | None]) -> pd.DataF
         if (key := session_in_name(name))
     }
     sessions = set(filter(None, keys))
-    theirs, ours = (
-        {int(counted[2]): key for key in each if (counted := _COUNTED.fullmatch(key))}
-        for each in (columns, sessions)
-    )
+    theirs, ours = _by_number(columns), _by_number(sessions)
+    is_counted_alike = (0 in theirs) == (0 in ours) or any("instance" in key for key in columns)
     found = {}
     for key in sorted(sessions):
         counted, column = _COUNTED.fullmatch(key), columns.get(key)
         # age_t1 is session 1 only if both count from the same number.
-        if column is None and counted and (0 in theirs) == (0 in ours):
+        if column is None and counted and is_counted_alike:
             column = columns.get(theirs.get(int(counted[2]), ""))
         if column is not None and not _is_squared_age(column, table):
             found[key] = column.where(column.between(0, MAX_AGE, inclusive="right"))
     return pd.DataFrame(found, index=table.index, dtype=float)
+
+
+def _by_number(keys: Collection[str]) -> dict[int, str]:
+    return {int(counted[2]): key for key in keys if (counted := _COUNTED.fullmatch(key))}
+
+
+def counterparts(ours: set[str], theirs: set[str]) -> dict[str, str]:
+    """A table's `session_key` for each of the scans' that it lacks, where only one can be meant."""
+    mine, other = _by_number(ours), _by_number(theirs)
+    is_renamed = mine.keys() == other.keys() and len(ours) == len(mine) == len(theirs)
+    if is_renamed and ours.isdisjoint(theirs):
+        return {key: other[number] for number, key in mine.items()}
+    # ADNI scans people at screening, and lists that scan under their baseline.
+    screening = ours & {"sc", "scmri"} - theirs
+    return dict.fromkeys(sorted(screening), "baseline") if "baseline" in theirs else {}
 
 
 def _is_squared_age(column: pd.Series, table: pd.DataFrame) -> bool:
@@ -140,7 +153,7 @@ def add_elapsed(
     stands_still = spans["age"][spans["years"] > 0] < _SAME_AGE_WITHIN
     stated = [name for name in table if age_kind(name_key(name)) == "baseline"]
     if stated:
-        is_baseline = BASELINE_AGE in table and table[BASELINE_AGE].equals(table["age"])
+        is_baseline = BASELINE_AGE in table and table[BASELINE_AGE].astype(float).equals(ages)
     elif len(stands_still):
         is_baseline = bool(stands_still.mean() >= 0.9)
     elif name_key(years.name) in _BESIDE_A_BASELINE_AGE:

@@ -57,6 +57,7 @@ def name_scans(found: Found, labels: PathLabels, manifest: str | None) -> dict[s
         failure.scan = names[failure.scan]
     found.facts = {names[path]: facts for path, facts in found.facts.items() if path in names}
     found.revisions = {names[p]: revision for p, revision in found.revisions.items() if p in names}
+    found.paths = {name: path for path, name in names.items()}
     _read_reports(found, names)
 
     tables = [block for block in found.blocks if block.covariates is not None]

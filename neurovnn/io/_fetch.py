@@ -45,7 +45,18 @@ def fetch(name: PathLike) -> Path:
 
     Examples
     --------
-    >>> fetch("ixi")  # doctest: +SKIP
+    This downloads from the internet.
+
+    >>> import neurovnn as nv
+    >>> folder = nv.fetch("ixi")  # doctest: +SKIP
+    >>> len(nv.load_cohort("ixi"))  # doctest: +SKIP
+    576
+
+    A cohort that has to be applied for cannot be downloaded.
+
+    >>> nv.fetch("camcan")  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    neurovnn.exceptions.InputError: camcan has no files to download. ...
     """
     cohort = locate(Path(name).expanduser(), paths_first=False)
     if cohort is None:

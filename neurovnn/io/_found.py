@@ -58,6 +58,8 @@ class Found:
     reports: list[Path] = field(default_factory=list)
     revisions: dict[str, str] = field(default_factory=dict)
     """The CAT12 revision that a catROIs file states, by scan path."""
+    paths: dict[str, str] = field(default_factory=dict)
+    """The path of each scan that was read from files of its own, by its name."""
     roles_named: set[str] = field(default_factory=set)
     """The roles in `columns` that some table has filled."""
     source: str = "auto"

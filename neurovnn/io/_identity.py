@@ -27,6 +27,7 @@ def identify(
     part: Assembly,
     labels: dict[str, dict[str, str]],
     pattern: re.Pattern[str] | None,
+    paths: dict[str, str],
     notices: Notices,
 ) -> None:
     """Correct the part's people and sessions, in place."""
@@ -41,6 +42,8 @@ def identify(
             )
         if pattern is not None:
             found = pattern.search(scan) or pattern.search(scans.people[row])
+            if not found:  # The id may be in a folder's name, and the nearest folder counts.
+                *_, found = None, *pattern.finditer(paths.get(scan, "").replace("\\", "/"))
             if found and found[1]:
                 scans.people[row] = found[1]
                 session = found.groupdict().get("session") or session

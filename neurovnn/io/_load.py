@@ -13,6 +13,7 @@ from neurovnn.cohort import Cohort, check_columns, note_copies
 from neurovnn.exceptions import InputError
 from neurovnn.io._identity import check_id_pattern
 from neurovnn.io._labels import Labels, check_labels
+from neurovnn.io._origins import note_pooled_origins
 from neurovnn.io._quality import check_min_euler, check_min_quality
 from neurovnn.io._read import read_source
 from neurovnn.io._request import Request
@@ -43,7 +44,8 @@ def load_cohort(
     *paths : path
         Files, or folders to search: CAT12's ``catROIs_*`` files or exported table, FreeSurfer's
         ``?h.aparc*.stats`` or ``aparcstats2table`` output, any table with regions as columns,
-        or thickness maps on fsaverage. Hemispheres are joined by scan, and scans are stacked.
+        or thickness on each person's surfaces or on fsaverage. Hemispheres are joined by scan,
+        and scans are stacked.
         Also manifests: a ``.toml`` file or a bundled cohort's name, such as ``"ixi"`` once
         `fetch` has downloaded it. ``"camcan=FOLDER"`` says where a manifest's files are.
     participants : path or list of paths, optional
@@ -63,8 +65,8 @@ def load_cohort(
         Exclude scans whose FreeSurfer Euler number, as the mean of the two hemispheres, is lower
         or unknown.
     id_pattern : str, optional
-        A regular expression whose first group is the person's id in a scan's name, such as
-        ``r"IXI(\d+)"``. A further group named ``session`` gives the session.
+        A regular expression whose first group is the person's id in a scan's name or path,
+        such as ``r"IXI(\d+)"``. A further group named ``session`` gives the session.
     where : dict, optional
         For each column, the value or values to keep, such as ``{"site": ["Guys", "HH"]}``.
     source : {"auto", "tables", "surfaces"}, default "auto"
@@ -93,11 +95,11 @@ def load_cohort(
     Examples
     --------
     >>> from tempfile import TemporaryDirectory
-    >>> from neurovnn.cohort import simulate_cohort
-    >>> simulated = simulate_cohort(10, "desikan", random_state=0)
+    >>> import neurovnn as nv
+    >>> simulated = nv.simulate_cohort(10, "desikan", random_state=0)
     >>> with TemporaryDirectory() as folder:
     ...     simulated.participants.join(simulated.thickness).to_csv(f"{folder}/all.csv")
-    ...     len(load_cohort(f"{folder}/all.csv", where={"group": "control"}))
+    ...     len(nv.load_cohort(f"{folder}/all.csv", where={"group": "control"}))
     8
     """
     return load_cohorts(
@@ -176,15 +178,19 @@ def load_cohorts(
     cohorts = pool(named, one_per_atlas=one_per_atlas)
     if wanted is not None and all(cohort.atlas != wanted for cohort in cohorts):
         raise InputError(f"{some(files, 3)}: there is no thickness on {wanted.name}.")
-    _tell(cohorts, request, misses)
+    _tell(cohorts, named, request, misses)
     return cohorts
 
 
-def _tell(cohorts: list[Cohort], request: Request, misses: list[str]) -> None:
+def _tell(
+    cohorts: list[Cohort], named: list[tuple[str, Cohort]], request: Request, misses: list[str]
+) -> None:
     """Add what shows only once the sources are pooled, and give every notice as a warning."""
     told = Notices()
     for cohort in cohorts:
         of_whole = Notices()
+        if len(named) > 1:
+            note_pooled_origins([pair for pair in named if pair[1].atlas == cohort.atlas], of_whole)
         check_versions(request.versions[cohort.atlas], of_whole)
         note_copies(cohort.thickness, cohort.participants["participant_id"].tolist(), of_whole)
         for text in misses:

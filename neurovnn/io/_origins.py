@@ -1,10 +1,11 @@
 """Which program measured each scan, and whether its regional means were read or averaged here."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from neurovnn._messages import counted
+from neurovnn._messages import Notices, counted
+from neurovnn.cohort import Cohort, as_label, pipelines_of
 from neurovnn.io._found import Block, Found
 
 
@@ -24,16 +25,38 @@ def record_origins(found: Found) -> None:
                 facts.setdefault("pipeline_version", f"r{revision}")
         elif new := {name: cell for name, cell in origin.items() if name not in block.covariates}:
             block.covariates = block.covariates.assign(**new)
-    if mixed := _mixture(used, lambda block: block.pipeline):
-        found.notices.add(
-            f"The scans come from different pipelines: {mixed}. Pipelines differ in thickness by "
-            "more than decades of age do. Give one pipeline's folder, or treat each as a site; "
+    pipelines = _mixture(used, lambda block: block.pipeline)
+    _note_mixtures(pipelines, _mixture(used, lambda block: block.thickness_source), found.notices)
+
+
+def note_pooled_origins(named: Sequence[tuple[str, Cohort]], notices: Notices) -> None:
+    """Warn where sources that are stacked into one cohort differ from each other."""
+    pipelines = {name: {text.split()[0] for text in pipelines_of(own)} for name, own in named}
+    sources = {
+        name: set(filter(None, map(as_label, own.participants.get("thickness_source", []))))
+        for name, own in named
+    }
+    _note_mixtures(_difference(pipelines), _difference(sources), notices)
+
+
+def _difference(kinds: dict[str, set[str]]) -> str:
+    known = {name: ", ".join(sorted(own)) for name, own in kinds.items() if own}
+    if len(set(known.values())) < 2:
+        return ""
+    return " and ".join(f"{own} ({name})" for name, own in known.items())
+
+
+def _note_mixtures(pipelines: str, sources: str, notices: Notices) -> None:
+    if pipelines:
+        notices.add(
+            f"The scans come from different pipelines: {pipelines}. Pipelines differ in thickness "
+            "by more than decades of age do. Give one pipeline's scans, or treat each as a site; "
             "the column pipeline tells them apart."
         )
-    if mixed := _mixture(used, lambda block: block.thickness_source):
-        found.notices.add(
-            f"Thickness comes from both tables and surfaces: {mixed}. The two differ slightly; the "
-            "column thickness_source tells them apart. Choose one with --source (source= in "
+    if sources:
+        notices.add(
+            f"Thickness comes from both tables and surfaces: {sources}. The two differ slightly; "
+            "the column thickness_source tells them apart. Choose one with --source (source= in "
             "Python)."
         )
 

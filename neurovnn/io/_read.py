@@ -46,7 +46,7 @@ def read_source(
     found.blocks.clear()  # The parts hold copies, and a large table should be in memory once.
     del groups
     for each, part in parts.items():
-        identify(part, labels, source.id_pattern, notices[each])
+        identify(part, labels, source.id_pattern, found.paths, notices[each])
     everyone = everyone_in(list(parts.values()))
     sheets = [
         _wanted(sheet, everyone, where, request)

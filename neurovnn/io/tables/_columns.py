@@ -1,14 +1,20 @@
 """A file's columns of covariates, and what its sidecar says of them."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from neurovnn.cohort import name_key, typed_column, unit_in_name, unit_in_prose
 from neurovnn.exceptions import InputError
 from neurovnn.io import _bytes
+
+# No leading zeros and no long runs of digits, which mark codes.
+_PLAIN_NUMBERS = re.compile(r"(?:(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?|NA|n/a|)\0)*+")
+_GAPS = ("", "NA", "n/a")
 
 
 def sidecar_age_unit(path: Path, column: str) -> str | None:
@@ -63,13 +69,23 @@ def covariate_frame(
     """Columns of text for `tidy`. Those that fill a role stay text, to keep their leading zeros."""
     chosen = {positions[0] for positions in roles.values()}
     repeats = {at for role in roles.values() for at in role[1:] if cells[at] == cells[role[0]]}
+    as_text = chosen | repeats
+    plain = {  # These are converted in bulk, because a biobank has thousands.
+        at: np.array([np.nan if cell in _GAPS else float(cell) for cell in column])
+        for at, column in enumerate(cells)
+        if at not in as_text and _PLAIN_NUMBERS.fullmatch("\0".join([*column, ""]))
+    }
     frame = pd.DataFrame(
         {
             at: pd.Series(column, dtype=object)
-            if at in chosen | repeats
+            if at in as_text
             else typed_column(column, decimal_commas)
             for at, column in enumerate(cells)
+            if at not in plain
         },
         index=range(len(index)),
     )
+    if plain:
+        numbers = pd.DataFrame(np.array(list(plain.values())).T, columns=list(plain))
+        frame = pd.concat([frame, numbers], axis=1)[list(range(len(cells)))]
     return frame.set_axis(index).set_axis(list(names), axis=1)

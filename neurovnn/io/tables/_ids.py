@@ -15,6 +15,7 @@ _ID_NAME = re.compile(
     r"(mri?|scan|imag(e|ing)|img|t1w?|bids|fs|freesurfer|subj(ect)?|participant|patient|person|"
     r"study|anon)(id|code|number|num|no|nr|name|label|folder|file)|mri|pseudonym|code|guid"
 )
+_IMAGE_ID_NAME = re.compile(r"(mri?|imag(e|ing)|img|t1w?)(u?id|code)")
 # Other people's ids, and those of things.
 _NOT_OF_THE_SCAN = re.compile(
     r"twin|sib|mother|father|parent|spouse|partner|match|pair|fam|household|duplicate|\bold|"
@@ -89,7 +90,7 @@ def id_column(
         return at
     for other, name in enumerate(names):
         is_free = other != at and (not has_role(other, roles) or other in _people(roles))
-        if is_free and is_id_name(name) and _looks_like_ids(cells[other], name, False):
+        if is_free and is_id_name(name) and _looks_like_ids(cells[other], False):
             if at is not None:
                 forget_people(roles, [at])
                 tells_whose = any(map(_is_bids, cells[other]))
@@ -117,21 +118,22 @@ def _first_choice(
         roles.setdefault("session", of_scans[:1])
     for at, name in enumerate(names):
         may_be_index = (not name or (at == 0 and not of_people)) and not has_role(at, roles)
-        if may_be_index and _looks_like_ids(cells[at], name, bool(of_people)):
+        if may_be_index and _looks_like_ids(cells[at], bool(of_people)):
             return at
     if "session" in roles:
         return next(iter(of_people), None)
     # With no session to tell rows apart, the column that repeats least must do so.
-    return max(of_people, key=lambda at: len(set(cells[at])), default=None)
+    of_images = [
+        at
+        for at, name in enumerate(names)
+        if of_people and _IMAGE_ID_NAME.fullmatch(name_key(name)) and all(map(as_label, cells[at]))
+    ]
+    return max(of_people + of_images, key=lambda at: len(set(cells[at])), default=None)
 
 
-def _looks_like_ids(cells: list[str], name: str, has_named_ids: bool) -> bool:
-    """pandas and R write row numbers first. They are no ids, whatever they happen to match."""
+def _looks_like_ids(cells: list[str], has_named_ids: bool) -> bool:
+    """pandas numbers rows from 0. R numbers them from 1, but so do some studies their people."""
     labels = labels_in(cells)
     has_fractions = any(re.fullmatch(r"-?\d*[.,]\d+", label) for label in labels)
-    is_row_numbers = (
-        counts_from(labels, 0)
-        or (not name and counts_from(labels, 1))
-        or (has_named_ids and all(map(str.isdecimal, labels)))
-    )
+    is_row_numbers = counts_from(labels, 0) or (has_named_ids and all(map(str.isdecimal, labels)))
     return bool(labels) and not has_fractions and not is_row_numbers

@@ -1,13 +1,20 @@
 """How the rows of participants and sessions tables are joined to scans."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from neurovnn._messages import Notices, counted, some
-from neurovnn.cohort import LONGITUDINAL, before_realignment, elapsed_years, session_key, session_of
+from neurovnn.cohort import (
+    LONGITUDINAL,
+    before_realignment,
+    counterparts,
+    elapsed_years,
+    session_key,
+    session_of,
+)
 from neurovnn.io.tables._scans import Scans, rows_by_scan
 from neurovnn.io.tables._visit_ages import AgeOrigins, settle_ages
 
@@ -66,18 +73,20 @@ def join(
     conflicts: dict[object, list[int]] = defaultdict(list)
     filled = [frame for frame in (*of_visit, *of_person) if len(frame)]
     index, columns = pd.RangeIndex(len(keys)), {}
-    for name in dict.fromkeys(name for frame in of_visit for name in frame):
-        parts = [frame[name] for frame in filled if name in frame]
-        if len(parts) == 1 and parts[0].index.is_unique:  # Most columns have one source.
-            columns[name] = _narrowed(parts[0].reindex(index))
-            continue
+    names = list(dict.fromkeys(name for frame in of_visit for name in frame))
+    undisputed = _undisputed(filled, index)
+    settled = {name for block in undisputed for name in block}
+    for name in (name for name in names if name not in settled):
         specific, general = (_agreed(frames, name) for frames in (of_visit, of_person))
         general = general[~general.index.isin(specific.index)]
         known = pd.concat([part for part in (specific, general) if len(part)] or [general])
         conflicts[name] = sorted(known.index[known.isna()])
         columns[name] = _narrowed(known.reindex(index))
+    if "session" in conflicts:  # A scan's own stands, however a table spells it.
+        conflicts["session"] = [scan for scan in conflicts["session"] if not has_session[scan]]
     _note_conflicts(scans, conflicts, notices)
-    joined = settle_ages(pd.DataFrame(columns, index=index), scans, origins, notices)
+    table = pd.concat([pd.DataFrame(columns, index=index), *undisputed], axis=1)[names]
+    joined = settle_ages(table, scans, origins, notices)
     if sheets:
         notices.add_listing(
             [scans.ids[scan] for scan in np.flatnonzero(~listed)],
@@ -98,6 +107,11 @@ def _pair_rows(
         session_key(session_of(name) or session)
         for name, session in zip(sheet.ids, stated, strict=True)
     ]
+    alike = counterparts(set(filter(None, keys)), set(filter(None, visits)))
+    if alike:
+        taken = some(f"{ours} as {theirs}" for ours, theirs in alike.items())
+        notices.add(f"{sheet.source} names sessions differently: took {taken}.")
+        keys = [alike.get(key or "", key) for key in keys]
     has_ages = "age" in table
     is_aged = table["age"].notna().tolist() if has_ages else [False] * len(table)
     origins.is_elapsed_added |= has_ages and elapsed_years(table, sheet.people(scans)) is not None
@@ -107,7 +121,7 @@ def _pair_rows(
         own_names = {name, name.partition(LONGITUDINAL)[0], before_realignment(name)} - {person}
         for row in rows:
             is_dated = visits[row] is not None and keys[scan] is not None
-            origins.sessions[person].add(visits[row])
+            origins.sessions[person].add(None if visits[row] in alike.values() else visits[row])
             origins.is_expected[scan] |= is_dated and has_ages
             if not is_dated or visits[row] == keys[scan]:
                 pairs[is_dated].append((scan, row))
@@ -120,6 +134,20 @@ def _pair_rows(
             3,
         )
     return pairs
+
+
+def _undisputed(frames: list[pd.DataFrame], index: pd.Index) -> list[pd.DataFrame]:
+    """The columns with one source, in blocks, because a biobank has thousands."""
+    n_sources = Counter(name for frame in frames for name in frame)
+    blocks = []
+    for frame in (frame for frame in frames if frame.index.is_unique):
+        own = frame.loc[:, [n_sources[name] == 1 for name in frame]].reindex(index)
+        is_float = (own.dtypes == "float64").to_numpy(dtype=bool)
+        numbers = pd.DataFrame(own.loc[:, is_float].to_numpy(), index, own.columns[is_float])
+        is_whole = _is_whole(numbers.to_numpy(dtype=float))
+        blocks += [numbers.loc[:, is_whole].astype("int64"), numbers.loc[:, ~is_whole]]
+        blocks.append(own.loc[:, ~is_float].infer_objects())
+    return blocks
 
 
 def _agreed(frames: list[pd.DataFrame], name: object) -> pd.Series:
@@ -141,9 +169,11 @@ def _agreed(frames: list[pd.DataFrame], name: object) -> pd.Series:
 def _narrowed(values: pd.Series) -> pd.Series:
     if values.dtype.kind != "f":
         return values.infer_objects()
-    numbers = values.to_numpy()
-    is_whole = ((np.abs(numbers) < 2**53) & (numbers == numbers.round())).all()
-    return values.astype("int64") if is_whole else values
+    return values.astype("int64") if _is_whole(values.to_numpy()) else values
+
+
+def _is_whole(numbers: np.ndarray) -> np.ndarray:
+    return ((np.abs(numbers) < 2**53) & (numbers == numbers.round())).all(axis=0)
 
 
 def _note_conflicts(scans: Scans, conflicts: dict[object, list[int]], notices: Notices) -> None:

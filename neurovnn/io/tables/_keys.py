@@ -1,9 +1,10 @@
 """Which column of a participants table finds the scans: each is tried, and they must agree."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from neurovnn._messages import some
+from neurovnn._messages import Notices, some
 from neurovnn.cohort import ID_ROLES, as_label, as_number, name_key
 from neurovnn.exceptions import InputError
 from neurovnn.io.tables._ids import (
@@ -56,6 +57,7 @@ def key_column(
     roles: Roles,
     named: Collection[str],
     scans: Scans,
+    notices: Notices,
 ) -> tuple[int, list[str]]:
     """The column by which the scans are found, and its ids. `named` holds the user's roles."""
     known = [at for role in ID_ROLES for at in roles.get(role, [])]
@@ -70,7 +72,13 @@ def key_column(
     readings = [each for each in tried if each.count]
     if not chosen and all(each.is_numbers for each in readings):
         for each in tried:  # The thickness table has the same counter, and says what it counts.
-            if alias := each.is_numbers and scans.aliases.get(name_key(each.name)):
+            counter = "id" if each.is_known and not readings else name_key(each.name)
+            if alias := each.is_numbers and scans.aliases.get(counter):
+                if counter != name_key(each.name):
+                    notices.add(
+                        f"{source}: {each.title} was joined to the thickness table's column id, "
+                        "which counts 1, 2, 3. Check that those are not mere row numbers."
+                    )
                 return each.at, [
                     alias.get(name, name and f"{each.name} {name}") for name in each.ids
                 ]
@@ -127,15 +135,22 @@ def _without_counters(
     if spelt := [each for each in readings if not each.is_numbers and each.count * 2 >= most]:
         return spelt + [each for each in readings if each.is_numbers and not each.is_loose]
     real = [each for each in readings if not each.is_counter]
-    if any(each.is_known for each in real):
-        return real
+    if known := [each for each in real if each.is_known]:
+        return [each for each in real if not _is_category(each, known[0])]
     readings = [each for each in readings if each.name or not each.is_counter] or readings
     if real or len(readings) > 1:
         return readings
     (only,) = readings
-    rivals = [each.name for each in tried if not each.count and _may_be_ids(each)]
-    is_dealt_out = is_counter_name(only.name) if only.name else counts_from(only.ids, 1)
-    if (rivals and (only.is_loose or not only.name)) or (is_dealt_out and only.is_loose):
+    numbers = {int(name) for name in only.ids if name.isdecimal()}
+    is_dealt_out = max(numbers, default=0) <= 2 * len(numbers)
+    rivals = [
+        each.name
+        for each in tried
+        if not each.count and (_may_be_ids(each) or (is_dealt_out and _are_codes(each.ids)))
+    ]
+    # With nothing else that could be the id, a study goes by REDCap's.
+    is_row_number = is_dealt_out and not re.match("record|redcap|id$", name_key(only.name))
+    if (rivals and (only.is_loose or not only.name)) or (is_row_number and only.is_loose):
         unmatched = f", while {some(rivals)} matches none" if rivals else ""
         raise InputError(
             f"{source} has no id in common with the thickness data, except for {only.title}, which "
@@ -143,6 +158,16 @@ def _without_counters(
             f"{_REMEDY} If a scan's name holds more than its id, give --id-pattern."
         )
     return readings
+
+
+def _is_category(reading: _Reading, ids: _Reading) -> bool:
+    """Whether numbers such as a cohort_id are shared by people whom `ids` tells apart."""
+    is_coarser = reading.rows_per_scan > ids.rows_per_scan and reading.count < ids.count
+    return reading.is_numbers and not reading.is_known and is_coarser
+
+
+def _are_codes(cells: list[str]) -> bool:
+    return all(re.fullmatch(r"|[^\W\d]\S*\d\S*", cell) for cell in cells)
 
 
 def _may_be_ids(reading: _Reading) -> bool:

@@ -96,7 +96,7 @@ def _sheet(path: Path, table: Table, scans: Scans, found: Found) -> Sheet:
     named = named_roles(names, found.columns)
     found.roles_named |= named
 
-    id_at, ids = _ids(path, table, cells, roles, named, scans)
+    id_at, ids = _ids(path, table, cells, roles, named, scans, found.notices)
     with_id = [row for row, name in enumerate(ids) if name]
     regional = match_regions(tuple(names), found.own).regional
     is_thickness_table = len(regional) >= 10
@@ -140,13 +140,19 @@ def _session_ages_in_years(
 
 
 def _ids(
-    path: Path, table: Table, cells: list[list[str]], roles: Roles, named: set[str], scans: Scans
+    path: Path,
+    table: Table,
+    cells: list[list[str]],
+    roles: Roles,
+    named: set[str],
+    scans: Scans,
+    notices: Notices,
 ) -> tuple[int | None, list[str]]:
     """The column by which the scans are found, and its ids."""
     person = person_of(path.name)
     if not roles.keys() & set(ID_ROLES) and person.startswith("sub-") and person != path.name:
         return None, [person] * len(cells[0])  # BIDS has one sessions table per person.
-    return key_column(table.source, table.header, cells, roles, named, scans)
+    return key_column(table.source, table.header, cells, roles, named, scans, notices)
 
 
 def _full_rows(table: Table, notices: Notices) -> tuple[list[list[str]], list[int]]:

@@ -14,19 +14,17 @@ from neurovnn.atlas import (
     Match,
     Matching,
     count_regions,
-    lookalike_in,
     match_regions,
-    measure_of,
     words_of,
 )
 from neurovnn.cohort import (
     ID_ROLES,
     age_columns,
+    are_age_bands,
     as_label,
     as_millimetres,
     in_atlas_order,
     name_key,
-    other_measure,
     role_candidates,
     scan_names,
     tidy,
@@ -35,22 +33,23 @@ from neurovnn.cohort import (
 from neurovnn.exceptions import InputError
 from neurovnn.io._found import Block, Failure, Found
 from neurovnn.io.tables._columns import covariate_frame, named_roles, sidecar_age_unit, without_ids
-from neurovnn.io.tables._ids import id_column
+from neurovnn.io.tables._heading import (
+    check_parcellation,
+    corners_in,
+    pipeline_of,
+    stated_side,
+    why_not_thickness,
+)
+from neurovnn.io.tables._ids import counts_from, id_column, labels_in
 from neurovnn.io.tables._reshape import widen
 from neurovnn.io.tables._table import NoHeaderError, Table, read_tables
-from neurovnn.io.tables._titles import measure_in, scan_in_path, side_in_name
+from neurovnn.io.tables._titles import scan_in_path
 
-# aparcstats2table heads the ids with <hemisphere>.<parcellation>.<measure>.
-_CORNER = re.compile(r"([lr]h)\.(.+)\.([a-z]+)(?:_[xy]|\.\d)?", re.IGNORECASE)
 _SUMMARY_ROW = re.compile(
     r"(grand |sub)?totals?|sum|mean|average|avg|median|sd|std|stdev|min|max", re.IGNORECASE
 )
 _REGION_TITLE = re.compile(r"(region|roi|label|parcel|struct|structure)(name)?", re.IGNORECASE)
-_T1PREP_FILE = re.compile(r"ROI\..+_\d+k\..+")
-_CAT12_FILE = re.compile(r"ROI_.*(aparc_|Schaefer2018_).+")
 _LETTERS = re.compile(r"[^\W\d]{2}|[^\W\d]\d")
-# No leading zeros and no long runs of digits, which mark codes.
-_PLAIN_NUMBERS = re.compile(r"(?:(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?)?\0)*+")
 _FEW_REGIONS = 10
 _WIDE_TABLE = 30  # Columns; anything narrower in a folder was not meant as thickness.
 
@@ -78,7 +77,7 @@ def read_thickness_table(path: Path, found: Found, *, in_folder: bool) -> None:
     n_before = len(found.blocks) + len(found.failures)
     for written in tables:
         try:
-            shaped = widen(written, found.own, found.columns, _hemisphere(written))
+            shaped = widen(written, found.own, found.columns, stated_side(written))
         except InputError as error:
             refusals.append((str(error), None))
             continue
@@ -97,12 +96,12 @@ def _read_wide(
     path: Path, table: Table, place: tuple[Path, str], found: Found, in_folder: bool
 ) -> list[tuple[str, Atlas | None]]:
     """Add a table with a row per scan, or say why not and which atlas it came near."""
-    matching = match_regions(tuple(table.header), found.own, _hemisphere(table))
+    matching = match_regions(tuple(table.header), found.own, stated_side(table))
     first = list(islice(table.rows, 2))
     table.rows = chain(first, table.rows)
     scan, about = scan_in_path(*place) if len(first) == 1 else (None, "")
-    if measure := _other_measure(table, matching, about):
-        return [(other_measure(table.source, measure), None)]
+    if reason := why_not_thickness(table, matching, about):
+        return [(reason, None)]
     if matching.matches and first:
         if "pbt" in words_of(table.name):
             if in_folder and path.with_name(path.name.replace("pbt", "thickness")).exists():
@@ -111,7 +110,7 @@ def _read_wide(
                 "Files named pbt hold projection-based thickness, which differs from what CAT12 "
                 "has called thickness since 12.7. Train and predict on the same kind."
             )
-        _check_parcellation(table, matching)
+        check_parcellation(table, matching)
         found.blocks += _blocks(path, table, matching, found, scan)
         found.skipped += [
             (f"{table.source}: {problem}", atlas) for atlas, problem in matching.problems.items()
@@ -129,83 +128,10 @@ def _read_wide(
     is_larger = nearest is not None and len(matching.regional) > len(nearest) + _FEW_REGIONS
     message = why_unmatched(table.source, matching, table.header)
     has_id = role_candidates(table.header, found.columns).keys() & set(ID_ROLES)
-    if scan and nearest and not (is_larger or has_id or _corners(table.header)):
+    if scan and nearest and not (is_larger or has_id or corners_in(table.header)):
         found.failures.append(Failure(scan, message, nearest))  # One scan does not stop a study.
         return []
     return [(message, None if is_larger else nearest)]
-
-
-def _corners(header: Sequence[str]) -> dict[int, re.Match[str]]:
-    """FreeSurfer's id columns. R spells regions with dots too, so the middle must be an atlas."""
-    return {
-        at: corner
-        for at, name in enumerate(header)
-        if (corner := _CORNER.fullmatch(name.strip()))
-        and re.search("aparc|schaefer", corner[2], re.IGNORECASE)
-        and not count_regions([name], None)
-    }
-
-
-def _hemisphere(table: Table) -> str | None:
-    """The one hemisphere that FreeSurfer's id column, or else the table's name, states."""
-    sides = {corner[1].lower() for corner in _corners(table.header).values()}
-    if not sides:
-        return side_in_name(table.name)
-    return sides.pop() if len(sides) == 1 else None
-
-
-def _pipeline(table: Table) -> str | None:
-    """The tool that made the table, where its header or its name is that tool's own."""
-    if corners := _corners(table.header).values():
-        return "FastSurfer" if any("mapped" in corner[2] for corner in corners) else "FreeSurfer"
-    if _T1PREP_FILE.fullmatch(table.name):
-        return "T1Prep"
-    has_walls = {"lunknown", "lUnknown", "l???"} & set(table.header) or any(
-        name.startswith("lBackground") for name in table.header[:3]
-    )
-    is_export = table.header[0] == "names" and (has_walls or _CAT12_FILE.fullmatch(table.name))
-    return "CAT12" if is_export else None
-
-
-def _other_measure(table: Table, matching: Matching, about_scan: str) -> str | None:
-    """The measure, if not thickness, that the columns, first cell, name or title states."""
-    corners = _corners(table.header).values()
-    # FreeSurfer's gyrification is exported with --parc aparc.pial_lgi --meas thickness.
-    if disguised := lookalike_in(" ".join(corner[2] for corner in corners)):
-        return disguised
-    if "pial_lgi" in table.name:
-        return "gyrification"
-    if matching.measures or table.says_thickness:
-        return None
-    is_bids = re.match(r"sub-.+_(desc|stat)-", table.name)
-    described = measure_in(table.name.partition("_")[2] if is_bids else about_scan)
-    if described not in (None, "thickness"):
-        return described
-    stated = [measure_of([corner[3].lower()]) for corner in corners]
-    about = f"{table.name} {table.title}"
-    if not stated and "thick" not in about.casefold() and (named := lookalike_in(about)):
-        return named
-    entity = re.search(r"meas(?:ure)?-([a-z]+)", table.name, re.IGNORECASE)
-    words = words_of(entity[1] if entity else re.sub(r"[ _(-]+(copy|\d+)\)?$", "", table.name))
-    ending = words[-2:] if words[-2:] == ["std", "thickness"] else words[-1:]
-    # A file's name may end in a place, such as SD for San Diego.
-    measure = stated[0] if stated else measure_of([word for word in ending if word != "sd"])
-    return None if measure == "thickness" else measure
-
-
-def _check_parcellation(table: Table, matching: Matching) -> None:
-    stated = {corner[2].casefold() for corner in _corners(table.header).values()}
-    sizes = {len(match.atlas) for match in matching.matches}
-    if stated and all("dkt" in name for name in stated) and 68 in sizes:
-        raise InputError(
-            f"{table.source} says that it is DKT, but has Desikan-Killiany's bankssts, frontalpole "
-            "and temporalpole. The two have different borders; remove those columns."
-        )
-    if stated == {"aparc"} and 62 in sizes:
-        raise InputError(
-            f"{table.source} says that it is Desikan-Killiany, but lacks bankssts, frontalpole and "
-            "temporalpole. That does not make it DKT, which has other borders. Export them too."
-        )
 
 
 def _blocks(
@@ -213,7 +139,7 @@ def _blocks(
 ) -> list[Block]:
     """A block for each atlas. `scan` is the path that names a lone row, should it have no id."""
     columns = sorted({int(column) for match in matching.matches for column in match.columns})
-    corners = _corners(table.header)
+    corners = corners_in(table.header)
     others = [at for at in range(len(table.header)) if at not in matching.regional or at in corners]
     others = sorted({*others, *(at for at, name in enumerate(table.header) if not name)})
     is_one_run = columns[-1] - columns[0] == len(columns) - 1
@@ -240,11 +166,21 @@ def _blocks(
     cells_of = [[row[at] for row in texts] for at in range(len(names))]
     found.roles_named |= named_roles(names, found.columns)
     roles = role_candidates(names, found.columns)
+    if "age" in roles and all(are_age_bands(cells_of[at]) for at in roles["age"]):
+        found.notices.add(
+            f"{table.source}: {names[roles.pop('age')[0]]} holds ranges and not ages, so it is not "
+            "used. Exact ages must come from a participants table."
+        )
     id_columns = [others.index(at) for at in corners]
     id_at = id_column(names, cells_of, roles, corners=id_columns)
     ids: list[str | None] = [f"row-{number + 1}" for number in range(len(lines))]
     if id_at is not None:
         ids, scan = [as_label(cell) for cell in cells_of[id_at]], None
+        if not names[id_at] and counts_from(labels_in(cells_of[id_at]), 1):
+            found.notices.add(
+                f"{table.source}: the unnamed column that counts 1, 2, 3 was taken as the ids. If "
+                "these are only R's row numbers, name the ids with --column participant_id=NAME."
+            )
     elif scan is None:
         found.notices.add(
             f"{table.source} has no id column, so each row counts as another person. "
@@ -262,7 +198,7 @@ def _blocks(
     roles = without_ids(roles, id_at, keep)
     # In a row that has slipped, the covariates are as wrong as the thickness.
     sound = [n for n in range(len(lines)) if n not in faults or not np.isnan(matrix[n]).all()]
-    frame = _covariates(
+    frame = covariate_frame(
         [names[at] for at in keep],
         [[cells_of[at][number] for number in sound] for at in keep],
         roles,
@@ -287,36 +223,10 @@ def _blocks(
             covariates if scan is None else None,
             faults,
             id_at is not None or scan is not None,
-            pipeline=_pipeline(table),
+            pipeline=pipeline_of(table),
         )
         for match in matching.matches
     ]
-
-
-def _covariates(
-    names: list[str],
-    cells: list[list[str]],
-    roles: dict[str, list[int]],
-    decimal_commas: bool,
-    index: pd.Index,
-) -> pd.DataFrame:
-    """As `covariate_frame`, but converting plain numbers in bulk: a biobank has thousands."""
-    with_role = {at for positions in roles.values() for at in positions}
-    plain = {
-        at: [cell or "nan" for cell in column]
-        for at, column in enumerate(cells)
-        if column and at not in with_role and _PLAIN_NUMBERS.fullmatch("\0".join([*column, ""]))
-    }
-    rest = [at for at in range(len(names)) if at not in plain]
-    moved = {role: [rest.index(at) for at in positions] for role, positions in roles.items()}
-    frame = covariate_frame(
-        [names[at] for at in rest], [cells[at] for at in rest], moved, decimal_commas, index
-    )
-    if not plain:
-        return frame
-    numbers = pd.DataFrame(np.array(list(plain.values()), dtype=float).T, index)
-    both = pd.concat([frame, numbers], axis=1)
-    return both.iloc[:, np.argsort([*rest, *plain])].set_axis(names, axis=1)
 
 
 def _arranged(

@@ -12,11 +12,12 @@ _VALUE_WORDS = {
 }
 _DESCRIPTIVE = re.compile(
     r"[lr]h|left|right|hemi|aparc|a2009s|dk|dk40|dkt|dktatlas\d*|desikan|killiany|destrieux|glasser"
-    r"|hcp|mmp1?|schaefer\d*|\d+(parcels|networks)|order|freesurfer|32k|164k|atlas|stats?|tables?"
+    r"|(hcp)?mmp1?|schaefer\d*|\d+(parcels|networks)|order|freesurfer|32k|164k|atlas|stats?|tables?"
     r"|rois?|regions?|regional|measures|cortical|mean|pbt|label|surf",
     re.IGNORECASE,
 )
 _BIDS_ID = re.compile(r"(?<![a-z])(?:sub|ses|acq|ce|rec|run|echo)-[a-z0-9+]+", re.IGNORECASE)
+_HCP_MMP = re.compile(r"(?<=hcp)[\W_](?=mmp)", re.IGNORECASE)  # Alone, HCP may begin an id.
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -44,7 +45,7 @@ def is_value_title(title: str) -> bool:
 
 def scan_in_path(folder: Path, name: str) -> tuple[str, str]:
     """For a table of one scan: that scan's path, and the words that describe the table instead."""
-    folders = list(folder.absolute().parts)
+    folders, name = list(folder.absolute().parts), _HCP_MMP.sub("", name)
     if re.search(r"(^|[_.])sub-", name) and not name.startswith("ROI."):
         own, about = "_".join(_BIDS_ID.findall(name)), _BIDS_ID.sub("", name)
     else:
@@ -55,7 +56,7 @@ def scan_in_path(folder: Path, name: str) -> tuple[str, str]:
             words.pop()
         start, stop = (words[0].start(), words[-1].end()) if words else (0, 0)
         own, about = name[start:stop], f"{name[:start]} {name[stop:]}"
-    while len(folders) > 1 and all(map(_describes, words_of(folders[-1]))):
+    while len(folders) > 1 and all(map(_describes, words_of(_HCP_MMP.sub("", folders[-1])))):
         dropped = folders.pop()
         about += "" if measure_in(about) else f" {dropped}"
     return str(Path(*folders, own)), about

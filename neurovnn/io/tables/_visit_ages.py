@@ -47,9 +47,11 @@ def settle_ages(
     by_session = ages_by_session(table, keys)
     if by_session.shape[1]:
         ages = table.get("age", pd.Series(np.nan, table.index)).astype(float)
+        # Ages that already differ between a person's visits are the visits' own.
+        is_settled = is_own & (ages.groupby(scans.people).transform("nunique") > 1).to_numpy()
         for key, column in by_session.items():
             is_there = np.array([each == key for each in keys])
-            is_given = is_there & column.notna().to_numpy()
+            is_given = is_there & column.notna().to_numpy() & ~is_settled
             ages, is_own, is_expected = (
                 ages.mask(is_given, column),
                 is_own | is_given,
@@ -86,11 +88,25 @@ def settle_ages(
     later = np.array([is_later(key, origins.sessions[person], everyones) for key, person in pairs])
     if (is_wrong := later & is_expected & ~is_own).any():
         table = table.assign(age=table["age"].mask(is_wrong))
+    if BASELINE_AGE in table and years is None:
+        is_baseline = (table[BASELINE_AGE] == table["age"]).to_numpy()
+        is_own &= ~(later & is_baseline)
+        notices.add_listing(
+            [scans.ids[at] for at in np.flatnonzero(is_baseline) if keys[at] is None],
+            "The age at baseline was taken for {count} without a session: {names}. If scanning "
+            "came later, give the age at the scan; if not, confirm by naming the column age.",
+        )
     is_doubted = ~is_own
-    if years is None and not by_session.shape[1] and _never_age(table["age"], people, keys):
+    if (
+        years is None
+        and by_session.columns.isin(["baseline"]).all()
+        and _never_age(table["age"], people, keys)
+    ):
         is_doubted[:] = True
     doubted = np.flatnonzero(is_doubted & table["age"].notna()).tolist()
-    _note_shared_ages(doubted, scans, people, later & ~is_own, notices)
+    _note_shared_ages(
+        doubted, scans, list(zip(people, table["age"], strict=True)), later & ~is_own, notices
+    )
     return table
 
 
@@ -105,22 +121,26 @@ def _never_age(ages: pd.Series, people: list[str], keys: list[str | None]) -> bo
 
 
 def _note_shared_ages(
-    positions: list[int], scans: Scans, people: list[str], later: np.ndarray, notices: Notices
+    positions: list[int],
+    scans: Scans,
+    aged: list[tuple[str, float]],
+    later: np.ndarray,
+    notices: Notices,
 ) -> None:
     visits = defaultdict(set)
     for at in positions:
         name = scans.ids[at].partition(LONGITUDINAL)[0]
-        is_template = name == people[at] or is_cat12_average(name)
+        is_template = name == aged[at][0] or is_cat12_average(name)
         if scans.sessions[at] or not is_template:
             visit = session_key(scans.sessions[at]) or person_of(before_realignment(name))
-            visits[people[at]].add(visit)
+            visits[aged[at]].add(visit)
     remedy = "give an age per session with --sessions."
     notices.add_listing(
-        {scans.ids[at]: people[at] for at in positions if len(visits[people[at]]) > 1},
+        {scans.ids[at]: aged[at][0] for at in positions if len(visits[aged[at]]) > 1},
         f"One age stands for several sessions of {{names}}. If time passed between them, {remedy}",
     )
     notices.add_listing(
-        [scans.ids[at] for at in positions if later[at] and len(visits[people[at]]) == 1],
+        [scans.ids[at] for at in positions if later[at] and len(visits[aged[at]]) == 1],
         "The person's one age was taken for {count} from a later session: {names}. If it is the "
         f"age at baseline, {remedy}",
     )

@@ -65,6 +65,25 @@ def write_surfaces(folder, scan, layout=CAT12, points=POINTS, field=slopes):
             nibabel.freesurfer.write_geometry(sphere, 100 * points + 3, faces)
 
 
+@pytest.mark.parametrize("source", ["auto", "tables", "surfaces"])
+def test_the_source_chooses_between_a_table_and_the_surfaces(tmp_path, source):
+    table = thickness(ids=["sub-1"])
+    write_catrois(tmp_path, table)
+    write_surfaces(tmp_path, "sub-1", field=lambda side, points: np.full(len(points), 3.5))
+    cohort = load(tmp_path, atlas="desikan", source=source)
+    np.testing.assert_allclose(cohort.thickness, 3.5 if source == "surfaces" else table)
+    assert set(cohort.participants["thickness_source"]) == {source.replace("auto", "tables")}
+
+
+def test_a_manifests_source_and_the_mixture_that_pooling_makes(tmp_path):
+    write_catrois(tmp_path / "a", thickness(ids=["sub-1"]))
+    write_surfaces(tmp_path / "b", "sub-2")
+    text = 'atlas = "desikan"\nsource = "surfaces"\nfiles = [{ path = "b" }]'
+    cohort = load(tmp_path / "a", write(tmp_path / "b.toml", text))
+    assert list(cohort.participants["thickness_source"]) == ["tables", "surfaces"]
+    assert "both tables and surfaces" in notices(cohort)
+
+
 def found_in(folder, atlas, source):
     found = Found(load_atlas(atlas), {}, source=source)
     read_paths([folder], found)

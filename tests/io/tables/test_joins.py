@@ -59,7 +59,8 @@ def test_scores_and_relatives_are_no_ids(joined):
         ("record_id,mri_id,age 1,3,30 2,1,10 3,2,20", "both record_id and mri_id.*disagree"),
         ("subject,mri_id,age sub-001,sub-002,20 sub-002,sub-001,10", "disagree"),
         ("record_id,mri_id,age 1,A3,30 2,A1,10 3,A2,20", "count the rows, while mri_id"),
-        ("record_id,age 1,30 2,10 3,20", "record_id, which seems only to count the rows"),
+        ("record_id,label,age 1,A3,30 2,A1,10 3,A2,20", "count the rows, while label"),
+        ("row,age 1,30 2,10 3,20", "row, which seems only to count the rows"),
         (",age 1,30 2,10 3,20", "count the rows"),
     ],
 )

@@ -154,11 +154,12 @@ def test_a_table_per_scan_beside_other_measures(tmp_path, writer, ids):
     assert cohort.participants["age"].to_dict() == people(table.index)["age"].to_dict()
     for scan, row in table.iterrows():
         writer(tmp_path / "data", scan, row + 0.5, "myelin")
+    cohort = load(tmp_path / "data")
+    assert_same(cohort, table)
     if writer is t1prep:
+        assert set(cohort.participants["pipeline"]) == {"T1Prep"}
         with pytest.raises(InputError, match="holds myelin"):
             load(next(tmp_path.rglob("ROI.myelin*")))
-    else:
-        assert_same(load(tmp_path / "data"), table)
 
 
 def test_one_scans_short_table_excludes_that_scan(tmp_path):
