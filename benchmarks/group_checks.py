@@ -60,18 +60,20 @@ def smooth_maps(atlas, width, count, rng):
     """Gaussian fields, alike in both hemispheres. `width` is the kernel's SD in radians."""
     points = sphere_coordinates().copy()
     points[len(points) // 2 :, 0] *= -1
-    waves, phases = rng.normal(0, 1 / width, (3, 1000)), rng.uniform(0, 2 * np.pi, 1000)
+    n_waves = sized(500, 20)
+    waves, phases = rng.normal(0, 1 / width, (3, n_waves)), rng.uniform(0, 2 * np.pi, n_waves)
     basis = averaging_matrix(atlas) @ np.cos(points @ waves + phases)
-    return rng.normal(size=(count, 1000)) @ basis.T
+    return rng.normal(size=(count, n_waves)) @ basis.T
 
 
 def spin():
-    rng, count, rates = np.random.default_rng(0), sized(100, 2), {}
+    """A valid test puts p at 0.05 or under one time in twenty, with 19 spins as with 1000."""
+    rng, count, rates = np.random.default_rng(0), sized(300, 2), {}
     for atlases in (("desikan", "desikan"), ("schaefer200", "desikan")):
         for width in (0.15, 0.4, 0.8):
             pairs = zip(*(smooth_maps(atlas, width, count, rng) for atlas in atlases), strict=True)
             tests = [
-                spin_test(*pair, *atlases, n_spins=99, random_state=seed)
+                spin_test(*pair, *atlases, n_spins=19, random_state=seed)
                 for seed, pair in enumerate(pairs)
             ]
             t = np.array(
