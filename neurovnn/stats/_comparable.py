@@ -98,6 +98,18 @@ def warn_of_weak_design(design: Design, comparisons: Sequence[Comparison]) -> No
             warn(f"The group {comparison.group!r} {weakness}", ComparisonWarning)
 
 
+def warn_of_few_common_ages(comparisons: Sequence[Comparison]) -> None:
+    """Large groups can still share few ages, and it is those people who make the headline."""
+    for each in comparisons:
+        n_members, n_controls = int(each.members.sum()), int(each.controls.sum())
+        if min(n_members, n_controls) < _ENOUGH_IN_GROUP:
+            warn(
+                f"The group {each.group!r} has {n_members} people and {n_controls} controls on the "
+                "common age range, so its results there are unsteady.",
+                ComparisonWarning,
+            )
+
+
 def _weaknesses(comparison: Comparison) -> list[str]:
     design, members, reference = comparison.design, comparison.members, comparison.controls
     found = []
@@ -141,7 +153,7 @@ def _with_curved_age(comparison: Comparison) -> str | None:
         return None
     return (
         f"differs by {plain.estimate[0]:+.2f} years, but by {curved.estimate[0]:+.2f} if age "
-        "squared is adjusted for too. Match the ages, or fit with the spline correction."
+        "squared is adjusted for too. Match the ages, or fit with the default age correction."
     )
 
 

@@ -56,7 +56,8 @@ def compare_groups(
     scores : str or list of str
         Columns of `cohort.participants` to relate to the markers, within groups and pooled.
     covariates : str or list of str
-        Further columns to adjust for. Scans that lack one are left out.
+        Further columns to adjust for. Scans that lack one are left out. Numbers enter as a
+        straight line, and text or a pandas Categorical as categories.
     p_correction : {"bonferroni", "fdr", "permutation"}
         Over all regions and groups. "fdr" is Benjamini and Hochberg's, and "permutation" uses the
         largest statistic over regions.
@@ -94,7 +95,7 @@ def compare_groups(
     Examples
     --------
     >>> import neurovnn as nv
-    >>> cohort = nv.simulate_cohort(100, "desikan", 0, patient_share=0.4)
+    >>> cohort = nv.simulate_cohort(200, "desikan", 0, patient_share=0.3)
     >>> model = nv.BrainAgeModel(nv.PCARegressor(), atrophy=False).fit(cohort, "control")
     >>> nv.compare_groups(model, cohort).markers["marker"].tolist()
     ['corrected_gap', 'mean_thickness']
@@ -157,7 +158,7 @@ def analyse(
     result = _scored(tables, controls, plan, reasons[reasons != ""])
     if not (rows := (reasons == "").to_numpy()).any():
         if must_compare:
-            raise InputError("No scan has an age, a group and every covariate. Give them.")
+            raise InputError("No scan has an age, a group and every covariate.")
         return result
     design = Design(tables, rows, groups, plan.covariates)
     compared: list[str] = []
@@ -188,6 +189,7 @@ def analyse(
     if all(sampler.choose(each.group, controls)[1] != COMMON for each in comparisons):
         return result
     comparisons = [sampler.compare(each.group, controls) or each for each in comparisons]
+    _comparable.warn_of_few_common_ages([each for each in comparisons if each.basis == COMMON])
     return replace(
         result, common_ages=replace(result, **_compared(sampler, comparisons, plan, maps))
     )

@@ -91,11 +91,16 @@ class Projection:
         effect = self._effect(self._less_others(shuffled))
         return effect.estimate / effect.error
 
-    def adjusted(self, values: np.ndarray) -> np.ndarray:
-        """One outcome, less what the whole model puts down to `others`."""
+    def adjusted(self, values: np.ndarray, n_groups: int) -> np.ndarray:
+        """One outcome, less what the whole model puts down to `others`.
+
+        Each covariate also absorbs some noise, which would make groups look further apart than
+        they are. So residuals get back the spread that they would have about `n_groups` means.
+        """
         y = self.reduced(values)[:, 0]
         estimate = self._influence @ y
-        return (y - self._x * estimate) / self._root[:, 0] + estimate * self._term
+        widening = np.sqrt((len(y) - n_groups) / self._residual_df)
+        return widening * (y - self._x * estimate) / self._root[:, 0] + estimate * self._term
 
     def _less_others(self, y: np.ndarray) -> np.ndarray:
         return y - self._basis @ (self._basis.T @ y)

@@ -33,7 +33,9 @@ def marker_tables(comparisons: Sequence[Comparison], plan: Plan) -> dict[str, pd
             {"comparison": comparison.group, "participant_id": design.ids, "group": design.groups}
         )
         for marker, values in design.scores.markers.items():
-            own = comparison.projection(marker).adjusted(design.by_person(values))
+            own = comparison.projection(marker).adjusted(
+                design.by_person(values), len(design.labels)
+            )
             adjusted[marker] = own - own[comparison.controls].mean()
             auc = _auc(comparison, _direction(marker) * own, comparison.inflation(marker))
             rows.append(difference_row(comparison, marker).assign(**auc))

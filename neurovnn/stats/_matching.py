@@ -13,6 +13,7 @@ from neurovnn.exceptions import InputError
 from neurovnn.stats._comparable import check_one_group_each, reasons_left_out
 from neurovnn.stats._design import groups_of, labels_of
 from neurovnn.stats._plan import check_matching
+from neurovnn.stats._scored import with_persons_sex
 
 MATCHES = "group participant_id control_id age control_age"
 BALANCE = (
@@ -34,6 +35,13 @@ class MatchedSample:
         A row per pair, with both ids and ages.
     balance : DataFrame
         Counts, means and standardised mean differences (`smd`), before and after matching.
+
+    Examples
+    --------
+    >>> import neurovnn as nv
+    >>> matched = nv.match_controls(nv.simulate_cohort(100, "desikan", 0))
+    >>> len(matched.cohort) == 2 * len(matched.matches)
+    True
     """
 
     cohort: Cohort
@@ -52,7 +60,8 @@ def match_controls(
     """Give each patient one control of the same sex and site, and of nearly the same age.
 
     The closest pairs are made first, and nobody is used twice. A person's age is the mean over
-    their scans, and their site is that of their first.
+    their scans, and their site is that of their first. People of unknown sex or site are matched
+    only with each other.
 
     Parameters
     ----------
@@ -74,14 +83,13 @@ def match_controls(
     Examples
     --------
     >>> import neurovnn as nv
-    >>> from neurovnn.stats import match_controls
-    >>> matched = match_controls(nv.simulate_cohort(100, "desikan", 0), caliper=3)
+    >>> matched = nv.match_controls(nv.simulate_cohort(100, "desikan", 0), caliper=3)
     >>> bool((matched.matches["age"] - matched.matches["control_age"]).abs().max() <= 3)
     True
     """
     check_cohort("cohort", cohort)
     check_matching(caliper, random_state)
-    scans = cohort.participants.reset_index(drop=True)
+    scans = with_persons_sex(cohort.participants.reset_index(drop=True))
     check_one_group_each(scans)
     reference = str(find_control_label(scans, controls))
     labels = group_labels(scans) if group is None else [str(find_control_label(scans, group))]

@@ -21,7 +21,9 @@ class GroupComparison:
     """What `compare_groups` found. A table that does not apply is empty.
 
     Differences are a group less the controls, in years, or in mm for thickness. `lower` and `upper`
-    are 95 % confidence limits, not corrected for multiple tests. docs/groups.md lists the columns.
+    are 95 % confidence limits, not corrected for multiple tests. Outside the tables by region and
+    by system, `p_corrected` is Holm's, within each marker and `scope`. A model without the atrophy
+    network has no `atrophy_gap` rows, and its ``atrophy_`` tables are empty.
 
     Attributes
     ----------
@@ -31,40 +33,75 @@ class GroupComparison:
     age_squared : bool
         Whether the adjustment for age includes its square.
     markers : DataFrame
-        Each group's difference, d and AUC in both gaps and in mean thickness.
+        By `group` and `marker`: `difference`, `d` and `auc`, each with ``_lower`` and ``_upper``.
+        More atrophy makes `d` positive and `auc` above 0.5.
     adjusted : DataFrame
-        Each person's adjusted markers, from which the AUCs come.
+        By `comparison` and person: the adjusted markers, from which the AUCs and ROC curves come.
     scans : DataFrame
         `predict`'s columns as the statistics saw them, with covariates and the scoring `fold`.
     excluded : DataFrame
         The `scan` and the `reason` for each scan that is in no statistic.
     summary, mean_gaps : DataFrame
-        Each group's size, age and unadjusted gaps.
+        Each group's size, age and unadjusted gaps. The interval of a `mean` includes
+        `calibration_se`, the error that a calibrated site's scans share.
     samples, balance, matches : DataFrame
-        Who each comparison rests on, and how alike its two sides are.
+        Who each comparison rests on, and on what `basis`: "all ages", "common ages", "matched" or
+        "extrapolated"; standardised differences (`smd`) before and after that choice; matched ids.
     contrasts, atrophy_contrasts : DataFrame
-        Each group's adjusted difference, effect size and Holm-corrected p, in each gap.
-    pairs, trend, interactions : DataFrame
-        Every group against every other, the trend over stages, and group × age and group × sex.
-    associations, score_associations : DataFrame
-        Slopes on clinical scores: the corrected gap's within groups; every marker's, pooled too.
-    change, reliability, atrophy_change, atrophy_reliability : DataFrame
-        From people with several scans: each gap's yearly change, and its test-retest ICC.
-    atrophy_regions, atrophy_systems : DataFrame
-        Tests of the atrophy map, by region and by Yeo network or lobe.
-    regions, systems : DataFrame
-        Tests of what the age network used: regional residuals, and regional gaps by system.
+        By group, in the corrected and in the atrophy gap: `difference`, `se`, `df`, `cohen_d`, `p`,
+        `p_corrected` and `p_permutation`.
+    pairs : DataFrame
+        Every `group` against every other as `reference`: `difference`, `d`, `p` and `p_corrected`.
+    trend : DataFrame
+        Each marker's `slope` for one step of the stages, and its `p`.
+    interactions : DataFrame
+        By group, marker and `term`: the `estimate` of how the difference changes with a year of
+        age, or between the sexes. The latter needs three people of each sex on each side.
+    score_associations, associations : DataFrame
+        By score, marker, `scope` and group: the `slope` for each point, `partial_r`, `p` and
+        `p_corrected`. `associations` has only the corrected gap's rows within groups.
+    change, atrophy_change : DataFrame
+        From rescans: each group's `yearly_change`, and its `difference` from the controls'.
+    reliability, atrophy_reliability : DataFrame
+        From rescans: the test-retest `icc`, `between_sd` and `within_sd`.
+    atrophy_regions : DataFrame
+        The atrophy map, by group and region: the `difference` in local brain age, `cohen_d`, `p`,
+        `p_corrected`, `significant` and, with permutations, `p_permutation` and `p_max`.
+    regions : DataFrame
+        What the age network used. `residual_difference`, `cohen_d`, `p`, `p_corrected` and
+        `significant` test a region's contribution less the person's predicted age.
+        `gap_difference` is the difference in regional gap, whose mean is the contrast. ``anova_*``,
+        ``ancova_*`` and `flagged` are the tests and the rule of Sihag et al. (2023).
+        `members_flagging` of `n_members` meet that rule; they share data, so this is no p-value.
+        ``thickness_*`` are the same test on thickness in mm, with no network.
+    atrophy_systems, systems : DataFrame
+        The atrophy map and the regional gaps, by Yeo network or lobe. A group's values of `share`
+        add up to its contrast.
     alignment : DataFrame
-        The residuals' alignment with each eigenvector of the training covariance.
+        The absolute cosine between people's residuals and each eigenvector of the training
+        correlation. `steady` is Sihag et al.'s rule that `sd` be under 0.3 of `mean`. The
+        ``centred_`` columns first remove the controls' mean.
     spins : DataFrame
-        Spin tests of each group's maps against those given.
+        `r` and `p` of each group's atrophy and thickness `map`, as Cohen's d, `against` each map
+        that was given. Thinning is positive in the first and negative in the second.
     calibration : DataFrame
-        Each difference with and without the model's calibration.
+        Each gap's `difference`, and the `uncalibrated_difference`.
     regional_gaps, regional_atrophy : DataFrame
         Scans × regions. A row's mean is its gap in `scans`.
     common_ages : GroupComparison or None
         The comparisons again on the ages that both groups have, if any group's barely overlap the
         controls'. `leading` is this, or else the result itself.
+
+    Examples
+    --------
+    >>> import neurovnn as nv
+    >>> cohort = nv.simulate_cohort(200, "desikan", 0, patient_share=0.3)
+    >>> model = nv.BrainAgeModel(nv.PCARegressor(), atrophy=False).fit(cohort, "control")
+    >>> result = nv.compare_groups(model, cohort)
+    >>> result.leading.contrasts["group"].tolist()
+    ['patient']
+    >>> "markers" in result.tables()
+    True
     """
 
     controls: str | None
@@ -151,7 +188,7 @@ class GroupComparison:
         ]
         for sample in self.leading.samples.itertuples():
             lines += _group_lines(self.leading, sample)
-            if sample.basis == COMMON:
+            if sample.basis == COMMON and self.common_ages:  # Else these tables are of no others.
                 gaps = self.markers[self.markers["group"] == sample.group]
                 lines.append(
                     "    Over all ages, which leans on the adjustment for age: "
@@ -161,7 +198,9 @@ class GroupComparison:
                     )
                 )
         for row in self.leading.trend.itertuples():
-            lines += [f"  Trend for each step of {row.stages}:"] * (row.Index == 0)
+            lines += [f"  Trend for each step of {row.stages} ({row.n_people} people):"] * (
+                row.Index == 0
+            )
             slope = _amount(row.slope, row.marker, row.lower, row.upper)
             lines.append(f"    {MARKERS[row.marker]}: {slope}, p {row.p:.2g}")
         for row in self.leading.spins.itertuples():

@@ -14,12 +14,21 @@ CORRECTED, ATROPHY, THICKNESS = "corrected_gap", "atrophy_gap", "mean_thickness"
 MARKERS = {CORRECTED: "Corrected gap", ATROPHY: "Atrophy gap", THICKNESS: "Mean thickness"}
 
 
+def with_persons_sex(people: pd.DataFrame) -> pd.DataFrame:
+    """A sex that is given at only some of a person's visits holds at the others too."""
+    if "sex" not in people:
+        return people
+    known = people["sex"].groupby(people["participant_id"].to_numpy()).transform("first")
+    return people.assign(sex=people["sex"].where(people["sex"].notna(), known.to_numpy()))
+
+
 class ScoreTables:
     """Arrays have a row per scan, and are computed when first asked for."""
 
     def __init__(self, scores: Scores) -> None:
         self._scores, self._fitted = scores, scores.fitted
-        self.people, self.excluded = scores.cohort.participants, scores.cohort.excluded
+        self.people = with_persons_sex(scores.cohort.participants)
+        self.excluded = scores.cohort.excluded
         self.ages, self.folds, self.atlas = scores.ages, scores.folds, scores.fitted.atlas
         self.gaps = scores.gaps
         self.has_regions = scores.fitted.has_regions

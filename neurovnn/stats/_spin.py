@@ -41,6 +41,14 @@ class SpinTest:
         How many regions of the coarser atlas have a value in both maps.
     null : ndarray
         The correlation after each rotation.
+
+    Examples
+    --------
+    >>> import neurovnn as nv
+    >>> thickness = nv.simulate_cohort(20, "desikan", 0).thickness
+    >>> result = nv.spin_test(thickness[:10].mean(), thickness[10:].mean(), n_spins=19)
+    >>> result.p, result.n_regions
+    (0.05, 68)
     """
 
     r: float

@@ -7,6 +7,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 
 import neurovnn as nv
+from neurovnn.stats._linear import Projection
 
 COVARIATES = "age + I(age**2) + sex + site"
 SIGNS = {"corrected_gap": 1, "atrophy_gap": 1, "mean_thickness": -1}
@@ -41,12 +42,22 @@ def test_markers_match_statsmodels_and_scikit_learn(result, scans, marker):
     assert row["d"] == pytest.approx(SIGNS[marker] * difference / model.scale**0.5)
     pair = scans["group"] != "mild"
     is_late = scans["group"][pair] == "late"
-    adjusted = model.resid[pair] + difference * is_late
+    spread = ((len(scans) - 3) / model.df_resid) ** 0.5
+    adjusted = spread * model.resid[pair] + difference * is_late
     own = result.adjusted.query("comparison == 'late'")[marker]
     np.testing.assert_allclose(own, adjusted, atol=1e-8)
     assert row["auc"] == pytest.approx(roc_auc_score(is_late, SIGNS[marker] * adjusted))
     for name, null in (("d", 0), ("auc", 0.5)):
         assert null < row[f"{name}_lower"] < row[name] < row[f"{name}_upper"]
+
+
+def test_many_small_sites_do_not_flatter_the_auc():
+    rng, is_ill, found = np.random.default_rng(0), np.arange(90) < 45, []
+    for _ in range(200):
+        projection = Projection(is_ill * 1.0, np.eye(30)[rng.permutation(90) % 30])
+        values = projection.adjusted(is_ill + rng.normal(size=90), n_groups=2)
+        found.append((values[is_ill, None] > values[~is_ill]).mean())
+    assert np.mean(found) == pytest.approx(stats.norm.cdf(0.5**0.5), abs=0.015)
 
 
 def test_the_aucs_interval_is_the_bootstraps(result):

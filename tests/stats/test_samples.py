@@ -33,6 +33,7 @@ def test_the_headline_is_on_the_common_ages_when_they_barely_overlap(ridge, olde
     heading, first = repr(result).splitlines()[1:3]
     assert "common age range" in heading and f"{expected.markers['difference'][0]:+.2f}" in first
     assert result.contrasts["n_controls"].item() == 120
+    assert "Over all ages" in repr(result) and "Over all ages" not in repr(result.leading)
     assert "common_ages_markers" in result.tables() and "common_ages_scans" not in result.tables()
     assert "extrapolated" in repr(nv.compare_groups(ridge, older, ages="all"))
 
@@ -41,6 +42,25 @@ def test_groups_with_no_common_ages_are_called_extrapolated(ridge, older):
     apart = older.subset(older.participants.eval("stage > 0 or age < 58"))
     result = nv.compare_groups(ridge, apart)
     assert result.leading is result and "extrapolated" in repr(result)
+
+
+def test_a_headline_that_rests_on_few_controls_brings_a_warning(ridge, older):
+    people = older.participants
+    few = people.query("stage == 0 and 65 < age < 78").index[:5]
+    kept = people.eval("stage > 0 or age < 50") | people.index.isin(few)
+    with pytest.warns(nv.ComparisonWarning, match="5 controls on the common age range"):
+        nv.compare_groups(ridge, older.subset(kept))
+
+
+@pytest.mark.filterwarnings("ignore::neurovnn.AgeRangeWarning")
+def test_a_sex_given_at_one_visit_holds_at_the_others(ridge):
+    cohort = nv.simulate_cohort(80, random_state=3, n_sessions=2, patient_share=0.4)
+    people = cohort.participants.assign(participant_id=lambda p: p["participant_id"] + "x")
+    once = people.assign(sex=people["sex"].where(people["participant_id"].duplicated()))
+    whole, partial = (nv.Cohort(cohort.thickness, each) for each in (people, once))
+    pd.testing.assert_frame_equal(match_controls(whole).matches, match_controls(partial).matches)
+    found, wanted = (nv.compare_groups(ridge, each) for each in (partial, whole))
+    pd.testing.assert_frame_equal(found.interactions, wanted.interactions)
 
 
 def test_one_stray_person_does_not_extend_the_common_ages():
