@@ -23,7 +23,7 @@ def compare(
     statistics: StatisticsOptions = DEFAULT_STATISTICS_OPTIONS,
     options: DataOptions = DEFAULT_DATA_OPTIONS,
 ) -> None:
-    """Compare groups with the controls, and write the statistics as tables.
+    """Compare groups with the controls in both gaps, mean thickness and the atrophy map.
 
     Parameters
     ----------
@@ -90,7 +90,10 @@ def spin(
     """
     from neurovnn.stats import spin_test
 
-    maps = read_map(first, map_column), read_map(second, other_column or map_column)
+    maps = (
+        read_map(first, map_column),
+        read_map(second, other_column or map_column, "--other-column"),
+    )
     own, other = (None if each is None else parse_atlas(each) for each in (atlas, other_atlas))
     result = spin_test(*maps, own, other, n_spins=spins, method=method, random_state=seed)
     print(f"{maps[0].name} in {first} against {maps[1].name} in {second}: {result}")

@@ -56,7 +56,7 @@ def evaluate(
     out
         A folder for the summary, paired differences, errors by site and out-of-fold predictions.
     baselines
-        What to run on the same folds, separated by commas.
+        Simpler methods to run on the same folds, separated by commas.
     """
     validation.check(regressor.seed)
 
@@ -99,7 +99,7 @@ def tune(
     options: DataOptions = DEFAULT_DATA_OPTIONS,
     regressor: ModelOptions = DEFAULT_MODEL_OPTIONS,
 ) -> None:
-    """Search a network's depth, widths, taps and learning rate.
+    """Search the age network's layers, widths, taps and learning rate for the lowest MAE.
 
     If the search is stopped, the same command resumes it. What --set names is not searched.
 

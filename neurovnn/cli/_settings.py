@@ -17,21 +17,21 @@ if TYPE_CHECKING:
 
 Controls = Annotated[str | None, Parameter(help="The controls' label in the group column.")]
 Device = Annotated[str, Parameter(help="Where the networks run: auto, cpu, cuda, cuda:N or mps.")]
-ModelPath = Annotated[str, Parameter(help="A model file, or 'reference' for the bundled one.")]
+ModelPath = Annotated[str, Parameter(help="A model file, or 'reference' for the reference model.")]
 
 
 @Parameter(name="*", group="The regressor")
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions:
     model: list[str] = field(default_factory=list)
-    """vnn (the default), published, monotone, pnn, sparse, fair, robust, scattering or pca.
-    Can be repeated for evaluate."""
+    """The age network: vnn (the default), published, monotone, pnn, sparse, fair, robust,
+    scattering or pca. Can be repeated for evaluate."""
     settings: Path | None = None
     """JSON file of settings, as tune writes it."""
     set: list[str] = field(default_factory=list)
     """NAME=VALUE for one setting, such as region_bias=false or widths=32,32. Can be repeated."""
     region_bias: bool | None = None
-    """Give each region its own bias and gain; the default network does."""
+    """Give the age network a region bias and gain, as the default one has."""
     device: str | None = None
     """auto, cpu, cuda, cuda:N or mps."""
     seed: int = 0

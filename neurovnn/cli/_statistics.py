@@ -23,21 +23,24 @@ class StatisticsOptions:
     score: list[str] = field(default_factory=list)
     """A column of clinical scores to relate to the gaps. Can be repeated."""
     covariate: list[str] = field(default_factory=list)
-    """A column to adjust for, besides age, sex and site. Can be repeated."""
+    """A column to adjust for, besides age, sex and site. Write categories as words, since numbers
+    enter as a straight line. Can be repeated."""
     p_correction: Literal["bonferroni", "fdr", "permutation"] = "bonferroni"
     """How tests over regions are corrected."""
     permutations: int | None = None
-    """Add p-values from this many permutations; the permutation correction takes 2000 unasked."""
+    """Add p-values from this many permutations. The permutation correction runs 2000 by default."""
     stage: list[str] = field(default_factory=list)
     """A group in the test of a trend. Repeat it, from the mildest stage to the most severe."""
     match: Annotated[bool, Parameter(negative="")] = False
     """Compare each group with controls matched one to one on sex, site and age."""
     caliper: float | None = None
-    """The most years between matched people."""
+    """The largest difference in age between matched people, in years."""
     ages: Literal["auto", "common", "all"] = "auto"
-    """When to lead with the ages that both groups have: if they barely overlap, always, never."""
+    """Lead with the ages that both groups have if they barely overlap (auto), always (common) or
+    never (all)."""
     map: list[Path] = field(default_factory=list)
-    """A CSV or TSV file with a row per region, for spin tests. Can be repeated."""
+    """A CSV or TSV file with a row per region, to correlate with each group's atrophy map in a
+    spin test. Can be repeated."""
     map_column: str | None = None
     """The column of --map that holds the values, if there are several."""
     seed: int = 0
@@ -68,7 +71,7 @@ class StatisticsOptions:
 DEFAULT_STATISTICS_OPTIONS = StatisticsOptions()
 
 
-def read_map(path: Path, column: str | None) -> "pd.Series":
+def read_map(path: Path, column: str | None, flag: str = "--map-column") -> "pd.Series":
     """One column of a table, by the names in whichever column names the regions."""
     import pandas as pd
 
@@ -85,7 +88,7 @@ def read_map(path: Path, column: str | None) -> "pd.Series":
         column = next(iter(usual or (numbers.columns if numbers.shape[1] == 1 else [])), None)
     if column not in table:
         raise InputError(
-            f"Name the column of {path} that holds the map's values with --map-column. It has "
+            f"Name the column of {path} that holds the map's values with {flag}. It has "
             f"{some(table.columns, 12)}."
         )
     regions = max(names, key=lambda name: text[name].nunique())

@@ -44,7 +44,8 @@ class Evaluation:
         `model`, `metric`, `value`, and the 95 % interval `lower` to `upper`. The metrics are
         "mae", "rmse", "r", "r2", "gap_age_slope" and, after the first model, "mae_difference": a
         model's MAE less the first's, so positive where the first is better. A regressor that was
-        given no name goes by its class's.
+        given no name goes by its class's. `r2` is 1 less the mean squared gap over the variance of
+        age; it and `r` can be negative.
     differences : DataFrame
         For every pair, `model`'s MAE less `reference`'s: `mae_difference`, `lower` and `upper`.
     predictions : DataFrame
@@ -54,6 +55,14 @@ class Evaluation:
         `site`, `model`, `n_people`, `mean_age`, `mae` and `mean_gap`. Empty without sites.
     settings : dict
         What was run, on how many scans.
+
+    Examples
+    --------
+    >>> import neurovnn as nv
+    >>> cohort = nv.simulate_cohort(60, "desikan", 0, patient_share=0)
+    >>> result = nv.evaluate(cohort, {"pca": nv.PCARegressor()}, baselines="ridge", n_bootstrap=100)
+    >>> result.differences[["model", "reference"]].to_numpy().tolist()
+    [['ridge', 'pca']]
     """
 
     summary: pd.DataFrame

@@ -46,6 +46,15 @@ class Tuning:
         MAE, the `failure`. Trial 0 is the regressor as it was given.
     n_scans : int
     simulated : bool
+
+    Examples
+    --------
+    >>> import neurovnn as nv
+    >>> cohort = nv.simulate_cohort(60, "desikan", 0, patient_share=0)
+    >>> result = nv.tune(cohort, nv.VNNRegressor(epochs=2, n_members=1), n_trials=1, n_folds=2)
+    >>> result.trials["trial"].tolist()
+    [0]
+    >>> model = nv.BrainAgeModel(result.best_regressor)
     """
 
     best_settings: dict[str, Any]
@@ -153,7 +162,7 @@ def tune(
     --------
     >>> import neurovnn as nv
     >>> cohort = nv.simulate_cohort(60, "desikan", 0, patient_share=0)
-    >>> result = tune(cohort, nv.VNNRegressor(epochs=2, n_members=1), n_trials=2, n_folds=2)
+    >>> result = nv.tune(cohort, nv.VNNRegressor(epochs=2, n_members=1), n_trials=2, n_folds=2)
     >>> sorted(result.best_settings)
     ['learning_rate', 'taps', 'widths']
     >>> result.save("settings.json")  # doctest: +SKIP
