@@ -37,11 +37,7 @@ class VNNLayers(NetworkRegressor):
 
     @classmethod
     def published(cls, **settings: Any) -> Self:
-        """The network of the VNN tutorial's case study 2.
-
-        Ten members with three layers of 35 channels and 2, 2 and 9 taps learn raw years by Adam
-        at 0.01 on the squared error. The tutorial gives no batch size or epochs: 40 and 100 are
-        those of its authors' other experiments. The last epoch's weights are kept.
+        """The layers and training of `VNNRegressor.published`, on this class's graph.
 
         Parameters
         ----------
@@ -54,8 +50,8 @@ class VNNLayers(NetworkRegressor):
 
         Examples
         --------
-        >>> from neurovnn import VNNRegressor
-        >>> VNNRegressor.published(n_members=3).taps
+        >>> from neurovnn import SparseVNNRegressor
+        >>> SparseVNNRegressor.published(n_members=3).taps
         (2, 2, 9)
         """
         return cls().set_params(**PUBLISHED_NETWORK | _PUBLISHED_TRAINING | settings)

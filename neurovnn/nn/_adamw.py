@@ -21,8 +21,9 @@ class AdamW:
         self, parameters: Iterable[nn.Parameter] | Iterable[dict[str, Any]], weight_decay: float
     ) -> None:
         given: list[Any] = list(parameters)
-        groups = given if isinstance(given[0], dict) else [{"params": given}]
-        self.groups = [{"weight_decay": weight_decay, "speed": 1.0} | each for each in groups]
+        groups: list[dict[str, Any]] = given if isinstance(given[0], dict) else [{"params": given}]
+        usual: dict[str, Any] = {"weight_decay": weight_decay, "speed": 1.0}
+        self.groups = [usual | each for each in groups]
         self._moments = {
             each: (torch.zeros_like(each), torch.zeros_like(each), _step_count(each))
             for group in self.groups
