@@ -71,7 +71,7 @@ def unit_in_name(name: object) -> str | None:
 
 def unit_in_prose(text: str) -> str | None:
     """The one unit that a description gives. In "at the 6 month visit" there is none."""
-    units = "|".join(word for word in UNITS if len(word) > 2 and word != "ans")
+    units = "|".join(word for word in UNITS if len(word) > 1 and word != "ans")
     stated = rf"(?:\bin (?:\w+ )?|[(\[])({units})\b"
     for pattern in (stated, r"(?<!\d)(?<!\d[ -])\b(years|months|weeks|days)\b"):
         if found := re.search(pattern, text.casefold()):

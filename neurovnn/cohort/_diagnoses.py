@@ -12,10 +12,13 @@ CONTROL_WORDS = re.compile(
     r"(healthy[ _-]?|normal[ _-]?)?controls?|healthy|hc|cn|nc|ctrl|ctl|td|tdc", re.IGNORECASE
 )
 _MOST_LABELS = 12
-_DIAGNOSIS = re.compile(r"\w*diagnos\w*|diag|dx\w*|dsm|disease|disorder|patholog\w*|casecontrol")
+_DIAGNOSIS = re.compile(
+    r"\w*diagnos\w*|diag|dx\w*|dsm|disease|disorder|illness|patholog\w*|casecontrol"
+)
 _WHOLE_NAME = re.compile(
     r"(clinical|cognitive|cog|case|patient|subject|study)?(status|grp)|phenotype|"
-    r"(clinical|patient|subject|study)(group|type)|group(code|id|num|number|label)|gruppe"
+    r"(clinical|patient|subject|study)(group|type)|group(code|id|num|number|label)|gruppe|"
+    r"condition|apprdx|naccudsd"
 )
 _RATING = re.compile(r"(global)?cdr(glob|global|sb|sob|sum|total|tot|score)?(bl)?|cdglobal")
 # These name a diagnosis only over a column of yes and no.

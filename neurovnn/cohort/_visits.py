@@ -75,6 +75,8 @@ def ages_by_session(table: pd.DataFrame, keys: Sequence[str | None]) -> pd.DataF
     sessions = set(filter(None, keys))
     theirs, ours = _by_number(columns), _by_number(sessions)
     is_counted_alike = (0 in theirs) == (0 in ours) or any("instance" in key for key in columns)
+    if columns.keys() == {"baseline", "followup"} and ours.keys() in ({0, 1}, {1, 2}):
+        columns |= {ours[min(ours)]: columns["baseline"], ours[max(ours)]: columns["followup"]}
     found = {}
     for key in sorted(sessions):
         counted, column = _COUNTED.fullmatch(key), columns.get(key)

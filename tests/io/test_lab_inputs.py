@@ -39,6 +39,27 @@ def test_an_unnamed_column_may_hold_ids_that_count_from_one(read):
     assert "only R's row numbers" in notices(cohort)
 
 
+def test_rs_row_numbers_yield_to_codes_under_any_name(read):
+    table = table_of(**{"": [1, 2, 3], "Ordner": ["sub-003", "sub-001", "sub-002"]})
+    assert_ages(read(table, "id,age sub-001,10 sub-002,20 sub-003,30"), [30, 10, 20])
+
+
+def test_a_counter_is_refused_beside_numbers_that_fit_as_well(read):
+    with pytest.raises(InputError, match="both record_id and mrt_nummer"):
+        read(table_of(subject=[3, 1, 2]), "record_id,mrt_nummer,age 1,3,10 2,1,20 3,2,30")
+
+
+def test_ages_in_columns_that_are_named_unlike_the_sessions(read):
+    table = table_of(subject=["sub-7_ses-1", "sub-7_ses-2"])
+    assert_ages(read(table, "id,age_baseline,age_followup sub-7,60,62"), [60, 62])
+    assert "age_t0, age_t1 were not used" in notices(read(table, "id,age_t0,age_t1 sub-7,60,62"))
+
+
+@pytest.mark.parametrize("name", ["APPRDX", "condition", "illness"])
+def test_more_names_of_a_coded_diagnosis(read, name):
+    assert f"{name!r} looks like groups" in notices(read(table_of(id=["a", "b"], **{name: [1, 2]})))
+
+
 def test_an_id_that_counts_still_joins_beside_another_id(read):
     cohort = read(table_of(id=[1, 2, 3], mri_id=["c7", "b8", "a9"]), "subject,age 3,30 1,10 2,20")
     assert_ages(cohort, [10, 20, 30])
@@ -83,7 +104,7 @@ def test_a_numbered_age_does_not_replace_the_visits_own(read):
 
 
 def test_the_sidecar_gives_the_unit_of_the_age_that_is_used(read, tmp_path):
-    units = {"age": {"Units": "years"}, "age_at_session": {"Units": "months"}}
+    units = {"age": {"Units": "years"}, "age_at_session": {"Description": "Age in mo."}}
     write(tmp_path / "t.json", json.dumps(units))
     assert_ages(read(table_of(subject=["a", "b"], age=[4, 5], age_at_session=[60, 72])), [5, 6])
 

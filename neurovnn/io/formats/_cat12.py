@@ -1,6 +1,7 @@
 """What CAT12's and T1Prep's reports say of a scan: quality, head size and version."""
 
 import json
+import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -21,15 +22,13 @@ def report_beside(catrois: Path) -> Path | None:
     """Where CAT12 puts a scan's report: in the same folder, or in report/ beside label/."""
     image = catrois.stem.removeprefix("catROIs_")
     stems = [image.removeprefix(prefix) for prefix in _PREFIXES if image.startswith(prefix)]
+    folders = list(filter(os.path.isdir, (catrois.parent, catrois.parent.parent / "report")))
     for name in dict.fromkeys(prefix + stem for stem in stems for prefix in _PREFIXES):
-        places = (
-            folder / f"cat_{name}{suffix}"
-            for suffix in _FORMATS
-            for folder in (catrois.parent, catrois.parent.parent / "report")
-        )
-        report = next((place for place in places if place.is_file()), None)
+        # As text, because making this many paths would take as long as reading the scan.
+        places = (f"{folder}/cat_{name}{suffix}" for suffix in _FORMATS for folder in folders)
+        report = next(filter(os.path.isfile, places), None)
         if report and (name == image or not _has_results(catrois.parent, name)):
-            return report
+            return Path(report)
     return None
 
 

@@ -49,6 +49,11 @@ def are_plain_numbers(labels: Sequence[str]) -> bool:
     return all(re.fullmatch(r"0|[1-9]\d{0,14}", label) for label in labels)
 
 
+def are_codes(cells: Sequence[str]) -> bool:
+    """Whether the cells begin with a letter and hold a digit, as ids do and dates do not."""
+    return any(cells) and all(re.fullmatch(r"|[^\W\d]\S*\d\S*", cell) for cell in cells)
+
+
 def counts_from(labels: Sequence[str], start: int) -> bool:
     return len(labels) > 1 and list(labels) == [str(start + row) for row in range(len(labels))]
 
@@ -84,13 +89,17 @@ def id_column(
     counter names no people.
     """
     at = _first_choice(names, cells, roles, corners)
+    if at is not None and (at in corners or (has_role(at, roles) and name_key(names[at]) != "id")):
+        return at
     labels = [] if at is None else labels_in(cells[at])
-    is_named = at is not None and has_role(at, roles) and name_key(names[at]) != "id"
-    if at is not None and (is_named or at in corners or not is_counter(names[at], labels)):
+    if at is not None and not is_counter(names[at], labels):
         return at
     for other, name in enumerate(names):
         is_free = other != at and (not has_role(other, roles) or other in _people(roles))
-        if is_free and is_id_name(name) and _looks_like_ids(cells[other], False):
+        # R writes its row numbers just before the study's own first column.
+        is_next = at is not None and not names[at] and other == at + 1
+        is_code = is_next and are_codes(cells[other]) and len(set(cells[other])) == len(labels)
+        if is_free and (is_code or is_id_name(name)) and _looks_like_ids(cells[other], False):
             if at is not None:
                 forget_people(roles, [at])
                 tells_whose = any(map(_is_bids, cells[other]))

@@ -9,6 +9,7 @@ from neurovnn.cohort import ID_ROLES, as_label, as_number, name_key
 from neurovnn.exceptions import InputError
 from neurovnn.io.tables._ids import (
     Roles,
+    are_codes,
     are_plain_numbers,
     counts_from,
     forget_people,
@@ -91,6 +92,8 @@ def key_column(
         readings = _without_counters(source, readings, tried, scans)
     best = _best(readings, has_sessions="session" in roles)
     _check_agreement(source, best, readings, scans)
+    if not chosen and best.is_counter and is_counter_name(best.name):
+        _check_agreement(source, best, _like_numbered(best, names, cells, roles, scans), scans)
     counters = [each.at for each in tried if each.is_counter and each.at not in chosen]
     forget_people(roles, [at for at in counters if at != best.at])
     return best.at, best.ids
@@ -115,6 +118,18 @@ def _other_candidates(
         if is_first or is_like_ids or (is_varied_text and not is_of_others(name)):
             found.append(at)
     return found
+
+
+def _like_numbered(
+    counter: _Reading, names: list[str], cells: list[list[str]], roles: Roles, scans: Scans
+) -> list[_Reading]:
+    """Columns of distinct numbers, under any name, that find as many scans as a counter does."""
+    found = []
+    for at, column in enumerate(cells):
+        is_varied = not has_role(at, roles) and len(set(column)) >= len(set(counter.ids)) * 0.9
+        if is_varied and are_plain_numbers(labels_in(column)):
+            found.append(_read(at, names[at], ids_in(column), False, scans))
+    return [each for each in found if each.name and each.count >= counter.count * 0.9]
 
 
 def _read(at: int, name: str, ids: list[str], is_known: bool, scans: Scans) -> _Reading:
@@ -146,7 +161,7 @@ def _without_counters(
     rivals = [
         each.name
         for each in tried
-        if not each.count and (_may_be_ids(each) or (is_dealt_out and _are_codes(each.ids)))
+        if not each.count and (_may_be_ids(each) or (is_dealt_out and are_codes(each.ids)))
     ]
     # With nothing else that could be the id, a study goes by REDCap's.
     is_row_number = is_dealt_out and not re.match("record|redcap|id$", name_key(only.name))
@@ -164,10 +179,6 @@ def _is_category(reading: _Reading, ids: _Reading) -> bool:
     """Whether numbers such as a cohort_id are shared by people whom `ids` tells apart."""
     is_coarser = reading.rows_per_scan > ids.rows_per_scan and reading.count < ids.count
     return reading.is_numbers and not reading.is_known and is_coarser
-
-
-def _are_codes(cells: list[str]) -> bool:
-    return all(re.fullmatch(r"|[^\W\d]\S*\d\S*", cell) for cell in cells)
 
 
 def _may_be_ids(reading: _Reading) -> bool:

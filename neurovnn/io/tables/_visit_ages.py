@@ -63,6 +63,11 @@ def settle_ages(
             f"The ages by session in {some(unused)} were not used, because the scans have no "
             "session. State it with --label PATH:session=LABEL, or choose with --column age=NAME."
         )
+    elif "age" not in table and (unused := list(filter(names_a_session, table))):
+        notices.add(
+            f"The ages by session in {some(unused)} were not used, because the scans' sessions are "
+            f"{some(dict.fromkeys(filter(None, scans.sessions)))}. Name the columns after those."
+        )
     if "age" not in table:
         return table
 
