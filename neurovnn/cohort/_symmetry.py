@@ -1,6 +1,7 @@
 """Scans whose left hemisphere does not resemble their right, as a misread one does not."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -20,7 +21,7 @@ from neurovnn.atlas import (
 _SOUND, _DOUBTFUL, _UNRELATED = 0.6, 0.45, 0.2
 _FEWEST_PAIRS = 20
 _FEWEST_SCANS = 5
-_ROWS_AT_ONCE = 2048
+_ROWS_AT_ONCE = 1024
 _SIDE = re.compile(r"(?<![a-z0-9])(lh|rh|l|r|left|right)(?![a-z0-9])", re.IGNORECASE)
 
 Mirror = tuple[sparse.csr_array, sparse.csr_array]
@@ -33,25 +34,31 @@ def note_asymmetry(thickness: pd.DataFrame, atlas: Atlas, notices: Notices) -> N
     if min(is_left.sum(), (~is_left).sum()) < _FEWEST_PAIRS:
         return
     # Names clear most cohorts, which spares them the loading of the template.
-    by_name = _mirror_by_name(atlas)
-    agreement = np.zeros(len(values)) if by_name is None else _agreement(values, by_name)
+    by_name, everyone = _mirror_by_name(atlas), np.arange(len(values))
+    agreement = np.zeros(len(values)) if by_name is None else _agreement(values, everyone, by_name)
     rows = np.flatnonzero(agreement < _SOUND)
     if not len(rows) or (by_name is None and atlas.labels is None):
         return
     if atlas.labels is not None:
-        agreement[rows] = _agreement(values[rows], _mirror_by_place(atlas))
+        agreement[rows] = _agreement(values, rows, _mirror_by_place(atlas))
 
     is_sound = agreement >= _SOUND
     has_own_map = is_sound.sum() >= max(_FEWEST_SCANS, len(values) / 2)
     if has_own_map:
-        usual = np.nanmedian(_filled(values[is_sound][:_ROWS_AT_ONCE]), axis=0)
+        usual = np.nanmedian(_filled(values[everyone[is_sound][:_ROWS_AT_ONCE]]), axis=0)
     elif atlas.labels is not None:
         usual = averaging_matrix(atlas) @ template_thickness()
     else:
         return
     rows = rows[agreement[rows] < _DOUBTFUL]
-    scans = _filled(values[rows])
-    left, right = (_correlations(scans[:, side], usual[None, side]) for side in (is_left, ~is_left))
+    if not len(rows):
+        return
+    left, right = np.hstack(
+        [
+            [_correlations(part[:, side], usual[None, side]) for side in (is_left, ~is_left)]
+            for part in _parts(values, rows)
+        ]
+    )
     better, worse = np.maximum(left, right), np.minimum(left, right)
     is_one_sided = (better >= _SOUND) & (worse < _DOUBTFUL) & (better - worse > _DOUBTFUL)
     is_flagged = is_one_sided | (
@@ -93,10 +100,14 @@ def _filled(values: np.ndarray) -> np.ndarray:
     return np.where(gaps, means[:, None], values)
 
 
-def _agreement(values: np.ndarray, mirror: Mirror) -> np.ndarray:
-    parts = (
-        _filled(values[at : at + _ROWS_AT_ONCE]) for at in range(0, len(values), _ROWS_AT_ONCE)
-    )
+def _parts(values: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
+    """These rows, a few at a time, so that a large cohort is never copied whole."""
+    for at in range(0, len(rows), _ROWS_AT_ONCE):
+        yield _filled(values[rows[at : at + _ROWS_AT_ONCE]])
+
+
+def _agreement(values: np.ndarray, rows: np.ndarray, mirror: Mirror) -> np.ndarray:
+    parts = _parts(values, rows)
     return np.concatenate([_correlations(*(part @ side.T for side in mirror)) for part in parts])
 
 

@@ -155,4 +155,4 @@ def test_what_cannot_be_fetched_is_explained(capsys):
         fetch("nothing")
     fetch_command()
     listed = dict(line.split()[:2] for line in capsys.readouterr().out.splitlines())
-    assert (len(listed), listed["ixi"], listed["enki"]) == (8, "download", "bring")
+    assert (len(listed), listed["ixi"], listed["enki"]) == (9, "download", "bring")
