@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from cohorts import complete, run_parts, show
 from scipy import stats
-from tiny import quick, sized
+from tiny import TINY, quick, sized
 
 import neurovnn as nv
 from neurovnn.atlas import averaging_matrix, load_atlas, region_centres, sphere_coordinates
@@ -139,7 +139,9 @@ def calibration():
 
 def planted():
     """Each statistic on real people, thinned evenly by a known amount."""
-    ixi, rng = complete("ixi"), np.random.default_rng(0)
+    rng = np.random.default_rng(0)
+    # A tiny run's cut of IXI has too few people in each stage for these tests.
+    ixi = nv.simulate_cohort(160, "desikan", 0, patient_share=0) if TINY else complete("ixi")
     stage, ages = rng.choice([0, 0, 1, 2], len(ixi)), ixi.participants["age"].to_numpy()
     stages, score = np.array(["control", "mild", "severe"]), rng.normal(size=len(ixi))
     ixi = changed(ixi, group=stages[stage], score=score)
@@ -172,17 +174,7 @@ def planted():
     check("score", 0.05, 0.05 * ill * score, "score_associations", "slope", severe, scores="score")
     older = ~ill | (ages > np.quantile(ages, 0.6))
     check("common ages", 0.1, 0.1 * ill, "pairs", "difference", pair, older)
-    check(
-        "matched",
-        0.1,
-        0.1 * ill,
-        "pairs",
-        "difference",
-        pair,
-        older,
-        match=True,
-        caliper=sized(None, 50),
-    )
+    check("matched", 0.1, 0.1 * ill, "pairs", "difference", pair, older, match=True)
     show("IXI: mean thickness recovers what was planted", pd.DataFrame(rows).T.astype(float), 4)
 
     def frontal(atlas):
