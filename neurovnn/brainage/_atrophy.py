@@ -18,7 +18,7 @@ def assemble_atrophy(
     networks: Sequence[Network],
     correction: str,
     gaps: np.ndarray,
-    ages: np.ndarray,
+    known: Covariates,
     weights: np.ndarray,
 ) -> Atrophy:
     """`gaps` are the training scans', by the first network.
@@ -28,7 +28,7 @@ def assemble_atrophy(
     """
     slope = float(networks[0].pattern[1].mean())
     divisor = max(slope, SMALLEST_COLE_SLOPE) if correction == "cole" else 1.0
-    norms = Norms.fit(gaps[:, None] / divisor, Covariates.of(ages), weights)
+    norms = Norms.fit(gaps[:, None] / divisor, known, weights)
     return Atrophy(tuple(networks), divisor, float(gaps.std(ddof=1)) / divisor, norms)
 
 

@@ -87,7 +87,7 @@ def _fit_site(fitted: Fitted, controls: Cohort, trained_in: np.ndarray) -> Site:
     gaps = predicted - correction.expected(ages)
     usual = np.array(fitted.provenance.corrected_gap_sd)
     if fitted.norms is not None:
-        usual = fitted.norms.gap.expected(Covariates.of(ages))[1]
+        usual = fitted.norms.gap.for_one_site().expected(Covariates.of(ages))[1]
     return Site(
         n_people=int(people["participant_id"].nunique()),
         offsets=offsets,
@@ -98,7 +98,7 @@ def _fit_site(fitted: Fitted, controls: Cohort, trained_in: np.ndarray) -> Site:
         usual_distance=as_read.median_distance(thickness) / np.sqrt(1 - shares @ shares),
         gap_trend=LocalTrend.fit(gaps[0, :, None] / correction.divisor, usual, ages, weights),
         atrophy=_fit_atrophy(fitted, thickness, ages, weights),
-        norms=_fit_norms(fitted, as_read.fill(thickness), people, weights),
+        norms=_fit_norms(fitted, thickness, people, weights),
         pipelines=pipelines_of(controls),
     )
 
@@ -113,18 +113,23 @@ def _fit_atrophy(
     offsets = np.average(scans - fitted.scaling.trend.at(ages), axis=0, weights=weights)
     folds = range(NO_FOLD, fitted.n_folds)
     gaps = np.stack([local_gaps(fitted, fold, scans - offsets, ages) for fold in folds])
-    usual = fitted.atrophy.gap_norms.expected(Covariates.of(ages))[1]
+    usual = fitted.atrophy.gap_norms.for_one_site().expected(Covariates.of(ages))[1]
     trend = LocalTrend.fit(gaps[0].mean(axis=1, keepdims=True), usual, ages, weights)
     return SiteAtrophy(offsets, np.average(gaps, axis=1, weights=weights), trend)
 
 
 def _fit_norms(
-    fitted: Fitted, scans: np.ndarray, people: pd.DataFrame, weights: np.ndarray
+    fitted: Fitted, thickness: np.ndarray, people: pd.DataFrame, weights: np.ndarray
 ) -> SiteNorms | None:
     if fitted.norms is None:
         return None
     known, folds = covariates_of(people), range(NO_FOLD, fitted.n_folds)
     expected = [thickness_norms(fitted, fold).for_one_site().expected(known) for fold in folds]
-    shifts = [np.average(scans - mean, axis=0, weights=weights) for mean, _ in expected]
+    # A filled-in value knows nothing of the site's own offset in that region, so it has no say.
+    scans, missing = fitted.scans_as_read.fill(thickness), np.isnan(thickness)
+    measured = ~missing | missing.all(axis=0)
+    counts = weights @ measured
+    shifts = np.stack([weights @ ((scans - mean) * measured) / counts for mean, _ in expected])
     mean, spread = expected[0]
-    return SiteNorms(np.stack(shifts), LocalTrend.fit(scans - mean, spread, known.ages, weights))
+    residuals = (scans - mean - shifts[0]) * measured * np.sqrt(weights.sum() / counts)
+    return SiteNorms(shifts, LocalTrend.fit(residuals, spread, known.ages, weights))

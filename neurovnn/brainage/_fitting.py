@@ -15,7 +15,7 @@ from neurovnn.brainage._parts import Fitted, ModelNorms, Network, Scaling, Setti
 from neurovnn.brainage._provenance import Provenance, median_guesses
 from neurovnn.brainage._regressors import fit_regressor, predict_ages, regional_departures
 from neurovnn.brainage._route import Route
-from neurovnn.brainage._training_set import on_first_atlas
+from neurovnn.brainage._training_set import measured_values, on_first_atlas
 from neurovnn.cohort import Cohort, person_weights
 from neurovnn.exceptions import InputError, NoSignalWarning
 from neurovnn.models import assign_folds
@@ -42,11 +42,17 @@ def fit_model(
     folds = assign_folds(people["participant_id"], settings.n_folds, settings.random_state, ages)
     basis = AgeBasis.of(settings.correction, ages)
 
+    measured = measured_values(cohorts)
+    by_site = Covariates.of(ages, sites=people.get("site"))
+
+    def learn(scans: np.ndarray, rows: np.ndarray) -> _Learned:
+        return _learn(regressor, monotone, basis, scans[rows], measured[rows], people[rows])
+
     learned, (predicted, atrophy_gaps, distances) = [], np.empty((3, len(ages)))
     for fold in track(range(settings.n_folds), "Training on each fold", settings.n_folds):
         unseen = folds == fold
         scans, gaussian, _ = on_first_atlas(cohorts, ~unseen)
-        learned.append(_learn(regressor, monotone, basis, scans[~unseen], people[~unseen]))
+        learned.append(learn(scans, ~unseen))
         predicted[unseen] = predict_ages(learned[-1].network.regressor, scans[unseen])
         distances[unseen] = gaussian.distance(scans[unseen])
         if local := learned[-1].monotone:
@@ -67,14 +73,15 @@ def fit_model(
         atrophy_gap=np.nan,
     )
 
-    scans, gaussian, bridges = on_first_atlas(cohorts, np.ones(len(ages), dtype=bool))
-    learned.insert(0, _learn(regressor, monotone, basis, scans, people))
+    everyone = np.ones(len(ages), dtype=bool)
+    scans, gaussian, bridges = on_first_atlas(cohorts, everyone)
+    learned.insert(0, learn(scans, everyone))
     atrophy = None
     if local_networks := [each.monotone for each in learned if each.monotone]:
         own_gaps = _atrophy_gaps(local_networks[0], basis, scans, ages)
-        atrophy = assemble_atrophy(local_networks, settings.correction, own_gaps, ages, weights)
+        atrophy = assemble_atrophy(local_networks, settings.correction, own_gaps, by_site, weights)
         out_of_fold["atrophy_gap"] = atrophy_gaps / atrophy.divisor
-    gap_norms = Norms.fit(gaps[:, None], Covariates.of(ages), weights)
+    gap_norms = Norms.fit(gaps[:, None], by_site, weights)
     fitted = Fitted(
         settings=settings,
         route=Route(cohorts[0].atlas, tuple(bridges)),
@@ -92,7 +99,7 @@ def fit_model(
 
 
 def _learn(
-    regressor: Any, monotone: Any, basis: AgeBasis, scans: np.ndarray, people: pd.DataFrame
+    regressor: Any, monotone: Any, basis: AgeBasis, scans: np.ndarray, measured: np.ndarray, people: pd.DataFrame
 ) -> _Learned:
     ages, weights = people["age"].to_numpy(), person_weights(people)
     # A polynomial's terms cancel, so only a spline's can be rounded for a smaller file.
@@ -104,7 +111,8 @@ def _learn(
     if monotone is not None:
         fitted = fit_regressor(monotone, scans, people)
         local = Network(fitted, basis.fit(ages, fitted.contributions(scans), weights).astype(kind))
-    return _Learned(network, local, Norms.fit(scans, covariates_of(people), weights))
+    norms = Norms.fit(scans, covariates_of(people), weights, measured=measured, for_centiles=False)
+    return _Learned(network, local, norms)
 
 
 def _atrophy_gaps(

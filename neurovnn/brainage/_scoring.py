@@ -138,12 +138,13 @@ class Scores:
         return self._frame(self._local_gaps.copy())
 
     def deviations(self) -> pd.DataFrame:
+        require_norms(self.fitted).thickness[0].warn_of_unknown_sexes(self._known)
         mean, spread = self.thickness_norm()
         return (self._frame(self.cohort.thickness.to_numpy()) - mean) / spread
 
     def thickness_norm(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The mean and the SD of thickness in controls of each scan's age, sex and site."""
-        known = covariates_of(self.cohort.participants)
+        known = self._known
         mean, spread = np.empty((2, *self.cohort.thickness.shape))
         for fold in np.unique(self.folds):
             norms, scored = thickness_norms(self.fitted, fold), self.folds == fold
@@ -167,7 +168,7 @@ class Scores:
     ) -> np.ndarray:
         """A gap's chart, shape (n_ages, n_centiles), at the site of the scan in that position."""
         norms = self._gap_norms(gap)
-        mean, spread = self._gap_norm(gap, ages, np.full(len(ages), self._sites[scan]))
+        mean, spread = self._gap_norm(gap, ages, np.full(len(ages), scan))
         return mean[:, None] + spread[:, None] * norms.to_z_scores(centiles)
 
     def contributions(self) -> pd.DataFrame:
@@ -207,27 +208,31 @@ class Scores:
             gaps[rows] -= site.shifts[self.folds[rows] + 1] + site.trend.at(self.ages[rows])
         return gaps
 
+    @cached_property
+    def _known(self) -> Covariates:
+        return covariates_of(self.cohort.participants)
+
     def _centiles(self, gap: str) -> np.ndarray:
         if gap not in self.gaps or self.fitted.norms is None:
             return np.full(len(self.ages), np.nan)
-        mean, spread = self._gap_norm(gap, self.ages, self._sites)
-        return self._gap_norms(gap).to_centiles((self.gaps[gap] - mean) / spread)
+        mean, spread = self._gap_norm(gap, self.ages, np.arange(len(self.ages)))
+        return self._gap_norms(gap).to_centiles(((self.gaps[gap] - mean) / spread)[:, None])[:, 0]
 
     def _gap_norms(self, gap: str) -> Norms:
         if gap == "atrophy_gap":
             return require_atrophy(self.fitted).gap_norms
         return require_norms(self.fitted).gap
 
-    def _gap_norm(
-        self, gap: str, ages: np.ndarray, sites: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Controls' mean and SD. A calibrated site's gaps centre on zero already."""
-        mean, spread = (each[:, 0] for each in self._gap_norms(gap).expected(Covariates.of(ages)))
-        for position, site in enumerate(self.fitted.calibration.values()):
+    def _gap_norm(self, gap: str, ages: np.ndarray, scans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Controls' mean and SD at `ages`, at the sites of the scans in those positions."""
+        norms, known = self._gap_norms(gap), self._known.take(scans)._replace(ages=ages)
+        mean, spread = (each[:, 0] for each in norms.expected(known))
+        for site, at_site in self.by_site():
             trend = site.atrophy.trend if gap == "atrophy_gap" and site.atrophy else site.gap_trend
             assert trend is not None
-            mean[sites == position] = 0
-            spread[sites == position] *= trend.spreads[0]
+            rows = at_site[scans]
+            mean[rows] = 0  # A calibrated site's gaps are centred already.
+            spread[rows] = trend.spreads * norms.for_one_site().expected(known.take(rows))[1][:, 0]
         return mean, spread
 
     def _trusted(self) -> np.ndarray:

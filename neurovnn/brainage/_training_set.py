@@ -73,3 +73,14 @@ def on_first_atlas(
         scans[kinds == kind] = bridges[-1].read(values)
     gaussian = Gaussian.fit(scans[training])
     return gaussian.fill(scans), gaussian, bridges
+
+
+def measured_values(cohorts: Sequence[Cohort]) -> np.ndarray:
+    """Which values of `on_first_atlas` are neither filled in nor averaged from another atlas."""
+    home = cohorts[0].atlas
+    return np.vstack(
+        [
+            each.thickness.notna() if each.atlas == home else np.zeros((len(each), len(home)), bool)
+            for each in cohorts
+        ]
+    )

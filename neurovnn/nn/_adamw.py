@@ -39,7 +39,7 @@ class AdamW:
         for group in self.groups:
             if not (active := [each for each in group["params"] if each.grad is not None]):
                 continue
-            means, squares, counts = map(list, zip(*map(self._moments.get, active), strict=True))
+            means, squares, counts = ([self._moments[p][at] for p in active] for at in range(3))
             adamw(
                 active,
                 [each.grad for each in active],

@@ -108,7 +108,7 @@ class NormativeModel(BaseEstimator):
         DataFrame, Series or array, like `values`
             NaN where the value or the age is missing.
         """
-        return _like(values, self._z_scores(values, age, sex, site))
+        return self._scored(values, age, sex, site, as_centiles=False)
 
     def centiles(
         self,
@@ -128,7 +128,7 @@ class NormativeModel(BaseEstimator):
         -------
         DataFrame, Series or array, like `values`
         """
-        return _like(values, self.norms_.to_centiles(self._z_scores(values, age, sex, site)))
+        return self._scored(values, age, sex, site, as_centiles=True)
 
     def curve(
         self, age: ArrayLike, centile: float = 50, sex: str | None = None, site: str | None = None
@@ -153,12 +153,12 @@ class NormativeModel(BaseEstimator):
         known = Covariates.of(ages, np.full(len(ages), sex), np.full(len(ages), site))
         self._warn_of_unknowns(known)
         mean, spread = self.norms_.expected(known)
-        line = mean + spread * self.norms_.to_z_scores(centile)
+        line = mean + spread * self.norms_.to_z_scores([centile]).T
         if self.columns_ is not None:
             return pd.DataFrame(line, pd.Index(ages, name="age"), self.columns_)
         return line[:, 0] if self.one_column_ else line
 
-    def _z_scores(self, values: ArrayLike, *covariates: ArrayLike | None) -> np.ndarray:
+    def _scored(self, values: ArrayLike, *covariates: ArrayLike | None, as_centiles: bool) -> Any:
         check_is_fitted(self, "norms_")
         table, known = _checked(values, *covariates)
         if table.shape[1] != (count := self.norms_.mean.shape[1]):
@@ -169,8 +169,8 @@ class NormativeModel(BaseEstimator):
             if (order < 0).any():
                 raise InputError(f"The norms have no column {some(values.columns[order < 0])}.")
         self._warn_of_unknowns(known)
-        mean, spread = self.norms_.expected(known)
-        return (table - mean[:, order]) / spread[:, order]
+        scores = self.norms_.z_scores(table[:, np.argsort(order)], known)
+        return _like(values, (self.norms_.to_centiles(scores) if as_centiles else scores)[:, order])
 
     def _warn_of_unknowns(self, known: Covariates) -> None:
         youngest, oldest = np.floor(self.age_range_[0]), np.ceil(self.age_range_[1])
@@ -186,12 +186,7 @@ class NormativeModel(BaseEstimator):
                 "scanner's offset. Fit them again with such controls.",
                 NotCalibratedWarning,
             )
-        if self.norms_.sexes and (new := set(known.sexes) - {*self.norms_.sexes, ""}):
-            warn(
-                f"The norms know the sexes {some(self.norms_.sexes)}, not {some(sorted(new))}. "
-                "Those scans are compared with all controls.",
-                DataWarning,
-            )
+        self.norms_.warn_of_unknown_sexes(known)
 
 
 def _checked(values: ArrayLike, *covariates: Any) -> tuple[np.ndarray, Covariates]:

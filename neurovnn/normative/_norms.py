@@ -10,6 +10,9 @@ from scipy import special
 from scipy.interpolate import make_interp_spline
 
 from neurovnn.normative._splines import Smoother, choose_knots, roughness, spline_basis
+from collections.abc import Sequence
+from neurovnn._messages import some, warn
+from neurovnn.exceptions import DataWarning
 
 # Each term is shrunk to zero as if this many more people had shown none of it.
 _SITE_PRIOR, _SEX_PRIOR, _SEX_SLOPE_PRIOR, _SPREAD_PRIOR = 1.0, 2.0, 30.0, 40.0
@@ -41,8 +44,8 @@ class Covariates(NamedTuple):
 class Norms:
     """`mean` and `log_spread` (n_terms, n_columns) are coefficients of `_design`'s terms.
 
-    `between_sites` is the variance that an unknown site adds. `shape` holds the z-scores at which
-    controls' centiles are those of `_SHAPE_SCORES`.
+    `between_sites` is the variance that an unknown site adds. `shape` holds, for each column, the
+    z-scores at which controls' centiles are those of `_SHAPE_SCORES`; only centiles need it.
     """
 
     knots: np.ndarray
@@ -51,11 +54,22 @@ class Norms:
     mean: np.ndarray
     log_spread: np.ndarray
     between_sites: np.ndarray
-    shape: np.ndarray
+    shape: np.ndarray | None
 
     @classmethod
-    def fit(cls, values: np.ndarray, known: Covariates, weights: np.ndarray) -> "Norms":
-        """From complete `values` (n_scans, n_columns). `weights` count each person once."""
+    def fit(
+        cls,
+        values: np.ndarray,
+        known: Covariates,
+        weights: np.ndarray,
+        *,
+        measured: np.ndarray | None = None,
+        for_centiles: bool = True,
+    ) -> "Norms":
+        """From complete `values` (n_scans, n_columns). `weights` count each person once.
+
+        Values that were estimated are too smooth, so only `measured` ones tell the spread.
+        """
         knots, sexes, sites = choose_knots(known.ages), _levels(known.sexes), _levels(known.sites)
         sexes = sexes if len(sexes) > 1 else ()
         rough, n_sexes, n_sites = roughness(knots), len(sexes), len(sites)
@@ -68,12 +82,13 @@ class Norms:
         # What a scan would show had it been left out, so that new people are not all unusual.
         residuals = (values - design @ mean) / (1 - smoother.leverages().clip(0, 0.5))[:, None]
         bounded = _design(knots, sexes, sites, _within(knots, known))
-        log_spread = _fit_log_spread(
-            bounded, residuals, weights, rough, _SPREAD_PRIOR * (ridge > 0)
-        )
+        spread_ridge = _SPREAD_PRIOR * (ridge > 0)
+        log_spread = _fit_log_spread(bounded, residuals, measured, weights, rough, spread_ridge)
         offsets = mean[len(mean) - n_sites :]
         between = offsets.var(axis=0, ddof=1) if n_sites > 1 else np.zeros(values.shape[1])
-        shape = _fit_shape(residuals / np.exp(bounded @ log_spread), weights.sum())
+        shape = None
+        if for_centiles:
+            shape = _fit_shape(residuals / np.exp(bounded @ log_spread), weights.sum())
         # For a smaller model file. A spread is then exact to about one part in a thousand.
         mean, log_spread = mean.astype(np.float32), log_spread.astype(np.float16)
         return cls(knots, sexes, sites, mean, log_spread, between.astype(np.float32), shape)
@@ -91,11 +106,24 @@ class Norms:
         return (values - mean) / spread
 
     def to_centiles(self, z_scores: np.ndarray) -> np.ndarray:
-        return 100 * special.ndtr(make_interp_spline(self.shape, _SHAPE_SCORES, k=1)(z_scores))
+        """From and to shape (n_scans, n_columns)."""
+        assert self.shape is not None
+        columns = zip(self.shape, z_scores.T, strict=True)
+        scores = [make_interp_spline(shape, _SHAPE_SCORES, k=1)(z) for shape, z in columns]
+        return 100 * special.ndtr(np.transpose(scores))
 
-    def to_z_scores(self, centiles: ArrayLike) -> np.ndarray:
+    def to_z_scores(self, centiles: Sequence[float]) -> np.ndarray:
+        """Shape (n_columns, n_centiles)."""
         scores = special.ndtri(np.asarray(centiles) / 100)
-        return make_interp_spline(_SHAPE_SCORES, self.shape, k=1)(scores)
+        return make_interp_spline(_SHAPE_SCORES, self.shape, k=1, axis=1)(scores)
+
+    def warn_of_unknown_sexes(self, known: Covariates) -> None:
+        if self.sexes and (new := set(known.sexes.tolist()) - {*self.sexes, ""}):
+            warn(
+                f"The norms know the sexes {some(self.sexes)}, not {some(sorted(new))}. Those scans "
+                "are compared with all controls.",
+                DataWarning,
+            )
 
     def for_one_site(self) -> "Norms":
         """For a site whose own level is known from elsewhere."""
@@ -123,7 +151,8 @@ class Norms:
 def _as_keys(labels: ArrayLike | None, count: int) -> np.ndarray:
     if labels is None:
         return np.full(count, "")
-    return np.array(["" if pd.isna(each) else str(each).casefold() for each in np.asarray(labels)])
+    keys = ["" if pd.isna(each) else str(each).casefold() for each in np.asarray(labels)]
+    return np.array([key.removesuffix(".0") for key in keys])  # A NaN turns codes into floats.
 
 
 def _levels(keys: np.ndarray) -> tuple[str, ...]:
@@ -148,17 +177,19 @@ def _design(
 def _fit_log_spread(
     design: np.ndarray,
     residuals: np.ndarray,
+    measured: np.ndarray | None,
     weights: np.ndarray,
     rough: np.ndarray,
     ridge: np.ndarray,
 ) -> np.ndarray:
     """A gamma regression of residuals' sizes, which failed scans sway less than their squares."""
     sizes = np.abs(residuals) * _SD_PER_MEAN_DEPARTURE
-    usual = np.maximum(np.average(sizes, axis=0, weights=weights), 1e-9)
+    counted = np.ones((len(sizes), 1)) if measured is None else measured | ~measured.any(axis=0)
+    usual = np.maximum(weights @ (sizes * counted) / (weights @ counted), 1e-9)
     sizes = np.maximum(sizes / usual, 1e-3)
     logs = np.zeros_like(sizes)
     for step in range(_SPREAD_STEPS):
-        working = logs + np.minimum(sizes * np.exp(-logs), 5) - 1
+        working = logs + counted * (np.minimum(sizes * np.exp(-logs), 5) - 1)
         if step % 2 == 0:  # A bend on the log scale shows only once the fit is near.
             smoother = Smoother.tuned(design, working, weights, rough, ridge)
         coefficients = smoother.coefficients(working)
@@ -170,4 +201,5 @@ def _fit_log_spread(
 def _fit_shape(z_scores: np.ndarray, n_people: float) -> np.ndarray:
     """The controls' own quantiles, drawn towards a normal distribution's when they are few."""
     trust = n_people / (n_people + _SHAPE_PRIOR)
-    return trust * np.quantile(z_scores, special.ndtr(_SHAPE_SCORES)) + (1 - trust) * _SHAPE_SCORES
+    own = np.quantile(z_scores, special.ndtr(_SHAPE_SCORES), axis=0).T
+    return trust * own + (1 - trust) * _SHAPE_SCORES

@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 import neurovnn as nv
 from neurovnn.brainage import Scores
 from neurovnn.cohort._simulate import planted_thinning
+import warnings
 
 WAYS = "spline linear quadratic cole saved calibrated geometry reference paired published two"
 QUICK = nv.VNNRegressor(widths=(4,), n_members=1, epochs=15, random_state=0)
@@ -147,3 +148,32 @@ def test_without_atrophy_there_are_still_norms(simulate, tmp_path):
         model.regional_atrophy(cohort)
     with pytest.raises(nv.InputError, match="atrophy must be"):
         nv.BrainAgeModel(atrophy="yes").fit(cohort)
+
+
+@pytest.mark.filterwarnings("ignore::neurovnn.AgeRangeWarning")
+def test_centiles_allow_for_a_training_site_and_an_unknown_sex_is_warned_of(simulate):
+    def two_scanners(seed):
+        cohort = simulate(400, seed, "desikan", n_sites=2)
+        return cohort.with_parts(cohort.thickness.add(0.2 * (cohort.participants["site"] == "site1"), axis=0))
+
+    model, new = nv.BrainAgeModel(Ridge(), n_folds=2).fit(two_scanners(0)), two_scanners(1)
+    medians = Scores(model.fitted, new).table().groupby("site")[["atrophy_gap", "atrophy_centile"]].median()
+    assert np.ptp(medians["atrophy_gap"]) > 5 and medians["atrophy_centile"].between(38, 62).all()
+    new.participants["sex"] = "1"
+    with pytest.warns(nv.DataWarning, match="know the sexes female, male, not 1"):
+        Scores(model.fitted, new).deviations()
+
+
+def test_filled_in_values_do_not_bend_the_norms(simulate):
+    def holed(seed, offset, share):
+        cohort = simulate(300, seed, "desikan", n_sites=1)
+        cohort.thickness["lh_entorhinal"] += np.where(np.arange(300) < 300 * share, np.nan, offset)
+        return cohort
+
+    model = nv.BrainAgeModel(Ridge(), False, n_folds=2).fit(holed(0, 0, 0.5))
+    z = Scores(model.fitted, holed(1, 0, 0)).deviations()["lh_entorhinal"]
+    assert z.std() == pytest.approx(1, abs=0.2)
+    with warnings.catch_warnings(action="ignore", category=nv.AgeRangeWarning):
+        model = model.calibrate(holed(2, 0.3, 0.7))
+    z = Scores(model.fitted, holed(1, 0.3, 0)).deviations()["lh_entorhinal"]
+    assert abs(z.mean()) < 0.3 and z.std() == pytest.approx(1, abs=0.2)

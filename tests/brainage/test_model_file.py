@@ -53,7 +53,7 @@ def test_folds_go_beside_the_model_and_belong_to_one_fit(trained, simulate, smal
     trained.save(tmp_path / "m.safetensors", folds=True)
     loaded = nv.load_model(tmp_path / "m.safetensors")
     pd.testing.assert_frame_equal(loaded.folds_, trained.folds_, check_dtype=False)
-    other = nv.BrainAgeModel(small_vnn, n_folds=2).fit(simulate(60, 3))
+    other = nv.BrainAgeModel(small_vnn, n_folds=2).fit(simulate(200, 3))
     trained.save(tmp_path / "m.safetensors", overwrite=True)  # the same fit: its folds stay
     (tmp_path / "m.folds.csv").replace(tmp_path / "kept")
     trained.save(tmp_path / "m.safetensors", overwrite=True, folds=True)

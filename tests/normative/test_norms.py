@@ -67,6 +67,13 @@ def test_centiles_allow_for_skew():
     assert (found - 100 * skewed.cdf(z["x"])).abs().mean() < 2.5
 
 
+def test_each_column_has_its_own_skew():
+    rng = np.random.default_rng(0)
+    ages, values = rng.uniform(20, 80, 3000), rng.lognormal(0, 0.6, (3000, 1)) * [1, -1]
+    centiles = nv.NormativeModel().fit(values, ages).centiles(values, ages)
+    np.testing.assert_allclose((centiles < 5).mean(axis=0), 0.05, atol=0.02)
+
+
 def test_rescans_count_once():
     values, people, _ = drawn(100, 0)
     once = nv.NormativeModel().fit(values, **people).z_scores(values, **people)
