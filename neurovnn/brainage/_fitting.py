@@ -99,7 +99,12 @@ def fit_model(
 
 
 def _learn(
-    regressor: Any, monotone: Any, basis: AgeBasis, scans: np.ndarray, measured: np.ndarray, people: pd.DataFrame
+    regressor: Any,
+    monotone: Any,
+    basis: AgeBasis,
+    scans: np.ndarray,
+    measured: np.ndarray,
+    people: pd.DataFrame,
 ) -> _Learned:
     ages, weights = people["age"].to_numpy(), person_weights(people)
     # A polynomial's terms cancel, so only a spline's can be rounded for a smaller file.

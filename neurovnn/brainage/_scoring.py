@@ -223,7 +223,9 @@ class Scores:
             return require_atrophy(self.fitted).gap_norms
         return require_norms(self.fitted).gap
 
-    def _gap_norm(self, gap: str, ages: np.ndarray, scans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _gap_norm(
+        self, gap: str, ages: np.ndarray, scans: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Controls' mean and SD at `ages`, at the sites of the scans in those positions."""
         norms, known = self._gap_norms(gap), self._known.take(scans)._replace(ages=ages)
         mean, spread = (each[:, 0] for each in norms.expected(known))

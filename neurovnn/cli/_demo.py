@@ -35,7 +35,10 @@ def demo(
 
     print(f"Simulating {_N_PEOPLE} people, {_N_PATIENTS} of them patients, as CAT12 files.")
     share = _N_PATIENTS / _N_PEOPLE
-    cohorts = [simulate_cohort(_N_PEOPLE, atlas, 0, patient_share=share) for atlas in SCHAEFER]
+    cohorts = [
+        simulate_cohort(_N_PEOPLE, atlas, 0, patient_share=share, patient_effect=0.3)
+        for atlas in SCHAEFER
+    ]
     with staged(out) as scratch:
         write_cat12_dataset(cohorts, scratch)
         if not data_only:

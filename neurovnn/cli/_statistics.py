@@ -1,6 +1,5 @@
 """The options of the commands that compare groups."""
 
-import csv
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -73,12 +72,9 @@ DEFAULT_STATISTICS_OPTIONS = StatisticsOptions()
 
 def read_map(path: Path, column: str | None, flag: str = "--map-column") -> "pd.Series":
     """One column of a table, by the names in whichever column names the regions."""
-    import pandas as pd
+    from neurovnn.io import read_table
 
-    try:
-        table = pd.read_csv(path, sep=None, engine="python", encoding="utf-8-sig")
-    except (ValueError, csv.Error) as error:
-        raise InputError(f"{path} cannot be read as CSV or TSV in UTF-8: {error}") from error
+    table = read_table(path)
     numbers, text = table.select_dtypes("number"), table.select_dtypes(exclude="number")
     names = [name for name in text if name != column]
     if not names:

@@ -4,6 +4,7 @@ from neurovnn.cohort import Cohort, simulate_cohort
 from neurovnn.io._fetch import fetch
 from neurovnn.io._load import load_cohort, load_cohorts
 from neurovnn.io.formats import bundled_manifest, bundled_names, locate, write_cat12_dataset
+from neurovnn.io.tables import read_table
 
 __all__ = [
     "Cohort",
@@ -13,6 +14,7 @@ __all__ = [
     "load_cohort",
     "load_cohorts",
     "locate",
+    "read_table",
     "simulate_cohort",
     "write_cat12_dataset",
 ]

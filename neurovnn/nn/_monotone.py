@@ -74,7 +74,9 @@ class MonotoneVNN(VNN):
         channels = self.features(scans)
         weight = functional.softplus(self.readout_weight - math.log(channels.shape[1]))
         outputs = product(weight, channels.flatten(2)).view_as(channels[:, 0])
-        return (outputs + self.readout_bias) * self.region_gain  # so that every region centres alike
+        return (
+            outputs + self.readout_bias
+        ) * self.region_gain  # so that every region centres alike
 
     def features(self, scans: Tensor) -> Tensor:
         shape = scans.shape[-2:]

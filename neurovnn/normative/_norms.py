@@ -1,5 +1,6 @@
 """The mean and the spread of each column, by age, sex and site."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -9,10 +10,9 @@ from numpy.typing import ArrayLike
 from scipy import special
 from scipy.interpolate import make_interp_spline
 
-from neurovnn.normative._splines import Smoother, choose_knots, roughness, spline_basis
-from collections.abc import Sequence
 from neurovnn._messages import some, warn
 from neurovnn.exceptions import DataWarning
+from neurovnn.normative._splines import Smoother, choose_knots, roughness, spline_basis
 
 # Each term is shrunk to zero as if this many more people had shown none of it.
 _SITE_PRIOR, _SEX_PRIOR, _SEX_SLOPE_PRIOR, _SPREAD_PRIOR = 1.0, 2.0, 30.0, 40.0
@@ -120,8 +120,8 @@ class Norms:
     def warn_of_unknown_sexes(self, known: Covariates) -> None:
         if self.sexes and (new := set(known.sexes.tolist()) - {*self.sexes, ""}):
             warn(
-                f"The norms know the sexes {some(self.sexes)}, not {some(sorted(new))}. Those scans "
-                "are compared with all controls.",
+                f"The norms know the sexes {some(self.sexes)}, not {some(sorted(new))}. Those "
+                "scans are compared with all controls.",
                 DataWarning,
             )
 

@@ -1,5 +1,7 @@
 """Thinner cortex never reads younger, and the atrophy map finds planted thinning."""
 
+import warnings
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -11,7 +13,6 @@ from sklearn.metrics import roc_auc_score
 import neurovnn as nv
 from neurovnn.brainage import Scores
 from neurovnn.cohort._simulate import planted_thinning
-import warnings
 
 WAYS = "spline linear quadratic cole saved calibrated geometry reference paired published two"
 QUICK = nv.VNNRegressor(widths=(4,), n_members=1, epochs=15, random_state=0)
@@ -154,10 +155,17 @@ def test_without_atrophy_there_are_still_norms(simulate, tmp_path):
 def test_centiles_allow_for_a_training_site_and_an_unknown_sex_is_warned_of(simulate):
     def two_scanners(seed):
         cohort = simulate(400, seed, "desikan", n_sites=2)
-        return cohort.with_parts(cohort.thickness.add(0.2 * (cohort.participants["site"] == "site1"), axis=0))
+        return cohort.with_parts(
+            cohort.thickness.add(0.2 * (cohort.participants["site"] == "site1"), axis=0)
+        )
 
     model, new = nv.BrainAgeModel(Ridge(), n_folds=2).fit(two_scanners(0)), two_scanners(1)
-    medians = Scores(model.fitted, new).table().groupby("site")[["atrophy_gap", "atrophy_centile"]].median()
+    medians = (
+        Scores(model.fitted, new)
+        .table()
+        .groupby("site")[["atrophy_gap", "atrophy_centile"]]
+        .median()
+    )
     assert np.ptp(medians["atrophy_gap"]) > 5 and medians["atrophy_centile"].between(38, 62).all()
     new.participants["sex"] = "1"
     with pytest.warns(nv.DataWarning, match="know the sexes female, male, not 1"):

@@ -61,7 +61,7 @@ def test_maps_are_spun_by_compare_and_by_spin(files, tmp_path, capsys):
         ("region,a\nx,1\nx,2\n", "several rows"),
         ("a,b\n1,2\n", "region names"),
         ("region,a\nx,1\ny,2\n", "each region of one atlas"),
-        ("", "cannot be read"),
+        ("", "empty"),
     ],
 )
 def test_a_bad_map_is_refused_by_its_cause(files, tmp_path, capsys, text, message):

@@ -21,7 +21,7 @@ def test_it_predicts_age_as_mean_thickness_does_and_so_does_each_region(data):
     local = network.contributions(scans[250:])
     np.testing.assert_allclose(local.mean(axis=1), network.predict(scans[250:]))
     assert np.median(np.corrcoef(local.T, ages[250:])[-1, :-1]) > 0.3
-    assert np.abs(local.mean(axis=0) - ages[250:].mean()).max() < 4
+    assert np.abs(network.contributions(scans[:250]).mean(axis=0) - ages[:250].mean()).max() < 3
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,0 +1,25 @@
+"""A table that is about neither scans nor people, such as a regional map."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from neurovnn.cohort import as_number, typed_column
+from neurovnn.io.tables._table import read_tables
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    """The file's first table, with a column of nothing but numbers as numbers."""
+    table = read_tables(path, _count_words)[0]
+    columns = zip(*map(table.padded, table.rows), strict=False)
+    return pd.DataFrame(
+        {
+            name or f"column {position + 1}": typed_column(cells, table.separator != ",")
+            for position, (name, cells) in enumerate(zip(table.header, columns, strict=False))
+        }
+    )
+
+
+def _count_words(cells: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) and as_number(cell) is None for cell in cells)
