@@ -127,7 +127,12 @@ def corrected(p: np.ndarray | pd.Series, method: str) -> np.ndarray:
     """Adjust one family of p-values by "holm", "bonferroni" or "fdr". NaN is not a test."""
     adjusted = np.array(p, dtype=float)
     tested = ~np.isnan(adjusted)
-    if tested.sum() > 1:
+    if method == "holm":  # statsmodels collects all garbage at each call, which takes far longer.
+        order = np.argsort(adjusted)[: tested.sum()]
+        adjusted[order] = np.maximum.accumulate(
+            adjusted[order] * np.arange(len(order), 0, -1)
+        ).clip(max=1)
+    elif tested.sum() > 1:
         name = "fdr_bh" if method == "fdr" else method
         adjusted[tested] = multipletests(adjusted[tested], method=name)[1]
     return adjusted

@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 from statsmodels.stats.multitest import multipletests
 
 import neurovnn as nv
-from neurovnn.stats._linear import partial_effect
+from neurovnn.stats._linear import corrected, partial_effect
 
 COVARIATES = "age + I(age**2) + sex + site"
 GROUP = "C(group, Treatment('control'))"
@@ -297,3 +297,9 @@ def test_a_difference_that_comes_from_a_curved_age_trend_is_warned_of(ridge, sim
     with pytest.warns(nv.ComparisonWarning, match="age squared"):
         assert nv.compare_groups(linear, cohort).contrasts["lower"][0] > 0
     pd.testing.assert_frame_equal(nv.compare_groups(ridge, cohort).contrasts, before)
+
+
+def test_holms_correction_matches_statsmodels():
+    p = np.array([0.04, np.nan, 0.001, 0.3, 0.04, 0.9])
+    expected = multipletests(p[~np.isnan(p)], method="holm")[1]
+    np.testing.assert_allclose(corrected(p, "holm"), np.insert(expected, 1, np.nan))
