@@ -1,8 +1,9 @@
 """The PNN poster's ABIDE table: every graph under the same network, beside simple baselines.
 
-    python benchmarks/pnn_abide.py [--network default|published] [--cohort abide68] [--seed 0]
+    python benchmarks/pnn_abide.py [--network ours|published] [--cohort abide68] [--seed 0]
 
-MAE in years over KFold(5, shuffle=True). Autism and controls are pooled, as on the poster.
+MAE in years over KFold(5, shuffle=True). Autism and controls are pooled, as on the poster. Our
+network is `PNNRegressor`'s own, with region biases; the published one is the authors'.
 """
 
 import argparse
@@ -47,12 +48,12 @@ def cross_validate(model, scans, ages, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--network", choices=["default", "published"], default="default")
+    parser.add_argument("--network", choices=["ours", "published"], default="ours")
     parser.add_argument("--cohort", default="abide68")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     scans, ages = arrays(options.cohort)
-    make = PNNRegressor if options.network == "default" else PNNRegressor.published
+    make = PNNRegressor if options.network == "ours" else PNNRegressor.published
     network = make(random_state=0).get_params()
     models = {name: make_baseline(name) for name in ("median_age", "ridge", "pca")}
     models["covariance"] = OnCovariance(**network | {"method": "sample"})
@@ -70,7 +71,7 @@ def main():
         for name, (errors, folds) in results.items()
     }
     n_regions = scans.shape[1]
-    title = f"{options.cohort}, {len(ages)} x {n_regions}, the {options.network} network"
+    title = f"{options.cohort}, {len(ages)} x {n_regions}, network: {options.network}"
     show(f"{title}; a diagonal matrix has {n_regions**2 - n_regions} zeros", pd.DataFrame(table).T)
 
 

@@ -4,7 +4,7 @@
 
 MAE in years over three folds, with one member. The corruption is simulated, in training and test
 scans alike: an outlier moves by five standard deviations, and a missing value takes the training
-mean.
+mean. The plain VNN has the robust one's own network, so that only the graph differs.
 """
 
 import argparse
@@ -35,12 +35,22 @@ def corrupt(scans, kind, share):
     return np.where(hit, np.nan if kind == "missing" else outliers, scans)
 
 
+def without_corrections(robust):
+    """The same layers and training, on the covariance as it is."""
+    plain = VNNRegressor(rank=None, pooling=False, input_limit=None, linear_share=0.0)
+    settings = robust.get_params()
+    return plain.set_params(
+        **{name: settings[name] for name in settings.keys() & plain.get_params()}
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--region-bias", action=argparse.BooleanOptionalAction, default=True)
     network = {"region_bias": parser.parse_args().region_bias, "n_members": 1, "random_state": 0}
     models = {name: make_baseline(name) for name in ("median_age", "ridge")}
-    models |= {"plain": VNNRegressor(**network), "robust": RobustVNNRegressor(**network)}
+    robust = RobustVNNRegressor(**network)
+    models |= {"plain": without_corrections(robust), "robust": robust}
     (scans, ages), table = arrays("ixi"), {}
     folds = KFold(sized(3, 2), shuffle=True, random_state=0)
     for kind, share in sized(CASES, CASES[::3] + CASES[-1:]):
