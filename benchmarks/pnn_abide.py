@@ -31,8 +31,15 @@ GRAPHS = {
 class OnCovariance(PNNRegressor):
     """The poster's VNN row: the PNN's own network, on the covariance."""
 
-    def _estimate_graph(self, scores):
+    def _fixed_precision(self, scores):
         return estimate_covariance(scores)
+
+    def fit(self, X, y):
+        super().fit(X, y)
+        # The hook above is private, and a rename would silently bring back the precision matrix.
+        np.testing.assert_allclose(self.graph_ / self.graph_[0, 0], np.corrcoef(X.T), atol=1e-5)
+        del self.precision_
+        return self
 
 
 def cross_validate(model, scans, ages, seed):
