@@ -1,6 +1,7 @@
 """Every public name explains itself. pytest runs the examples as doctests."""
 
 import inspect
+import re
 from pkgutil import resolve_name
 
 import pytest
@@ -15,11 +16,13 @@ NO_DOCSTRING, NO_RETURNS, NO_EXAMPLE = "GL08", "RT01", "EX01"
 NO_PARAMETER, WRONG_PARAMETER = "PR01", "PR02"
 # Shared inside the project, and no part of the user's API.
 INTERNAL = {"from_parts", "from_values", "vertex_labels", "forward", "parameter_groups"}
+ONLY_PRIVATE_ARGUMENTS = re.compile(r"Parameters \{('_\w+'(, )?)+\} not documented")
 FROM_PAPERS = "VNN PNN SparseVNN FairVNN RobustVNN Scattering"
 
 
 def faults(path, codes):
-    return [f"{path}: {text}" for code, text in validate(path)["errors"] if code in codes]
+    errors = [text for code, text in validate(path)["errors"] if code in codes]
+    return [f"{path}: {text}" for text in errors if not ONLY_PRIVATE_ARGUMENTS.fullmatch(text)]
 
 
 @pytest.mark.parametrize("path", NAMES)

@@ -37,6 +37,12 @@ def estimate_covariance(
     Returns
     -------
     ndarray of shape (n_regions, n_regions)
+
+    Examples
+    --------
+    >>> estimate_covariance([[0, 0], [1, 2], [2, 4]], scaled=False)
+    array([[1., 2.],
+           [2., 4.]])
     """
     scans = _check(X, method)
     if not isinstance(method, str):
@@ -53,8 +59,25 @@ def estimate_precision(
 ) -> np.ndarray:
     """Estimate the precision matrix, the inverse of the covariance.
 
-    The parameters are those of `estimate_covariance`. A covariance that is singular, or nearly so,
-    gets a ridge before it is inverted. The graphical lasso's zeros are exact.
+    A covariance that is singular, or nearly so, gets a ridge before it is inverted. The graphical
+    lasso's zeros are exact.
+
+    Parameters
+    ----------
+    X : array of shape (n_scans, n_regions)
+    method : {"sample", "ledoit_wolf", "glasso"} or scikit-learn covariance estimator
+        As in `estimate_covariance`.
+    scaled : bool
+        Divide by the largest eigenvalue, as networks need.
+
+    Returns
+    -------
+    ndarray of shape (n_regions, n_regions)
+
+    Examples
+    --------
+    >>> estimate_precision([[0, 0], [1, 1], [2, 0], [1, 3]], scaled=False).diagonal().round(2)
+    array([1.5, 0.5])
     """
     scans = _check(X, method)
     if not isinstance(method, str):

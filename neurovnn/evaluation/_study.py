@@ -67,6 +67,16 @@ class TransferStudy:
     atlases : dict of Atlas, by name
     settings : dict
         What was run, and `median_age_mae`, the error of guessing the training median.
+
+    Examples
+    --------
+    >>> import neurovnn as nv
+    >>> from sklearn.linear_model import Ridge
+    >>> atlases = ("desikan", "schaefer100")
+    >>> cohorts = [nv.simulate_cohort(160, each, random_state=0) for each in atlases]
+    >>> study = nv.transfer_study(cohorts, Ridge(100), sources=["desikan"], controls="control")
+    >>> study.table("mae").shape  # one source, and two targets
+    (1, 2)
     """
 
     scores: pd.DataFrame
@@ -76,7 +86,19 @@ class TransferStudy:
     settings: dict[str, Any]
 
     def table(self, metric: str = "r", *, baseline: bool = False) -> pd.DataFrame:
-        """One column of `scores`, with sources in rows and targets in columns."""
+        """One column of `scores`, with sources in rows and targets in columns.
+
+        Parameters
+        ----------
+        metric : str
+            The column, such as "r", "mae" or "atrophy_map_r".
+        baseline : bool
+            Give the ridge baseline's values in place of the model's.
+
+        Returns
+        -------
+        DataFrame
+        """
         check_choice("metric", metric, [*METRICS, "mae_ratio"])
         rows = self.scores[(self.scores["model"] == BASELINE) == baseline]
         table = rows.pivot(index="source", columns="target", values=metric)
@@ -135,6 +157,20 @@ def transfer_study(
         The share of people who are kept for testing.
     random_state : int, optional
         Seeds the split, the folds and the default regressor.
+
+    Returns
+    -------
+    TransferStudy
+
+    Examples
+    --------
+    >>> import neurovnn as nv
+    >>> from sklearn.linear_model import Ridge
+    >>> atlases = ("desikan", "schaefer100")
+    >>> cohorts = [nv.simulate_cohort(160, each, random_state=0) for each in atlases]
+    >>> study = nv.transfer_study(cohorts, Ridge(100), sources=["desikan"], controls="control")
+    >>> bool(study.table("r").loc["desikan", "schaefer100"] > 0.8)
+    True
     """
     check_choice("method", method, METHODS)
     checked_regressor(regressor, random_state)

@@ -71,6 +71,10 @@ class PCARegressor(RegressorMixin, BaseEstimator):
         y : array of shape (n_scans,)
         groups : array of shape (n_scans,), optional
             The person behind each scan.
+
+        Returns
+        -------
+        self
         """
         check_count("n_folds", self.n_folds, minimum=2)
         check_count("n_repeats", self.n_repeats)
@@ -97,7 +101,16 @@ class PCARegressor(RegressorMixin, BaseEstimator):
         return len(self.components_)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Predict the target of scans of shape (n_scans, n_regions)."""
+        """Predict the target.
+
+        Parameters
+        ----------
+        X : array of shape (n_scans, n_regions)
+
+        Returns
+        -------
+        ndarray of shape (n_scans,)
+        """
         return self._scores(X) @ (self.component_coef_ @ self.components_) + self.intercept_
 
     def with_covariance(self, X: ArrayLike) -> Self:
@@ -105,6 +118,15 @@ class PCARegressor(RegressorMixin, BaseEstimator):
 
         Each new component takes the sign that agrees with the old one, so that no change is owed
         to that arbitrary choice. Components beyond the rank of `X` add nothing.
+
+        Parameters
+        ----------
+        X : array of shape (n_scans, n_regions)
+            Two scans or more, on the same atlas. They need no ages.
+
+        Returns
+        -------
+        PCARegressor
         """
         scores = self._scores(X, fewest=2)
         found = _principal_axes(scores - scores.mean(axis=0))[2][: self.n_components_]

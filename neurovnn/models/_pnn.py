@@ -136,12 +136,26 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
 
     @classmethod
     def published(cls, **settings: Any) -> Self:
-        """The network that the PNN's authors ran on ABIDE, with any `settings` changed.
+        """The network that the PNN's authors ran on ABIDE.
 
         One member with two layers of 16 channels, three taps, batch normalisation and an MLP head
         learns raw years by Adam at 0.01 on the squared error, in ten rounds of 20 steps. A step
         takes up to 2048 scans. The matrix is estimated as the class describes, with gamma 10
         and the squared coupling, which measures better with this network.
+
+        Parameters
+        ----------
+        **settings
+            Any settings to change.
+
+        Returns
+        -------
+        An unfitted regressor.
+
+        Examples
+        --------
+        >>> PNNRegressor.published(n_rounds=5).readout
+        'mlp'
         """
         network = super().published(widths=(16, 16), taps=3, readout="mlp", n_members=1)
         network.set_params(epochs=200, graph_epochs=20, batch_size=2048, weight_decay=1e-4)
@@ -149,7 +163,19 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
         return network.set_params(**settings)
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Standardise, estimate the precision matrix and train. See `VNNRegressor.fit`."""
+        """Standardise, estimate the precision matrix and train.
+
+        Parameters
+        ----------
+        X : array of shape (n_scans, n_regions)
+        y : array of shape (n_scans,)
+        groups : array of shape (n_scans,), optional
+            The person behind each scan, so that rescans do not make the data look less noisy.
+
+        Returns
+        -------
+        self
+        """
         scores, target = self._start_fit(X, y, groups)
         task = self._plan_training(scores, target, groups)
         if self.method in _LEARNED:
@@ -167,7 +193,18 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
 
     @available_if(_has_regional_outputs)
     def contributions(self, X: ArrayLike, per_member: bool = False) -> np.ndarray:
-        """Return each region's output, as `VNNRegressor` does. Absent with ``readout="mlp"``."""
+        """Return each region's output, as `VNNRegressor` does. Absent with ``readout="mlp"``.
+
+        Parameters
+        ----------
+        X : array of shape (n_scans, n_regions)
+        per_member : bool
+            Give each member's outputs, in place of their mean.
+
+        Returns
+        -------
+        ndarray of shape (n_scans, n_regions), or (n_members, n_scans, n_regions)
+        """
         return super().contributions(X, per_member)
 
     def _problem(self, scores: np.ndarray) -> PrecisionProblem:

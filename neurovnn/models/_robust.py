@@ -73,7 +73,20 @@ class RobustVNNRegressor(VNNLayers, CovarianceGraph):
     graph_learning_rate: float = 0.3
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Fill in, standardise, and train weights and corrections. See `VNNRegressor.fit`."""
+        """Fill in, standardise, and train weights and corrections.
+
+        Parameters
+        ----------
+        X : array of shape (n_scans, n_regions)
+            It may hold NaN.
+        y : array of shape (n_scans,)
+        groups : array of shape (n_scans,), optional
+            The person behind each scan, so that rescans do not make the data look less noisy.
+
+        Returns
+        -------
+        self
+        """
         scores, target = self._start_fit(self._fill(X, fitting=True), y, groups)
         self.graph_ = covariance = estimate_covariance(scores)
         task = within_memory(self, self._plan_training(scores, target, groups))
@@ -98,19 +111,51 @@ class RobustVNNRegressor(VNNLayers, CovarianceGraph):
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Predict the target of scans of shape (n_scans, n_regions), which may hold NaN."""
+        """Predict the target.
+
+        Parameters
+        ----------
+        X : array of shape (n_scans, n_regions)
+            It may hold NaN.
+
+        Returns
+        -------
+        ndarray of shape (n_scans,)
+        """
         return super().predict(self._fill(X))
 
     def contributions(self, X: ArrayLike, per_member: bool = False) -> np.ndarray:
-        """Return each region's output, as `VNNRegressor` does."""
+        """Return each region's output, as `VNNRegressor` does.
+
+        Parameters
+        ----------
+        X : array of shape (n_scans, n_regions)
+            It may hold NaN.
+        per_member : bool
+            Give each member's outputs, in place of their mean.
+
+        Returns
+        -------
+        ndarray of shape (n_scans, n_regions), or (n_members, n_scans, n_regions)
+        """
         return super().contributions(self._fill(X), per_member)
 
     def with_covariance(self, X: ArrayLike) -> NoReturn:
-        """Raise an `InputError`: scans without labels do not give a corrected graph."""
+        """Raise an `InputError`: scans without labels do not give a corrected graph.
+
+        Parameters
+        ----------
+        X : ignored
+        """
         raise fixed_graph_error(self, _WHY_FIXED)
 
     def with_regions(self, scans: np.ndarray, carry: Callable[[], np.ndarray]) -> NoReturn:
-        """Raise an `InputError`: the published transfer needs a graph from scans alone."""
+        """Raise an `InputError`: the published transfer needs a graph from scans alone.
+
+        Parameters
+        ----------
+        scans, carry : ignored
+        """
         raise fixed_graph_error(self, _WHY_FIXED)
 
     def _fill(self, X: ArrayLike, fitting: bool = False) -> ArrayLike:

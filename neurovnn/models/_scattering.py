@@ -70,10 +70,32 @@ class CovarianceScattering(
         With top eigenvalue 1.
     paths_ : list of tuple of int
         The wavelets that lead to each kept node, breadth first, in the order of the output.
+
+    References
+    ----------
+    Cavallo, Raghuvanshi, Chepuri and Isufi (2025). Covariance scattering transforms.
+    arXiv 2511.08878.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(30, 4))
+    >>> CovarianceScattering(n_levels=2).fit_transform(X).shape  # the root and its four children
+    (30, 20)
     """
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
-        """Estimate the covariance and prune the tree; `y` is ignored."""
+        """Estimate the covariance and prune the tree.
+
+        Parameters
+        ----------
+        X : array of shape (n_scans, n_regions)
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         self._check_settings()
         scans = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
         self.covariance_ = estimate_covariance(scans)
@@ -81,7 +103,17 @@ class CovarianceScattering(
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """Return (n_scans, n_paths * n_regions) features, or (n_scans, n_paths) for "mean"."""
+        """Return the values of the tree's nodes, in the order of `paths_`.
+
+        Parameters
+        ----------
+        X : array of shape (n_scans, n_regions)
+
+        Returns
+        -------
+        ndarray of shape (n_scans, n_paths * n_regions)
+            With ``aggregation="mean"``, the shape is (n_scans, n_paths).
+        """
         check_is_fitted(self, "paths_")
         scans = validate_data(self, X, dtype=np.float64, reset=False)
         nodes = (node for _, node in self._cascade(scans, set(self.paths_)))
@@ -140,9 +172,14 @@ def _norm_share(child: np.ndarray, parent: np.ndarray) -> float:
 class ScatteringRegressor(_Settings, RegressorMixin, BaseEstimator):
     """Ridge regression on the `CovarianceScattering` features of standardised scans.
 
-    Its parameters are those of `CovarianceScattering`. The ridge penalty is chosen by leave-one-out
-    cross-validation, on one scan per person. The features keep their own scale: standardising them
-    would give the faint, noisy nodes as much say as the strong ones.
+    The ridge penalty is chosen by leave-one-out cross-validation, on one scan per person. The
+    features keep their own scale: standardising them would give the faint, noisy nodes as much say
+    as the strong ones.
+
+    Parameters
+    ----------
+    wavelets, n_scales, n_levels, aggregation, pruning, reverse
+        As in `CovarianceScattering`.
 
     Attributes
     ----------
@@ -186,6 +223,10 @@ class ScatteringRegressor(_Settings, RegressorMixin, BaseEstimator):
             The person behind each scan.
         unlabelled : array of shape (n_other_scans, n_regions), optional
             More scans for the covariance, the pruning and the standardisation.
+
+        Returns
+        -------
+        self
         """
         scans, target = validate_data(
             self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2
@@ -209,7 +250,16 @@ class ScatteringRegressor(_Settings, RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Predict the target of scans of shape (n_scans, n_regions)."""
+        """Predict the target.
+
+        Parameters
+        ----------
+        X : array of shape (n_scans, n_regions)
+
+        Returns
+        -------
+        ndarray of shape (n_scans,)
+        """
         scores, scattering = self._standardise(X), self.scattering_
         n_values = len(self.paths_) * scores.size
         chunks = np.array_split(scores, min(n_values // _PREDICTION_VALUES + 1, len(scores)))
@@ -217,7 +267,17 @@ class ScatteringRegressor(_Settings, RegressorMixin, BaseEstimator):
         return np.concatenate(outputs) + self.intercept_
 
     def with_covariance(self, X: ArrayLike) -> Self:
-        """Return a copy with the same tree, weights and scaling, and the covariance of `X`."""
+        """Return a copy with the same tree, weights and scaling, and the covariance of `X`.
+
+        Parameters
+        ----------
+        X : array of shape (n_scans, n_regions)
+            Scans on the same atlas. They need no ages.
+
+        Returns
+        -------
+        ScatteringRegressor
+        """
         other = copy.deepcopy(self)
         other.covariance_ = estimate_covariance(self._standardise(X))
         return other

@@ -70,6 +70,18 @@ class SpatiotemporalVNN(BaseEstimator):
         The standardisation, from the series given to `fit`.
     covariance_ : ndarray of shape (n_regions, n_regions)
         The present covariance of the standardised series. Filters divide it by its trace.
+
+    References
+    ----------
+    Cavallo, Sabbaqi and Isufi (2024). Spatiotemporal covariance neural networks. ECML PKDD.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> series = np.sin(np.arange(30)[:, None] / 3 + np.arange(4))
+    >>> model = SpatiotemporalVNN(epochs=1).fit(series[:28])
+    >>> model.partial_fit(series[28:]).forecast().shape
+    (4,)
     """
 
     widths: Sequence[int] = (8, 8)
@@ -86,7 +98,18 @@ class SpatiotemporalVNN(BaseEstimator):
     random_state: int | np.random.RandomState | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
-        """Train on a series of shape (n_times, n_regions), oldest first; `y` is ignored."""
+        """Train on a series.
+
+        Parameters
+        ----------
+        X : array of shape (n_times, n_regions)
+            The series, oldest row first.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         self._check_settings()
         series = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
         seeds = draw_seeds(self.random_state, 1)
@@ -118,6 +141,16 @@ class SpatiotemporalVNN(BaseEstimator):
         """Observe the series' next rows, with one training step each; if unfitted, `fit`.
 
         A step learns from the forecast that was issued `horizon` rows before.
+
+        Parameters
+        ----------
+        X : array of shape (n_times, n_regions)
+            The rows that follow the last one observed, oldest first.
+        y : ignored
+
+        Returns
+        -------
+        self
         """
         if not hasattr(self, "_stream"):
             return self.fit(X)
@@ -132,15 +165,29 @@ class SpatiotemporalVNN(BaseEstimator):
         return self
 
     def forecast(self) -> np.ndarray:
-        """Forecast the row `horizon` steps after the last one observed, of shape (n_regions,)."""
+        """Forecast the row `horizon` steps after the last one observed.
+
+        Returns
+        -------
+        ndarray of shape (n_regions,)
+        """
         check_is_fitted(self, "_stream")
         return self._forecast(self._moment)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Forecast from each of the series' next rows, leaving the model as it is.
 
-        Row t of the result, of shape (n_times, n_regions), is the forecast of ``X[t + horizon]``
-        from ``X[: t + 1]``. The covariance follows `X`; the weights do not.
+        The covariance follows `X`; the weights do not.
+
+        Parameters
+        ----------
+        X : array of shape (n_times, n_regions)
+            The rows that follow the last one observed, oldest first.
+
+        Returns
+        -------
+        ndarray of shape (n_times, n_regions)
+            Row t is the forecast of ``X[t + horizon]`` from ``X[: t + 1]``.
         """
         scores, forecasts = self._standardise(X), []
         moment = self._moment

@@ -49,6 +49,20 @@ def check_stability(
     DataFrame
         One row per draw: `n_scans`, `draw`, `change` (the mean absolute difference from the
         regressor's own predictions, in the target's units) and, given `y_test`, `mae`.
+
+    References
+    ----------
+    Sihag, Mateos, McMillan and Ribeiro (2022). coVariance neural networks. NeurIPS.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import neurovnn as nv
+    >>> X = np.random.default_rng(0).normal(size=(30, 4))
+    >>> model = nv.PCARegressor(2).fit(X, X[:, 0])
+    >>> draws = nv.check_stability(model, X, sizes=(5, 30), n_draws=1)
+    >>> (draws["change"] > 1e-9).tolist()  # all 30 scans give the same covariance again
+    [True, False]
     """
     if not hasattr(regressor, "with_covariance"):
         raise InputError(

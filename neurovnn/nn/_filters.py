@@ -141,6 +141,14 @@ class FilterBank(nn.Module):
     ----------
     taps : Parameter of shape (n_members, n_taps, n_out, n_in)
     bias : Parameter of shape (n_members, n_out, 1)
+
+    Examples
+    --------
+    >>> import torch
+    >>> from neurovnn.nn import DenseGraph
+    >>> bank = FilterBank(n_in=1, n_out=3, n_taps=2)
+    >>> bank(torch.ones(1, 1, 5, 4), DenseGraph(torch.eye(4))).shape
+    torch.Size([1, 3, 5, 4])
     """
 
     def __init__(

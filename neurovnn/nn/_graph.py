@@ -27,7 +27,19 @@ class Graph(nn.Module):
 
 
 class DenseGraph(Graph):
-    """A fixed symmetric matrix of shape (n_regions, n_regions)."""
+    """A fixed symmetric matrix.
+
+    Parameters
+    ----------
+    matrix : Tensor of shape (n_regions, n_regions)
+
+    Examples
+    --------
+    >>> import torch
+    >>> graph = DenseGraph(torch.tensor([[1.0, 0.5], [0.5, 1.0]]))
+    >>> graph.shift(torch.tensor([[[2.0, 0.0]]]))
+    tensor([[[2., 1.]]])
+    """
 
     matrix: Tensor
     _vectors: Tensor | None
@@ -40,9 +52,26 @@ class DenseGraph(Graph):
         self.register_buffer("_values", None, persistent=False)
 
     def shift(self, signal: Tensor) -> Tensor:
+        """Multiply a signal by the matrix.
+
+        Parameters
+        ----------
+        signal : Tensor of shape (n_members, n_rows, n_regions)
+
+        Returns
+        -------
+        Tensor of shape (n_members, n_rows, n_regions)
+        """
         return signal @ self.matrix
 
     def spectrum(self) -> Spectrum:
+        """Return every eigenpair. They are computed on the first call.
+
+        Returns
+        -------
+        Spectrum
+            `vectors` in columns, `values` in ascending order, and a `remainder` of None.
+        """
         if self._vectors is None or self._values is None:
             # In float64 on the CPU: every device then filters in the same basis.
             values, vectors = torch.linalg.eigh(self.matrix.cpu().double())
@@ -60,6 +89,13 @@ class LowRankGraph(Graph):
         Orthonormal columns.
     values : Tensor of shape (rank,)
     remainder : float
+
+    Examples
+    --------
+    >>> import torch
+    >>> graph = LowRankGraph(torch.eye(3)[:, :1], torch.tensor([5.0]), remainder=2.0)
+    >>> graph.shift(torch.ones(1, 1, 3))
+    tensor([[[5., 2., 2.]]])
     """
 
     vectors: Tensor
@@ -73,8 +109,25 @@ class LowRankGraph(Graph):
         self.register_buffer("remainder", values.new_tensor([remainder]), persistent=False)
 
     def shift(self, signal: Tensor) -> Tensor:
+        """Multiply a signal by the matrix, without forming the matrix.
+
+        Parameters
+        ----------
+        signal : Tensor of shape (n_members, n_rows, n_regions)
+
+        Returns
+        -------
+        Tensor of shape (n_members, n_rows, n_regions)
+        """
         scores = signal @ self.vectors * (self.values - self.remainder)
         return scores @ self.vectors.T + signal * self.remainder
 
     def spectrum(self) -> Spectrum:
+        """Return the eigenpairs that the graph was made from.
+
+        Returns
+        -------
+        Spectrum
+            `vectors`, `values` and `remainder`.
+        """
         return Spectrum(self.vectors, self.values, self.remainder)

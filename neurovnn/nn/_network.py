@@ -35,6 +35,18 @@ class VNN(nn.Module):
         A region's output is a learned linear map of its channels, or their mean as published.
     seeds : sequence of int, optional
         One per member. The default is one member, drawn from torch's global generator.
+
+    References
+    ----------
+    Sihag, Mateos, McMillan and Ribeiro (2022). coVariance neural networks. NeurIPS.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from neurovnn.nn import DenseGraph
+    >>> network = VNN(DenseGraph(torch.eye(4)), widths=(3, 2), taps=(2, 2), seeds=(0, 1))
+    >>> network(torch.ones(5, 4)).shape
+    torch.Size([2, 5])
     """
 
     def __init__(
@@ -68,11 +80,29 @@ class VNN(nn.Module):
         return self._read_out(self.features(scans).sum(3) / scans.shape[-1])
 
     def contributions(self, scans: Tensor) -> Tensor:
-        """Return each region's output, of shape (n_members, n_scans, n_regions)."""
+        """Return each region's output.
+
+        Parameters
+        ----------
+        scans : Tensor of shape (n_scans, n_regions) or (n_members, n_scans, n_regions)
+
+        Returns
+        -------
+        Tensor of shape (n_members, n_scans, n_regions)
+        """
         return self._read_out(self.features(scans).flatten(2)).unflatten(1, scans.shape[-2:])
 
     def features(self, scans: Tensor) -> Tensor:
-        """Return the last layer, of shape (n_members, n_channels, n_scans, n_regions)."""
+        """Return the last layer's channels.
+
+        Parameters
+        ----------
+        scans : Tensor of shape (n_scans, n_regions) or (n_members, n_scans, n_regions)
+
+        Returns
+        -------
+        Tensor of shape (n_members, n_channels, n_scans, n_regions)
+        """
         shape = scans.shape[-2:]
         signal = scans.expand(self.n_members, *shape).contiguous().view(self.n_members, 1, -1)
         for depth in range(len(self.layers)):
