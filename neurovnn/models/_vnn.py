@@ -1,9 +1,10 @@
 """The VNN as a scikit-learn regressor."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
@@ -15,7 +16,7 @@ from neurovnn.covariance import (
     low_rank_covariance,
     truncate,
 )
-from neurovnn.models._ensemble import CACHED_VALUES, train_ensemble
+from neurovnn.models._ensemble import CACHED_VALUES, train_ensemble, trained_weights
 from neurovnn.models._graphs import CovarianceGraph, ReplaceableGraph, copy_with, graph_module
 from neurovnn.models._layers import VNNLayers
 from neurovnn.models._network import Matrix
@@ -226,6 +227,28 @@ class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
         cached = _POOLED_VALUES if has_pooling(self) else CACHED_VALUES
         self.weights_ = train_ensemble(self, self._build_network, task, train, cached)
         return self
+
+    def with_regions(self, scans: np.ndarray, carry: Callable[[], np.ndarray]) -> Self:
+        """The published transfer: keep the taps; take z-scores and graph from other regions.
+
+        Parameters
+        ----------
+        scans : ndarray of shape (n_scans, n_new_regions)
+        carry : callable
+            Returns the matrix (n_new_regions, n_regions) that averages the regions' own weights.
+
+        Returns
+        -------
+        VNNRegressor
+        """
+        other = super().with_regions(scans, carry)
+        network = other.to_module()
+        if isinstance(network, ExtendedVNN) and network.pools:
+            # Averaged weights give other pooled means, which would shift every prediction by years.
+            scores = torch.from_numpy((scans - other.mean_) / other.scale_)
+            network.settle(scores, -(-len(scores) // self.batch_size))
+            other.weights_ = trained_weights(network)
+        return other
 
     def _build_network(self, seeds: Sequence[int]) -> VNN:
         if not self.region_bias:
