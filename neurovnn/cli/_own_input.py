@@ -12,7 +12,7 @@ _RESULT_START = re.compile(
     rb""" .{8}\{"                                   # a model
         | \s*<!doctype\ html                        # a page
         | \{\s*"(model|trials|package_version)"     # tune's and evaluate's JSON
-        | [^\n]*,(predicted_age|fingerprint|metric|mae|ensemble_r|schaefer100)[,\r\n]  # a table
+        | [^\n]*,(predicted_age|fingerprint|metric|mae\w*|ensemble_r|schaefer100)[,\r\n]  # a table
     """,
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )

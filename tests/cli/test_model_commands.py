@@ -100,7 +100,7 @@ def test_transfer_calibrate_and_info(model, simulate, tmp_path, capsys):
     assert run("info", local, "--json") == 0
     facts = json.loads(capsys.readouterr().out)
     assert (facts["atlas"], facts["transfer"]["method"]) == ("desikan", "paired")
-    assert (facts["format_version"], facts["calibration"]) == (1, {"site1": 40})
+    assert (facts["format_version"], facts["calibration"]) == (2, {"site1": 40})
     assert run("info", local) == 0
     assert "Trained on 300 simulated scans" in capsys.readouterr().out
 
@@ -123,6 +123,7 @@ def test_refusals(arguments, message, model, simulate, tmp_path, capsys):
 @pytest.mark.filterwarnings("ignore:Conflicting values:neurovnn.exceptions.DataWarning")
 @pytest.mark.filterwarnings("ignore:No usable age:neurovnn.exceptions.DataWarning")
 @pytest.mark.filterwarnings("ignore:No row in the participants:neurovnn.exceptions.DataWarning")
+@pytest.mark.filterwarnings("ignore:No scan was found:neurovnn.exceptions.DataWarning")
 def test_four_fifths_of_ixi_beat_ridge_on_the_rest(real_data, tmp_path):
     thickness, people = (real_data / f"ixi/IXI_{n}.csv" for n in ("aparc_thickness", "age_gender"))
     cohort = nv.load_cohort(thickness, participants=people)

@@ -238,7 +238,9 @@ def test_named_models_share_folds_and_have_paired_differences(simulate):
 
     row = result.differences.set_index(["model", "reference"]).loc["mean_thickness", "strong"]
     paired = np.subtract(*(rows[m]["gap"].abs().to_numpy() for m in ("mean_thickness", "strong")))
-    limits = stats.bootstrap([paired], np.mean, method="percentile", rng=0).confidence_interval
+    limits = stats.bootstrap(
+        [paired], np.mean, method="percentile", random_state=0
+    ).confidence_interval
     assert row["mae_difference"] == pytest.approx(paired.mean())
     np.testing.assert_allclose(row[["lower", "upper"]], limits, atol=0.3 * stats.sem(paired))
 

@@ -64,7 +64,11 @@ def test_the_aucs_interval_is_the_bootstraps(result):
     people = result.adjusted.query("comparison == 'mild'")
     sides = [people["atrophy_gap"][people["group"] == group] for group in ("mild", "control")]
     drawn = stats.bootstrap(
-        sides, lambda a, b: (a[:, None] > b).mean(), n_resamples=2000, method="percentile", rng=0
+        sides,
+        lambda a, b: (a[:, None] > b).mean(),
+        n_resamples=2000,
+        method="percentile",
+        random_state=0,
     )
     row = result.markers.set_index(["group", "marker"]).loc["mild", "atrophy_gap"]
     np.testing.assert_allclose(

@@ -33,7 +33,7 @@ def test_permutation_p_is_scipys_when_nothing_is_adjusted_for(ridge, simulate):
         (values[is_patient], values[~is_patient]),
         lambda a, b, axis: np.abs(stats.ttest_ind(a, b, axis=axis).statistic),
         alternative="greater",
-        rng=0,
+        random_state=0,
     )
     np.testing.assert_allclose(own, expected.pvalue, atol=0.03)
     largest = expected.null_distribution.max(axis=1, keepdims=True)

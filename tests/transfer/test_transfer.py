@@ -69,11 +69,10 @@ def test_an_elderly_reference_stays_elderly_except_as_published(trained, simulat
     cohort = simulate(500, 2, "schaefer200")
     is_old = cohort.participants["age"] > 70
     old, before = cohort.subset(is_old), ages(trained, simulate(500, 2).subset(is_old)).mean()
-    # These 120 people's own chance departure from the training trend is worth about 1.5 years.
-    assert abs(ages(trained.transfer(old), old).mean() - before) < 3
+    assert abs(ages(trained.transfer(old), old).mean() - before) < 2
     with pytest.warns(nv.DataWarning, match="no age"):
         guessed = trained.transfer(nv.Cohort(old.thickness))
-    assert abs(ages(guessed, old).mean() - before) < 3
+    assert abs(ages(guessed, old).mean() - before) < 3  # Their age is only a guess.
     assert ages(trained.transfer(old, method="published"), old).mean() < before - 10
 
 
