@@ -1,5 +1,6 @@
 """`neurovnn report`."""
 
+import shlex
 from pathlib import Path
 
 from neurovnn.cli._command_line import flag_words
@@ -31,13 +32,13 @@ def report(
     Parameters
     ----------
     data
-        Thickness files or folders.
+        Thickness files or folders, or the name of a fetched cohort.
     out
         The HTML file. Its tables and figures go beside it, in NAME_files.
     folds
         The folds file that fit wrote, if it is no longer beside the model.
     participant
-        Write this person's page in place of the cohort's.
+        A person's id. Write their own page, with centiles, in place of the cohort's.
     age
         The age in years, when the data are of one person.
     site
@@ -71,3 +72,7 @@ def report(
     )
     kind = " on simulated data" if cohort.simulated else ""
     print(f"Wrote {out}{kind}, with its tables and figures in {files_folder(page)}.")
+    ids = cohort.participants["participant_id"].unique()
+    if participant is None and len(ids) == 1:
+        flag = shlex.join(["--participant", str(ids[0])])
+        print(f"That is a cohort's page. For this person's own, with centiles, add {flag}.")

@@ -98,7 +98,7 @@ def _gaps(facts: dict[str, Any], scores: Scores) -> Iterator[str]:
     )
     if fitted.atrophy is not None:
         yield (
-            "A second network, trained on the same controls, gave each region an age of its own. "
+            "An atrophy network, trained on the same controls, gave each region an age of its own. "
             f"It was {describe_method(fitted.atrophy.networks[0].regressor).sentence}. Those ages, "
             "corrected for age in the same way, form the atrophy map, and their mean is the "
             "atrophy gap."

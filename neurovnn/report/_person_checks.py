@@ -1,5 +1,7 @@
 """Scoring one person, and what speaks against trusting their page."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from neurovnn._messages import Notices, counted, warn
@@ -31,6 +33,16 @@ def score_person(
         if reason := why_not_calibrated(Scores(scores.fitted, local)):
             warn(f"{reason} {CALIBRATION_REMEDY}", NotCalibratedWarning)
     return scores
+
+
+def person_doubts(scores: Scores, warned: Iterable[type[Warning]]) -> list[str]:
+    """What must be read before the first map: a new scanner or a bad scan can look like disease."""
+    doubts = []
+    if any(issubclass(each, NotCalibratedWarning) for each in warned):
+        doubts.append("The model is not calibrated, so this page may show only the scanner.")
+    if scores.table()["outlier"].any():
+        doubts.append("A scan is unlike the training scans, and may be faulty.")
+    return doubts
 
 
 def person_cautions(scores: Scores) -> list[str]:

@@ -148,7 +148,7 @@ def _residuals(study: Study, regions: pd.DataFrame) -> list[Block]:
     table = _ranked(
         study,
         "regions",
-        " The last column counts the ensemble's members that flag a region as raised by the "
+        " The last column counts the network's members that flag a region as raised by the "
         "published rule; it is not a p-value.",
         residual_difference="Residual (years)",
         thickness_d="d of thickness",

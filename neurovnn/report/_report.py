@@ -26,7 +26,7 @@ from neurovnn.report._cohort_page import ages_section, coverage_section, inclusi
 from neurovnn.report._groups_page import groups_section, over_time_section, scores_section
 from neurovnn.report._html import check_report_output, write_page
 from neurovnn.report._methods import methods_section
-from neurovnn.report._person_checks import person_cautions, score_person
+from neurovnn.report._person_checks import person_cautions, person_doubts, score_person
 from neurovnn.report._person_page import person_sections
 from neurovnn.report._record import (
     Command,
@@ -135,11 +135,11 @@ def write_report(
     if participant is not None and any(wanted):
         raise InputError(
             "Scores and covariates, stages, matching, permutations and maps are for a cohort's "
-            "report, not one person's page."
+            "report, not one person's page. Leave them out."
         )
 
     with matplotlib.style.context("default"):  # The user's own style has no say in a report.
-        with _noting_warnings() as cautions:
+        with _noting_warnings() as noted:
             study = None
             if participant is None:
                 label = _control_label(cohort.participants, controls)
@@ -152,10 +152,11 @@ def write_report(
                 summary, *sections = person_sections(scored)
                 settings = {"participant": scored.cohort.participants["participant_id"].iloc[0]}
                 title = title or f"Brain age of {settings['participant']}"
-        cautions += cohort.notices if study else person_cautions(scored)
+        cautions = [*noted, *(cohort.notices if study else person_cautions(scored))]
+        doubts = [] if study else person_doubts(scored, noted.values())
         sections = [
             summary,
-            _warnings_section(list(dict.fromkeys(cautions))),
+            _warnings_section(list(dict.fromkeys(cautions)), doubts),
             *sections,
             *_sections,
             methods_section(summarise(scored.fitted), scored, study),
@@ -176,11 +177,11 @@ def _cohort_sections(study: Study) -> list[Section]:
     return [*sections, Section("More tables", other_tables(study.result, written))]
 
 
-def _warnings_section(cautions: list[str]) -> Section:
+def _warnings_section(cautions: list[str], doubts: list[str]) -> Section:
     if not cautions:
         return Section("Warnings", ["None."])
     which = f"{len(cautions)} warnings" if len(cautions) > 1 else "warning"
-    return Section("Warnings", [Items(cautions)], f"Read the {which}.")
+    return Section("Warnings", [Items(cautions)], " ".join([*doubts, f"Read the {which}."]))
 
 
 def _record(scored: Scores, path: Path, given: dict[str, Any], command: Command | None) -> Section:
@@ -211,15 +212,15 @@ def _control_label(people: pd.DataFrame, controls: Label | None) -> str | None:
 
 
 @contextmanager
-def _noting_warnings() -> Iterator[list[str]]:
+def _noting_warnings() -> Iterator[dict[str, type[NeuroVNNWarning]]]:
     """Collect the package's warnings for the page, even those that the caller has silenced."""
-    texts: list[str] = []
+    noted: dict[str, type[NeuroVNNWarning]] = {}
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", NeuroVNNWarning)
-        yield texts
+        yield noted
     for each in caught:
         if issubclass(each.category, NeuroVNNWarning):
-            texts.append(str(each.message))
-            warn(texts[-1], each.category)
+            noted[str(each.message)] = each.category
+            warn(str(each.message), each.category)
         else:
             warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)

@@ -248,6 +248,7 @@ def test_one_persons_page_names_nobody_else(command, trained, tmp_path, capsys):
     assert "simulated" in capsys.readouterr().out
     expected = trained.out_of_fold_.loc["sub-sim0007"]
     assert f"predicted age {expected['predicted_age']:.1f} years" in text_of(path)
+    assert "not calibrated" not in text_of(path)
     gaps = table_of(path, "regional_gaps")[trained.atlas.regions]
     assert gaps.mean(axis=1)[0] == pytest.approx(expected["corrected_gap"], abs=1e-3)
     for file in (path, *tmp_path.glob("one_files/*.csv")):
@@ -281,6 +282,18 @@ def test_an_odd_scan_has_warnings_and_its_negative_values_show(trained, simulate
         largest = table_of(path, table)[cohort.atlas.regions].iloc[0].abs().idxmax()
         assert page.findtext(f".//figure[@id='{table}-table']//td") == largest
     assert table_of(path, "regional_atrophy")[region][0] < 0
+    assert "may be faulty" in page.find(".//header").text_content()
+
+
+@pytest.mark.filterwarnings("ignore::neurovnn.NeuroVNNWarning")
+def test_a_lone_person_is_led_to_a_page_that_opens_with_its_doubt(tmp_path, capsys):
+    cohort = nv.simulate_cohort(20, "desikan", random_state=0)
+    cohort.thickness[:1].to_csv(tmp_path / "one.csv", index_label="participant_id")
+    words = ["report", "reference", str(tmp_path / "one.csv"), "--age", "50", "--out"]
+    assert main([*words, str(tmp_path / "cohort.html")]) == 0
+    advice = re.search(r"add (--participant .*)\.", capsys.readouterr().out)[1]
+    assert main([*words, str(tmp_path / "own.html"), *shlex.split(advice)]) == 0
+    assert "not calibrated" in html.parse(tmp_path / "own.html").find(".//header").text_content()
 
 
 @pytest.mark.filterwarnings("ignore::neurovnn.NeuroVNNWarning")
