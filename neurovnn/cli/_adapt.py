@@ -22,7 +22,7 @@ def calibrate(
     force: Force = False,
     options: DataOptions = DEFAULT_DATA_OPTIONS,
 ) -> None:
-    """Adapt a model to new sites, from their own controls.
+    """Calibrate a model to new sites, from their own controls, with no retraining.
 
     Parameters
     ----------
@@ -59,12 +59,12 @@ def transfer(
     force: Force = False,
     options: DataOptions = DEFAULT_DATA_OPTIONS,
 ) -> None:
-    """Move a model to another atlas, with no retraining.
+    """Transfer a model to another atlas, with no retraining.
 
     Parameters
     ----------
     data
-        Reference scans on the target atlas. Without them the move rests on geometry alone.
+        Reference scans: controls on the target atlas. Without them, only geometry is used.
     out
         The new model file. It cannot be MODEL itself.
     to
@@ -72,7 +72,8 @@ def transfer(
     paired
         The reference scans on the model's atlas; a CAT12 folder holds both. Can be repeated.
     method
-        auto makes use of all that is given.
+        geometry needs no scans, reference needs DATA, and paired needs --paired too.
+        published is the VNN papers' method, and auto makes use of all that is given.
     """
     inputs = [*model_inputs(model), *options.inputs(*data, *(paired or [])), *annot_files(to)]
     check_model_output(out, force, inputs)

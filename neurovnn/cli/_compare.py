@@ -28,7 +28,7 @@ def compare(
     Parameters
     ----------
     data
-        Thickness files or folders.
+        Thickness files or folders, or the name of a fetched cohort.
     out
         A folder for the tables, as CSV. Without it, only the headline is printed.
     folds
@@ -72,15 +72,15 @@ def spin(
     first
         A CSV or TSV file with a row per region, such as compare's atrophy_regions.csv.
     second
-        Another, on the same atlas or a different one.
+        A second such file, on the same atlas or a different one.
     map_column
         The column that holds the values, if there are several.
     other_column
-        The second file's, if it differs.
+        The second file's column, if it differs.
     atlas
         LH.annot,RH.annot, if the regions are not those of a bundled atlas.
     other_atlas
-        The second file's, if it differs.
+        The second file's atlas, if it differs.
     spins
         How many rotations to make.
     method

@@ -26,7 +26,7 @@ class DataOptions:
     sessions: list[Path] = field(default_factory=list)
     """Table of ages by participant and session, or a BIDS folder. Can be repeated."""
     atlas: str | None = None
-    """An atlas's name, or LH.annot,RH.annot. Needed for surfaces, or if the files hold several."""
+    """A name such as schaefer100, or LH.annot,RH.annot. Needed for surfaces or several atlases."""
     column: list[str] = field(default_factory=list)
     """ROLE=NAME for an unusual column, such as age=AGE_AT_SCAN. Can be repeated."""
     min_quality: float | None = None
@@ -34,7 +34,7 @@ class DataOptions:
     min_euler: float | None = None
     """Exclude scans whose FreeSurfer Euler number, the hemispheres' mean, is lower, as in -100."""
     id_pattern: str | None = None
-    """Regular expression whose first group is the person's id in a scan's name or path."""
+    r"""Regular expression whose first group is the id in a scan's name or path, as '(IXI\d+)'."""
     where: list[str] = field(default_factory=list)
     """COLUMN=VALUE, or COLUMN=A,B for several: keep only those scans. Can be repeated."""
     source: Literal["auto", "tables", "surfaces"] = "auto"

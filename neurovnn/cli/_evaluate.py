@@ -49,10 +49,12 @@ def evaluate(
 ) -> None:
     """Cross-validate one model or several on healthy controls, beside baselines.
 
+    Repeat --model to compare several on the same folds.
+
     Parameters
     ----------
     data
-        Thickness files or folders.
+        Thickness files or folders, or the name of a fetched cohort.
     out
         A folder for the summary, paired differences, errors by site and out-of-fold predictions.
     baselines
@@ -106,7 +108,7 @@ def tune(
     Parameters
     ----------
     data
-        Thickness files or folders.
+        Thickness files or folders, or the name of a fetched cohort.
     out
         The JSON file of settings, for --settings. The trials go beside it, in NAME.trials.json.
     trials

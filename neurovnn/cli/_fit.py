@@ -23,13 +23,13 @@ def fit(
     Parameters
     ----------
     data
-        Thickness files or folders. Different people may be on different atlases.
+        Thickness files or folders, or a fetched cohort. People may be on different atlases.
     out
-        The model file. Who was in which fold goes beside it, in NAME.folds.csv.
+        The model file. Its folds file, NAME.folds.csv, goes beside it.
     correction
-        How the gap's trend with age is removed.
+        The age correction, which removes the gap's trend with age.
     atrophy
-        Also train the monotone network, which gives the atrophy gap and its map.
+        Also train the atrophy network, which gives the atrophy gap and its map.
     """
     check_model_output(out, force, options.inputs(*data) + regressor.inputs())
     cohorts = options.load_each(*data)
@@ -41,4 +41,7 @@ def fit(
     )
     model.fit(cohorts, controls).save(out, overwrite=force, folds=True)
     print(describe_accuracy(model.info()["training"]))
-    print(f"Wrote {out}, and {folds_path(out)}, which holds ids and is not for sharing.")
+    print(
+        f"Wrote {out}, and its folds file {folds_path(out)}, which holds ids and is not "
+        "for sharing."
+    )

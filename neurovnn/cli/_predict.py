@@ -33,7 +33,7 @@ def predict(
     Parameters
     ----------
     data
-        Thickness files or folders.
+        Thickness files or folders, or the name of a fetched cohort.
     out
         The CSV file; without it the table is printed. An excluded scan has its reason as status.
     age

@@ -20,12 +20,11 @@ Device = Annotated[str, Parameter(help="Where the networks run: auto, cpu, cuda,
 ModelPath = Annotated[str, Parameter(help="A model file, or 'reference' for the reference model.")]
 
 
-@Parameter(name="*", group="The regressor")
+@Parameter(name="*", group="The age network")
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions:
     model: list[str] = field(default_factory=list)
-    """The age network: vnn (the default), published, monotone, pnn, sparse, fair, robust,
-    scattering or pca. Can be repeated for evaluate."""
+    """vnn (the default), published, monotone, pnn, sparse, fair, robust, scattering or pca."""
     settings: Path | None = None
     """JSON file of settings, as tune writes it."""
     set: list[str] = field(default_factory=list)
@@ -33,9 +32,9 @@ class ModelOptions:
     region_bias: bool | None = None
     """Give the age network a region bias and gain, as the default one has."""
     device: str | None = None
-    """auto, cpu, cuda, cuda:N or mps."""
+    """Where the networks run: auto, cpu, cuda, cuda:N or mps."""
     seed: int = 0
-    """Seeds the folds and the regressor."""
+    """Seeds the folds and the networks."""
 
     def inputs(self) -> list[Path]:
         """The settings file, and the trials that led to it."""

@@ -22,8 +22,7 @@ class StatisticsOptions:
     score: list[str] = field(default_factory=list)
     """A column of clinical scores to relate to the gaps. Can be repeated."""
     covariate: list[str] = field(default_factory=list)
-    """A column to adjust for, besides age, sex and site. Write categories as words, since numbers
-    enter as a straight line. Can be repeated."""
+    """A column to adjust for, besides age, sex and site; categories as words. Can be repeated."""
     p_correction: Literal["bonferroni", "fdr", "permutation"] = "bonferroni"
     """How tests over regions are corrected."""
     permutations: int | None = None
@@ -35,11 +34,9 @@ class StatisticsOptions:
     caliper: float | None = None
     """The largest difference in age between matched people, in years."""
     ages: Literal["auto", "common", "all"] = "auto"
-    """Lead with the ages that both groups have if they barely overlap (auto), always (common) or
-    never (all)."""
+    """common leads with the ages that both groups have; auto does so if they barely overlap."""
     map: list[Path] = field(default_factory=list)
-    """A CSV or TSV file with a row per region, to correlate with each group's atrophy map in a
-    spin test. Can be repeated."""
+    """A table with a row per region, for a spin test against the atrophy maps. Can be repeated."""
     map_column: str | None = None
     """The column of --map that holds the values, if there are several."""
     seed: int = 0

@@ -31,7 +31,7 @@ def transfer_study(
     options: DataOptions = DEFAULT_DATA_OPTIONS,
     regressor: ModelOptions = DEFAULT_MODEL_OPTIONS,
 ) -> None:
-    """Train on each atlas, move to the others, and compare on unseen controls.
+    """Train on each atlas, transfer to the others, and compare on unseen controls.
 
     Parameters
     ----------
@@ -44,7 +44,7 @@ def transfer_study(
     source
         Train only on this one of them. Can be repeated.
     method
-        How the models are moved.
+        The method of transfer; see neurovnn transfer --help.
     test_share
         The share of people who are kept for testing.
     """
@@ -94,7 +94,7 @@ def case_study(
     out
         A folder for the tables and the test scans' predictions.
     members
-        Networks to train.
+        The network's members, which are trained from different starts and averaged.
     epochs
         Passes over the training scans.
     device

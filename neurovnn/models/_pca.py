@@ -145,7 +145,7 @@ class PCARegressor(RegressorMixin, BaseEstimator):
         people = person_codes(groups, len(scans))
         n_folds = min(self.n_folds, len(np.unique(people)))
         if n_folds < 2:
-            raise InputError("Choosing n_components needs scans of two people or more; set it.")
+            raise InputError("Choosing n_components needs scans of two people or more. Set it.")
         errors = []
         for seed in np.random.default_rng(self.random_state).integers(2**31, size=self.n_repeats):
             folds = assign_folds(people, n_folds, int(seed))

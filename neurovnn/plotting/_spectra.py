@@ -48,7 +48,7 @@ def plot_frequency_response(model: Any, *, member: int = 0, ax: AxesLike = None)
     network = regressor.to_module()
     check_count("member", member, minimum=0)
     if member >= network.n_members:
-        raise InputError(f"member must be below {network.n_members}, the ensemble's size.")
+        raise InputError(f"member must be below {network.n_members}, the number of members.")
     eigenvalues = np.linalg.eigvalsh(_matrix(regressor))
     grid = np.linspace(min(eigenvalues[0], 0), eigenvalues[-1], 101)
     depths = len(network.layers)
