@@ -52,7 +52,7 @@ class BrainAgeModel(BaseEstimator):
     """Brain age from cortical thickness: an age, two gaps, their maps, and centiles.
 
     `predicted_age` is as accurate as the regressor can make it. `atrophy_gap` comes from a second,
-    monotone network, for which thinner cortex never reads younger. Each network is trained once on
+    the atrophy network, for which thinner cortex never reads younger. Each network is trained once on
     all controls and once for each fold, and the folds' held-out predictions give the age
     correction and the intervals.
 
@@ -62,7 +62,7 @@ class BrainAgeModel(BaseEstimator):
         The default is ``VNNRegressor(random_state=random_state)``. Regional output needs one with
         ``contributions``, and saving needs one of this package's.
     atrophy : bool or MonotoneVNNRegressor
-        Whether to fit the monotone network, or one with settings of your own.
+        Whether to fit the atrophy network, or one with settings of your own.
     correction : {"spline", "linear", "quadratic", "cole"}
         The curve in age that is removed from both gaps. "cole" is the straight line, and then
         divides the gap by that line's slope.

@@ -121,7 +121,7 @@ class Norms:
         if self.sexes and (new := set(known.sexes.tolist()) - {*self.sexes, ""}):
             warn(
                 f"The norms know the sexes {some(self.sexes)}, not {some(sorted(new))}. Those "
-                "scans are compared with all controls.",
+                "scans are compared with all controls. Write sex as in the training table.",
                 DataWarning,
             )
 

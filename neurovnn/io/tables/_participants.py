@@ -59,7 +59,8 @@ def read_sheets(path: Path, scans: Scans, found: Found, *, is_sessions: bool) ->
     raise UnrelatedTableError(
         f"{path} has no id in common with the thickness data. It has {theirs}; "
         f"the scans are {some(scans.ids, 3)}. Make the ids agree, or name the right column with "
-        "--column participant_id=NAME. If a scan's name holds more than its id, give --id-pattern."
+        "--column participant_id=NAME. If a scan's name holds more than its id, give --id-pattern, "
+        r"such as '(IXI\d+)'."
     )
 
 
