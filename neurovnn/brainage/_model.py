@@ -51,8 +51,8 @@ class FileVersions(NamedTuple):
 class BrainAgeModel(BaseEstimator):
     """Brain age from cortical thickness: an age, two gaps, their maps, and centiles.
 
-    `predicted_age` is as accurate as the regressor can make it. `atrophy_gap` comes from a second,
-    the atrophy network, for which thinner cortex never reads younger. Each network is trained once on
+    `predicted_age` is as accurate as the regressor can make it. `atrophy_gap` comes from the
+    atrophy network, for which thinner cortex never reads younger. Each network is trained once on
     all controls and once for each fold, and the folds' held-out predictions give the age
     correction and the intervals.
 
