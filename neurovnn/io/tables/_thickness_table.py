@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from operator import itemgetter
 from pathlib import Path
 
@@ -163,7 +163,7 @@ def _blocks(
     del rows
 
     names = [table.header[at] for at in others]
-    cells_of = [[row[at] for row in texts] for at in range(len(names))]
+    cells_of = list(map(list, zip(*texts, strict=True)))
     found.roles_named |= named_roles(names, found.columns)
     roles = role_candidates(names, found.columns)
     if "age" in roles and all(are_age_bands(cells_of[at]) for at in roles["age"]):
@@ -197,13 +197,13 @@ def _blocks(
     keep = [at for at, name in enumerate(names) if name and at != id_at and at not in id_columns]
     roles = without_ids(roles, id_at, keep)
     # In a row that has slipped, the covariates are as wrong as the thickness.
-    sound = [n for n in range(len(lines)) if n not in faults or not np.isnan(matrix[n]).all()]
+    is_sound = [n not in faults or not np.isnan(matrix[n]).all() for n in range(len(lines))]
     frame = covariate_frame(
         [names[at] for at in keep],
-        [[cells_of[at][number] for number in sound] for at in keep],
+        [list(compress(cells_of[at], is_sound)) for at in keep],
         roles,
         decimal_commas,
-        pd.Index(sound),
+        pd.Index(np.flatnonzero(is_sound)),
     )
     unit = None
     if "age" in roles:
