@@ -4,7 +4,7 @@ import csv
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 from cyclopts import Parameter
 
@@ -16,18 +16,21 @@ if TYPE_CHECKING:
     from neurovnn.cohort import Cohort
 
 Force = Annotated[bool, Parameter(negative="", help="Replace existing output.")]
+_Value = TypeVar("_Value")
+Repeated = Annotated[list[_Value], Parameter(show_default=False)]
+ReadFrom = Literal["auto", "tables", "surfaces"]
 
 
 @Parameter(name="*", group="Reading data")
 @dataclass(frozen=True, kw_only=True)
 class DataOptions:
-    participants: list[Path] = field(default_factory=list)
+    participants: Repeated[Path] = field(default_factory=list)
     """Table with each person's id and age, and any sex, site or group. Can be repeated."""
-    sessions: list[Path] = field(default_factory=list)
+    sessions: Repeated[Path] = field(default_factory=list)
     """Table of ages by participant and session, or a BIDS folder. Can be repeated."""
     atlas: str | None = None
     """A name such as schaefer100, or LH.annot,RH.annot. Needed for surfaces or several atlases."""
-    column: list[str] = field(default_factory=list)
+    column: Repeated[str] = field(default_factory=list)
     """ROLE=NAME for an unusual column, such as age=AGE_AT_SCAN. Can be repeated."""
     min_quality: float | None = None
     """Exclude scans whose CAT12 image quality rating, in per cent, is lower."""
@@ -35,11 +38,11 @@ class DataOptions:
     """Exclude scans whose FreeSurfer Euler number, the hemispheres' mean, is lower, as in -100."""
     id_pattern: str | None = None
     r"""Regular expression whose first group is the id in a scan's name or path, as '(IXI\d+)'."""
-    where: list[str] = field(default_factory=list)
+    where: Repeated[str] = field(default_factory=list)
     """COLUMN=VALUE, or COLUMN=A,B for several: keep only those scans. Can be repeated."""
-    source: Literal["auto", "tables", "surfaces"] = "auto"
+    source: ReadFrom = "auto"
     """Read CAT12's or FreeSurfer's tables, or average their surfaces. auto prefers tables."""
-    label: list[str] = field(default_factory=list)
+    label: Repeated[str] = field(default_factory=list)
     """PATH:ROLE=VALUE gives a path its session, site or group. Can be repeated."""
 
     def inputs(self, *data: Path) -> list[Path]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from neurovnn.cli._data import parse_pairs
+from neurovnn.cli._data import Repeated, parse_pairs
 from neurovnn.exceptions import InputError
 
 if TYPE_CHECKING:
@@ -23,11 +23,11 @@ ModelPath = Annotated[str, Parameter(help="A model file, or 'reference' for the 
 @Parameter(name="*", group="The age network")
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions:
-    model: list[str] = field(default_factory=list)
+    model: Repeated[str] = field(default_factory=list)
     """vnn (the default), published, monotone, pnn, sparse, fair, robust, scattering or pca."""
     settings: Path | None = None
     """JSON file of settings, as tune writes it."""
-    set: list[str] = field(default_factory=list)
+    set: Repeated[str] = field(default_factory=list)
     """NAME=VALUE for one setting, such as region_bias=false or widths=32,32. Can be repeated."""
     region_bias: bool | None = None
     """Give the age network a region bias and gain, as the default one has."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 from neurovnn._messages import some
+from neurovnn.cli._data import Repeated
 from neurovnn.exceptions import InputError
 
 if TYPE_CHECKING:
@@ -19,15 +20,15 @@ _USUAL_MAP_COLUMNS = ("cohen_d", "d_icv")
 @Parameter(name="*", group="Statistics")
 @dataclass(frozen=True, kw_only=True)
 class StatisticsOptions:
-    score: list[str] = field(default_factory=list)
+    score: Repeated[str] = field(default_factory=list)
     """A column of clinical scores to relate to the gaps. Can be repeated."""
-    covariate: list[str] = field(default_factory=list)
+    covariate: Repeated[str] = field(default_factory=list)
     """A column to adjust for, besides age, sex and site; categories as words. Can be repeated."""
     p_correction: Literal["bonferroni", "fdr", "permutation"] = "bonferroni"
     """How tests over regions are corrected."""
     permutations: int | None = None
     """Add p-values from this many permutations. The permutation correction runs 2000 by default."""
-    stage: list[str] = field(default_factory=list)
+    stage: Repeated[str] = field(default_factory=list)
     """A group in the test of a trend. Repeat it, from the mildest stage to the most severe."""
     match: Annotated[bool, Parameter(negative="")] = False
     """Compare each group with controls matched one to one on sex, site and age."""
@@ -35,7 +36,7 @@ class StatisticsOptions:
     """The largest difference in age between matched people, in years."""
     ages: Literal["auto", "common", "all"] = "auto"
     """common leads with the ages that both groups have; auto does so if they barely overlap."""
-    map: list[Path] = field(default_factory=list)
+    map: Repeated[Path] = field(default_factory=list)
     """A table with a row per region, for a spin test against the atrophy maps. Can be repeated."""
     map_column: str | None = None
     """The column of --map that holds the values, if there are several."""
