@@ -15,7 +15,7 @@ from neurovnn.brainage._regressors import predict_ages, regional_departures
 from neurovnn.brainage._trust import well_covered, why_sites_are_new
 from neurovnn.cohort import Cohort
 from neurovnn.exceptions import InputError
-from neurovnn.normative import Covariates, Norms
+from neurovnn.normative import Covariates, Norms, standardised
 
 DESCRIBING = ["group", "sex", "site", "session"]
 
@@ -139,8 +139,8 @@ class Scores:
 
     def deviations(self) -> pd.DataFrame:
         require_norms(self.fitted).thickness[0].warn_of_unknown_sexes(self._known)
-        mean, spread = self.thickness_norm()
-        return (self._frame(self.cohort.thickness.to_numpy()) - mean) / spread
+        mean, spread = (each.to_numpy() for each in self.thickness_norm())
+        return self._frame(standardised(self.cohort.thickness.to_numpy(), mean, spread))
 
     def thickness_norm(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The mean and the SD of thickness in controls of each scan's age, sex and site."""

@@ -37,6 +37,12 @@ def check_trainable(cohorts: Sequence[Cohort], n_folds: int) -> None:
                 f"Next to no control has a thickness for {some(rare)}, so it can be neither "
                 "learned nor filled in. Export those regions again, or use another atlas."
             )
+        if len(flat := measured.index[cohort.thickness.nunique() == 1]):
+            warn(
+                f"Every control has the same thickness in {some(flat)}, which looks like a "
+                "placeholder. The model learns nothing there, and gives no deviations.",
+                DataWarning,
+            )
     ages = pd.concat([_mean_ages(cohort.participants) for cohort in cohorts], axis=1)
     if len(shared := ages.index[ages.max(axis=1) - ages.min(axis=1) > 1]):
         warn(

@@ -4,7 +4,7 @@ from neurovnn.normative._correction import CORRECTIONS, SMALLEST_COLE_SLOPE, Age
 from neurovnn.normative._estimator import NormativeModel
 from neurovnn.normative._intervals import Intervals, Reach
 from neurovnn.normative._local import LocalTrend
-from neurovnn.normative._norms import Covariates, Norms
+from neurovnn.normative._norms import Covariates, Norms, standardised
 from neurovnn.normative._trend import AgeTrend
 
 __all__ = [
@@ -19,4 +19,5 @@ __all__ = [
     "NormativeModel",
     "Norms",
     "Reach",
+    "standardised",
 ]

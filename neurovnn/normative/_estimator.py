@@ -106,7 +106,7 @@ class NormativeModel(BaseEstimator):
         Returns
         -------
         DataFrame, Series or array, like `values`
-            NaN where the value or the age is missing.
+            NaN where the value or the age is missing, or the controls all had one value.
         """
         return self._scored(values, age, sex, site, as_centiles=False)
 

@@ -20,6 +20,9 @@ _SHAPE_PRIOR = 100
 _SHAPE_SCORES = np.array([-2.3, -1.645, -0.9, 0, 0.9, 1.645, 2.3])
 _SD_PER_MEAN_DEPARTURE = np.sqrt(np.pi / 2)
 _SPREAD_STEPS = 4
+_LEAST_SPREAD = 1e-9
+# Means are kept in float32, so a spread under this share of the mean is only rounding.
+_ROUNDING = 1e-6
 
 
 class Covariates(NamedTuple):
@@ -102,8 +105,7 @@ class Norms:
         return mean, np.sqrt(variance)
 
     def z_scores(self, values: np.ndarray, known: Covariates) -> np.ndarray:
-        mean, spread = self.expected(known)
-        return (values - mean) / spread
+        return standardised(values, *self.expected(known))
 
     def to_centiles(self, z_scores: np.ndarray) -> np.ndarray:
         """From and to shape (n_scans, n_columns)."""
@@ -148,6 +150,12 @@ class Norms:
         )
 
 
+def standardised(values: np.ndarray, mean: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """z-scores, which are NaN where the controls all had one value."""
+    varied = spread > np.maximum(_ROUNDING * np.abs(mean), 10 * _LEAST_SPREAD)
+    return np.where(varied, (values - mean) / spread, np.nan)
+
+
 def _as_keys(labels: ArrayLike | None, count: int) -> np.ndarray:
     if labels is None:
         return np.full(count, "")
@@ -185,7 +193,7 @@ def _fit_log_spread(
     """A gamma regression of residuals' sizes, which failed scans sway less than their squares."""
     sizes = np.abs(residuals) * _SD_PER_MEAN_DEPARTURE
     counted = np.ones((len(sizes), 1)) if measured is None else measured | ~measured.any(axis=0)
-    usual = np.maximum(weights @ (sizes * counted) / (weights @ counted), 1e-9)
+    usual = np.maximum(weights @ (sizes * counted) / (weights @ counted), _LEAST_SPREAD)
     sizes = np.maximum(sizes / usual, 1e-3)
     logs = np.zeros_like(sizes)
     for step in range(_SPREAD_STEPS):

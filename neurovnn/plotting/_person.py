@@ -13,6 +13,7 @@ from neurovnn.atlas import region_systems
 from neurovnn.brainage import BrainAgeModel, FoldsLike, Scores, score_held_out
 from neurovnn.cohort import Cohort, check_cohort, person_of
 from neurovnn.exceptions import InputError
+from neurovnn.normative import standardised
 from neurovnn.plotting._colours import BLUE, ORANGE
 from neurovnn.plotting._figure import INK, AxesLike, canvas, rows_height
 from neurovnn.plotting._inputs import gap_names, having
@@ -168,7 +169,7 @@ def draw_thickness_norm(scores: Scores, ax: AxesLike = None) -> Figure:
     table = table.sort_values(["system", "mean"])
     # Gaps between systems leave room for a small system's name.
     x = np.arange(len(table)) + pd.factorize(table["system"])[0] * 0.06 * len(table)
-    beyond = ((table["seen"] - table["mean"]) / table["reach"]).to_numpy()
+    beyond = standardised(*table[["seen", "mean", "reach"]].to_numpy().T)
     kinds: dict[str, tuple[np.ndarray, str, Any]] = {
         "Within it": (abs(beyond) <= 1, INK, "o"),
         "Thinner": (beyond < -1, ORANGE, "v"),

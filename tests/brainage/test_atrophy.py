@@ -139,6 +139,17 @@ def test_a_missing_age_or_region_is_missing_in_the_results(trained, simulate):
     assert scores.table()["atrophy_centile"].isna().tolist() == [True, False, False, False]
 
 
+def test_a_region_that_never_varied_is_named_and_has_no_deviation(simulate):
+    controls, others = simulate(100, 0).with_parts(), simulate(5, 1)
+    controls.thickness.iloc[:, 7] = 2.6
+    region = controls.thickness.columns[7]
+    with pytest.warns(nv.DataWarning, match=f"same thickness in .?{region}"):
+        model = nv.BrainAgeModel(nv.PCARegressor(), atrophy=False).fit(controls)
+    for cohort in (others, controls):
+        z = Scores(model.fitted, cohort).deviations()
+        assert z[region].isna().all() and z.drop(columns=region).notna().all(axis=None)
+
+
 def test_without_atrophy_there_are_still_norms(simulate, tmp_path):
     nv.BrainAgeModel(nv.PCARegressor(), atrophy=False).fit(simulate(100, 0)).save(tmp_path / "m")
     model, cohort = nv.load_model(tmp_path / "m"), simulate(3, 1)

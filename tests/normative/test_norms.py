@@ -103,3 +103,11 @@ def test_bad_input_is_refused_by_name(norms):
         nv.NormativeModel().fit(values[:9], people["age"][:9])
     with pytest.warns(nv.DataWarning, match="1 of 30"):
         nv.NormativeModel().fit(values, people["age"].mask(people.index == 3))
+
+
+@pytest.mark.parametrize("constant", [0.0, 2.6, 1e5])
+def test_a_column_that_never_varied_has_no_scores(constant):
+    values, people, _ = drawn(200, 0)
+    norms = nv.NormativeModel().fit(values.assign(y=constant), **people)
+    for scores in (norms.z_scores(values, **people), norms.centiles(values, **people)):
+        assert scores["y"].isna().all() and scores[["x", "z"]].notna().all(axis=None)
