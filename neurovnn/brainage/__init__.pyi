@@ -7,8 +7,8 @@ from ._folds_file import folds_path as folds_path
 from ._hazards import CALIBRATION_REMEDY as CALIBRATION_REMEDY
 from ._hazards import why_not_calibrated as why_not_calibrated
 from ._held_out import score_held_out as score_held_out
+from ._loading import load_model as load_model
 from ._model import BrainAgeModel as BrainAgeModel
-from ._model import load_model as load_model
 from ._parts import Fitted as Fitted
 from ._regressors import checked_regressor as checked_regressor
 from ._regressors import fit_regressor as fit_regressor

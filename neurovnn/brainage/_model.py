@@ -3,8 +3,6 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import asdict
-from importlib.resources import as_file, files
-from pathlib import Path
 from typing import Any, NamedTuple, Self, cast
 
 import pandas as pd
@@ -23,24 +21,21 @@ from neurovnn._messages import (
 from neurovnn._version import __version__
 from neurovnn.atlas import Atlas, AtlasLike, load_atlas
 from neurovnn.brainage import _hazards, _moving
-from neurovnn.brainage._archive import read_archive, write_archive
+from neurovnn.brainage._archive import write_archive
 from neurovnn.brainage._calibration import calibrate_sites
 from neurovnn.brainage._coverage import coverage_table, warn_of_poor_coverage
 from neurovnn.brainage._fitting import fit_model
 from neurovnn.brainage._folds_file import COLUMNS, KnownFolds, folds_path
 from neurovnn.brainage._parts import Fitted, Settings
 from neurovnn.brainage._regressors import checked_regressor, monotone_beside
-from neurovnn.brainage._schema import FORMAT_VERSION, from_tree, to_tree
+from neurovnn.brainage._schema import to_tree
 from neurovnn.brainage._scoring import Scores, site_names
 from neurovnn.brainage._summary import summarise
 from neurovnn.brainage._training_set import check_trainable
 from neurovnn.cohort import Cohort, Label, check_cohort, fingerprints, select_controls
-from neurovnn.exceptions import InputError, TrainingScansWarning
-from neurovnn.models import MonotoneVNNRegressor, NetworkRegressor, describe_settings
-from neurovnn.nn import resolve_device
+from neurovnn.exceptions import TrainingScansWarning
+from neurovnn.models import MonotoneVNNRegressor, describe_settings
 from neurovnn.normative import CORRECTIONS
-
-REFERENCE = "reference"
 
 
 class FileVersions(NamedTuple):
@@ -226,7 +221,8 @@ class BrainAgeModel(BaseEstimator):
         Returns
         -------
         DataFrame of shape (n_scans, n_regions)
-            Negative is thinner. It is NaN where the region or the age is missing.
+            Negative is thinner. It is NaN where the region or the age is missing, or where every
+            control had the same thickness.
         """
         return self._score(cohort).deviations()
 
@@ -408,48 +404,3 @@ class BrainAgeModel(BaseEstimator):
             warn(self._folds.fault, TrainingScansWarning)
         _hazards.warn_of_training_scans(cohort, self._folds.table)
         return scores
-
-
-def load_model(path: PathLike, device: str = "auto") -> BrainAgeModel:
-    """Open a model file. No code in it is run.
-
-    Parameters
-    ----------
-    path : path or "reference"
-        A file that `BrainAgeModel.save` wrote, or the bundled model.
-    device : {"auto", "cpu", "cuda", "cuda:N", "mps"}
-        Where the networks run. "auto" takes a CUDA device if there is one.
-
-    Returns
-    -------
-    BrainAgeModel
-
-    Raises
-    ------
-    InputError
-        If the file is damaged, is not a model, or has a newer format than this release reads.
-
-    Examples
-    --------
-    >>> import neurovnn as nv
-    >>> nv.load_model("reference", device="cpu").atlas.name
-    'desikan'
-    """
-    resolve_device(device)
-    if path == REFERENCE:
-        with as_file(files("neurovnn.brainage") / "reference.safetensors") as bundled:
-            return load_model(bundled, device)
-    path = Path(path).expanduser()
-    tree = read_archive(path, FORMAT_VERSION)
-    try:
-        fitted = from_tree(tree)
-    except (KeyError, TypeError) as error:
-        raise InputError(
-            f"{path} holds something that this neurovnn, {__version__}, does not know: {error}. "
-            f"It was written by {tree.get('package_version')}; upgrade neurovnn."
-        ) from error
-    for network in (*fitted.networks, *(fitted.atrophy.networks if fitted.atrophy else ())):
-        if isinstance(network.regressor, NetworkRegressor):
-            network.regressor.set_params(device=device)
-    versions = FileVersions(tree["format_version"], tree["package_version"])
-    return BrainAgeModel.from_parts(fitted, KnownFolds.beside(path, fitted), versions)
