@@ -20,7 +20,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from neurovnn._messages import atomic_file
+from neurovnn._output import atomic_file
 from neurovnn.cli import main as neurovnn
 
 

@@ -22,11 +22,9 @@ def test_a_wheel_made_from_the_sdist_runs_the_demo_and_the_reference_model(tmp_p
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site)
     # An editable install would supply whatever the wheel lacks, so compare the files too.
-    homes = {"neurovnn": "", "atlases": "_atlases", "data_manifests": "_manifests"}
-    for folder, home in homes.items():
-        for file in (ROOT / folder).rglob("*.*"):
-            if "__pycache__" not in file.parts and not file.name.startswith("."):
-                assert (site / "neurovnn" / home / file.relative_to(ROOT / folder)).is_file()
+    for file in (ROOT / "neurovnn").rglob("*.*"):
+        if "__pycache__" not in file.parts and not file.name.startswith("."):
+            assert (site / file.relative_to(ROOT)).is_file()
 
     outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
     assert str(site) in python("-c", "import neurovnn; print(neurovnn)", **outside).stdout

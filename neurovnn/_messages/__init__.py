@@ -1,20 +1,13 @@
-"""Checks of arguments, warnings, progress and atomic writes."""
+"""Checks of arguments, warnings and progress."""
 
 from neurovnn._messages._checks import (
+    PathLike,
     check_choice,
     check_count,
     check_number,
     import_extra,
     some,
     warn,
-)
-from neurovnn._messages._files import (
-    PathLike,
-    atomic_file,
-    check_writable,
-    csv_text,
-    staged,
-    write_csv,
 )
 from neurovnn._messages._notices import Notices, counted
 from neurovnn._messages._progress import announce, show_progress, track
@@ -23,18 +16,13 @@ __all__ = [
     "Notices",
     "PathLike",
     "announce",
-    "atomic_file",
     "check_choice",
     "check_count",
     "check_number",
-    "check_writable",
     "counted",
-    "csv_text",
     "import_extra",
     "show_progress",
     "some",
-    "staged",
     "track",
     "warn",
-    "write_csv",
 ]

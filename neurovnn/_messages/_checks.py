@@ -2,12 +2,15 @@
 
 import importlib
 import inspect
+import os
 import warnings
 from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from types import ModuleType
 
 from neurovnn.exceptions import InputError, NeuroVNNWarning
+
+PathLike = str | os.PathLike[str]
 
 # A warning given while one of our context managers closes passes through contextlib.
 _NOT_THE_CALLER = ("neurovnn", "contextlib")

@@ -150,7 +150,7 @@ def _checked_labels(name: str, regions: tuple[str, ...], labels: ArrayLike) -> n
 
 @cache
 def _name_table(name: str) -> dict[str, list[str]]:
-    text = (files("neurovnn._atlases") / f"{name}_names.tsv").read_text(encoding="utf-8")
+    text = (files("neurovnn.atlas") / "data" / f"{name}_names.tsv").read_text(encoding="utf-8")
     columns = zip(*csv.reader(text.splitlines(), delimiter="\t"), strict=True)
     return {header: names for header, *names in columns}
 
@@ -161,7 +161,7 @@ def schaefer_spellings(name: str) -> dict[str, list[str]]:
 
 
 def stored_array(stem: str, name: str) -> np.ndarray:
-    with (files("neurovnn._atlases") / f"{stem}.npz").open("rb") as file:
+    with (files("neurovnn.atlas") / "data" / f"{stem}.npz").open("rb") as file:
         return np.load(file)[name]
 
 

@@ -9,15 +9,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 
-from neurovnn._messages import (
-    PathLike,
-    atomic_file,
-    check_choice,
-    check_count,
-    check_writable,
-    warn,
-    write_csv,
-)
+from neurovnn._messages import PathLike, check_choice, check_count, warn
+from neurovnn._output import atomic_file, check_writable, write_csv
 from neurovnn._version import __version__
 from neurovnn.atlas import Atlas, AtlasLike, load_atlas
 from neurovnn.brainage import _hazards, _moving

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from neurovnn._messages import check_writable, staged, write_csv
+from neurovnn._output import check_writable, staged, write_csv
 from neurovnn.cli._data import Force
 from neurovnn.cli._output import describe_accuracy
 from neurovnn.cli._study import SCHAEFER

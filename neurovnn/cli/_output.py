@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from neurovnn._messages import check_writable
+from neurovnn._output import check_writable
 from neurovnn.cli._own_input import refuse_own_input
 
 

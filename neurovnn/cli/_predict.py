@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from neurovnn._messages import atomic_file, check_number, csv_text, some, write_csv
+from neurovnn._messages import check_number, some
+from neurovnn._output import atomic_file, csv_text, write_csv
 from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force
 from neurovnn.cli._output import check_file_output
 from neurovnn.cli._settings import Device, ModelPath, model_inputs

@@ -13,7 +13,7 @@ def table(*data: Path, options: DataOptions = DEFAULT_DATA_OPTIONS) -> None:
     data
         Thickness files or folders, a manifest, or the name of a fetched cohort.
     """
-    from neurovnn._messages import csv_text
+    from neurovnn._output import csv_text
 
     cohort = options.load(*data)
     print(csv_text(cohort.participants.join(cohort.thickness).rename_axis("scan")), end="")

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import mean_absolute_error
 
-from neurovnn._messages import PathLike, check_writable, staged, write_csv
+from neurovnn._messages import PathLike
+from neurovnn._output import check_writable, staged, write_csv
 from neurovnn.brainage import fit_regressor
 from neurovnn.cohort import Cohort, Label
 from neurovnn.covariance import Gaussian

@@ -9,15 +9,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from neurovnn._messages import (
-    PathLike,
-    check_count,
-    check_writable,
-    staged,
-    track,
-    warn,
-    write_csv,
-)
+from neurovnn._messages import PathLike, check_count, track, warn
+from neurovnn._output import check_writable, staged, write_csv
 from neurovnn._version import __version__
 from neurovnn.brainage import BrainAgeModel, checked_regressor
 from neurovnn.cohort import Cohort, Label

@@ -8,15 +8,8 @@ from typing import Any
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
 
-from neurovnn._messages import (
-    PathLike,
-    announce,
-    atomic_file,
-    check_choice,
-    check_count,
-    check_writable,
-    track,
-)
+from neurovnn._messages import PathLike, announce, check_choice, check_count, track
+from neurovnn._output import atomic_file, check_writable
 from neurovnn.brainage import BrainAgeModel, checked_regressor
 from neurovnn.cohort import Cohort, Label
 from neurovnn.evaluation._search import SEARCHED, Search

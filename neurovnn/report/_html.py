@@ -12,7 +12,8 @@ import jinja2
 import matplotlib
 from matplotlib.transforms import Bbox
 
-from neurovnn._messages import PathLike, atomic_file, check_writable, track, write_csv
+from neurovnn._messages import PathLike, track
+from neurovnn._output import atomic_file, check_writable, write_csv
 from neurovnn.exceptions import InputError
 from neurovnn.report._blocks import (
     Answers,

@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from neurovnn._messages import PathLike, check_writable, staged, write_csv
+from neurovnn._messages import PathLike
+from neurovnn._output import check_writable, staged, write_csv
 from neurovnn.stats._linear import stacked
 from neurovnn.stats._markers import MARKER_COLUMNS
 from neurovnn.stats._regions import ALIGNMENT, ATROPHY_REGIONS, REGIONS, SYSTEMS

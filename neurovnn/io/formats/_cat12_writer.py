@@ -7,7 +7,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 
-from neurovnn._messages import PathLike, check_writable, staged
+from neurovnn._messages import PathLike
+from neurovnn._output import check_writable, staged
 from neurovnn.atlas import CATALOGUE, Atlas, bundled_name
 from neurovnn.cohort import Cohort
 from neurovnn.exceptions import InputError

@@ -56,12 +56,12 @@ def cache_folder() -> Path:
 
 
 def bundled_names() -> list[str]:
-    names = (file.name for file in files("neurovnn._manifests").iterdir())
+    names = (file.name for file in (files("neurovnn.io") / "manifests").iterdir())
     return sorted(name.removesuffix(".toml") for name in names if name.endswith(".toml"))
 
 
 def bundled_manifest(name: str) -> "Manifest":
-    return _parse((files("neurovnn._manifests") / f"{name}.toml").read_bytes(), name)
+    return _parse((files("neurovnn.io") / "manifests" / f"{name}.toml").read_bytes(), name)
 
 
 def locate(given: Path, *, paths_first: bool = True) -> Located | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from neurovnn._messages._files import atomic_file, check_writable, csv_text, staged
+from neurovnn._output import atomic_file, check_writable, csv_text, staged
 from neurovnn.exceptions import InputError
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits and signals")
@@ -36,7 +36,7 @@ def test_a_full_disk_or_ctrl_c_keeps_the_old_file(tmp_path, accident, message):
     (tmp_path / "out.csv").write_text("old")
     script = f"""
 import resource, signal, sys
-from neurovnn._messages import atomic_file
+from neurovnn._output import atomic_file
 signal.signal(signal.SIGINT, signal.default_int_handler)
 with atomic_file(sys.argv[1], True) as new:
     new.with_name("beside.csv").write_text("whole")
@@ -181,7 +181,7 @@ def test_a_kill_leaves_nothing_hidden_past_the_next_write(tmp_path, name):
     (tmp_path / "out.csv").write_text("old")
     script = f"""
 import signal, sys
-from neurovnn._messages import atomic_file
+from neurovnn._output import atomic_file
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
 with atomic_file(sys.argv[1], True) as new:
     new.write_text("half")

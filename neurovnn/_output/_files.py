@@ -11,13 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
-from neurovnn._messages._scratch import scratch_folder
+from neurovnn._messages import PathLike
+from neurovnn._output._scratch import scratch_folder
 from neurovnn.exceptions import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
-
-PathLike = str | os.PathLike[str]
 
 _OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")

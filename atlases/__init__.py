@@ -1,1 +1,0 @@
-"""Label files and name tables of the bundled atlases."""
