@@ -16,6 +16,7 @@ from neurovnn.io import _bytes
 # CAT12's longitudinal pipeline marks a visit as realigned and as bias-corrected, file by file.
 _PREFIXES = ("", "r", "m", "mr", "rm")
 _FORMATS = (".xml", ".mat")
+_SETTINGS = ("extopts", "opts", "vbm/extopts")
 
 
 def report_beside(catrois: Path) -> Path | None:
@@ -55,6 +56,9 @@ def read_report(path: Path) -> dict[str, object]:
     }
     if stated:
         facts["pipeline_version"] = stated
+    definitions = (_number(text(f"parameter/{place}/thick_measure")) for place in _SETTINGS)
+    if (definition := next(filter(np.isfinite, definitions), None)) is not None:
+        facts["thick_measure"] = definition
     # CAT12 drops the sign. With it, lower is worse, as in FreeSurfer.
     if np.isfinite(euler := _number(text("subjectmeasures/EC_abs"))):
         facts["euler_number"] = -euler

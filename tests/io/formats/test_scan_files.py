@@ -237,3 +237,12 @@ def test_freesurfers_longitudinal_stream_counts_each_visit_once(tmp_path):
     cohort = load(tmp_path)
     assert cohort.participants["participant_id"].to_dict() == {"t1.long.P": "P", "t2.long.P": "P"}
     assert set(reasons(cohort)) == {"P", "t1"}
+
+
+@pytest.mark.parametrize("place", ["<extopts>{}</extopts>", "<vbm><extopts>{}</extopts></vbm>"])
+def test_the_definition_of_thickness_is_read_where_stated(tmp_path, place):
+    write_catrois(tmp_path, TABLE)
+    for scan, stated in zip(SCANS, ["1", "0", ""], strict=True):
+        setting = place.format(f"<thick_measure>{stated}</thick_measure>")
+        write(tmp_path / "report" / f"cat_{scan}.xml", f"<S><parameter>{setting}</parameter></S>")
+    np.testing.assert_array_equal(load(tmp_path).participants["thick_measure"], [1, 0, np.nan])
