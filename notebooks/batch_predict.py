@@ -15,13 +15,11 @@ delete its file in OUT/parts.
 
 import hashlib
 import os
+import subprocess
 import sys
 from pathlib import Path
 
 import pandas as pd
-
-from neurovnn._output import atomic_file
-from neurovnn.cli import main as neurovnn
 
 
 def main(model, batch_list, out, *options):
@@ -38,11 +36,9 @@ def main(model, batch_list, out, *options):
     def score(batch):
         # `predict` writes its file whole or not at all, so one that exists is finished.
         command = ["predict", model, batch, "--out", str(part(batch)), *options]
-        if part(batch).exists():
-            return True
-        if (status := neurovnn(command)) == 130:
-            sys.exit(status)
-        return status == 0
+        if not part(batch).exists():
+            subprocess.run([sys.executable, "-m", "neurovnn", *command], check=False)
+        return part(batch).exists()
 
     task = os.environ.get("SLURM_ARRAY_TASK_ID")
     wanted = batches if task is None else batches[int(task) : int(task) + 1]
@@ -51,8 +47,8 @@ def main(model, batch_list, out, *options):
     if task is None:
         tables = {b: pd.read_csv(part(b), dtype=str, keep_default_na=False) for b in batches}
         joined = pd.concat(tables, names=["batch", "row"]).droplevel("row")
-        with atomic_file(Path(out, "predictions.csv"), overwrite=True) as scratch:
-            joined.to_csv(scratch)
+        joined.to_csv(unfinished := Path(out, ".predictions.csv"))
+        unfinished.replace(Path(out, "predictions.csv"))
         print(f"Wrote {Path(out, 'predictions.csv')}: {len(joined)} scans.")
 
 

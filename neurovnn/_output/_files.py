@@ -2,25 +2,20 @@
 
 import errno
 import os
-import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from neurovnn._messages import PathLike
+from neurovnn._output._inputs import refuse_inputs
+from neurovnn._output._record import RECORD, earlier_results, record_results
 from neurovnn._output._scratch import scratch_folder
 from neurovnn.exceptions import InputError
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 _OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_SIGNED_NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 
 
 def check_writable(path: PathLike, overwrite: bool, *, folder: bool = False) -> Path:
@@ -33,7 +28,8 @@ def check_writable(path: PathLike, overwrite: bool, *, folder: bool = False) -> 
         raise InputError(f"{path} is a {found}; the output must be a {wanted}.")
     if path.exists() and not (folder or path.is_file()):
         raise InputError(f"{path} is a device or a pipe; the output must be an ordinary file.")
-    occupied = path.exists() and (not folder or any(path.iterdir()))
+    refuse_inputs([] if folder else [path])
+    occupied = path.exists() and (not folder or any(each.name != RECORD for each in path.iterdir()))
     if occupied and not overwrite:
         raise InputError(f"{path} exists. Replace it with --force (overwrite=True in Python).")
     nearest = _nearest_existing(_real(path) if folder else _real(path).parent)
@@ -48,6 +44,18 @@ def staged(folder: Path) -> Iterator[Path]:
     with _scratch_for(folder) as scratch:
         yield scratch
         _move_in(scratch, folder)
+
+
+@contextmanager
+def results_folder(folder: PathLike, kind: str, overwrite: bool) -> Iterator[Path]:
+    """Like `staged`, but what an earlier run of this `kind` recorded as its own also goes."""
+    folder = check_writable(folder, overwrite, folder=True)
+    with _scratch_for(folder) as scratch:
+        yield scratch
+        outdated = earlier_results(folder, kind)
+        refuse_inputs([*outdated, *(folder / file.name for file in scratch.iterdir())])
+        record_results(scratch, folder, kind)
+        _move_in(scratch, folder, outdated=outdated)
 
 
 @contextmanager
@@ -69,6 +77,7 @@ def atomic_file(
         yield scratch / path.name
         for written in scratch.iterdir():
             check_writable(path.with_name(written.name), overwrite, folder=written.is_dir())
+        refuse_inputs(path.parent / file.relative_to(scratch) for file in scratch.rglob("*"))
         _move_in(scratch, path.parent, main=scratch / path.name, outdated=outdated)
 
 
@@ -149,22 +158,3 @@ def _nearest_existing(path: Path) -> Path:
 def _if_possible(step: Callable[[], object]) -> None:
     with suppress(OSError):
         step()
-
-
-def csv_text(table: "pd.DataFrame", *, index: bool = True) -> str:
-    """Format a table as CSV in which no text cell can be taken for a spreadsheet formula."""
-
-    def as_text(cell: object) -> object:
-        risky = isinstance(cell, str) and cell.startswith(_FORMULA_STARTS)
-        return f"'{cell}" if risky and not _SIGNED_NUMBER.fullmatch(str(cell)) else cell
-
-    table = table.reset_index(allow_duplicates=True) if index else table.copy()
-    for position, dtype in enumerate(table.dtypes):
-        if dtype.kind not in "biuf":
-            table.isetitem(position, table.iloc[:, position].astype(object).map(as_text))
-    return table.rename(columns=as_text).to_csv(index=False, lineterminator="\n")
-
-
-def write_csv(table: "pd.DataFrame", path: Path, *, index: bool = True) -> None:
-    """Write `csv_text` to a path that `staged` or `atomic_file` gave."""
-    path.write_text(csv_text(table, index=index), encoding="utf-8")

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from neurovnn._messages import PathLike, some, warn
+from neurovnn._output import note_input
 from neurovnn.atlas._atlas import (
     BUNDLED,
     HEMISPHERE_VERTICES,
@@ -156,6 +157,7 @@ def _read_annot(path: Path) -> tuple[np.ndarray, list[str]]:
 
     if not path.is_file():
         raise InputError(f"{path} is not a file. Give the path of a FreeSurfer .annot file.")
+    note_input(path)
     try:
         with np.errstate(over="raise"):
             codes, colours, raw_names = read_annot(path, orig_ids=True)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from neurovnn._messages import show_progress
+from neurovnn._output import separate_inputs
 from neurovnn._version import __version__
 from neurovnn.cli._adapt import calibrate, transfer
 from neurovnn.cli._compare import compare, spin
@@ -47,7 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     with unbreakable_streams() as stdout:
         try:
-            with warnings.catch_warnings(), show_progress():
+            with warnings.catch_warnings(), show_progress(), separate_inputs():
                 warnings.simplefilter("default", NeuroVNNWarning)
                 warnings.showwarning = _print_warning
                 app(arguments, exit_on_error=False, print_error=False)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force, parse_atlas
-from neurovnn.cli._output import check_folder_output
+from neurovnn.cli._output import check_output
 from neurovnn.cli._predict import with_stated
 from neurovnn.cli._settings import Controls, Device, ModelPath, model_inputs
 from neurovnn.cli._statistics import DEFAULT_STATISTICS_OPTIONS, StatisticsOptions, read_map
@@ -37,11 +37,11 @@ def compare(
         The site of scans that have none, for a model calibrated to several.
     """
     from neurovnn.brainage import load_model
-    from neurovnn.stats import COMPARISON_FILES, compare_groups
+    from neurovnn.stats import compare_groups
 
     if out is not None:
         inputs = [*model_inputs(model), *options.inputs(*data), *statistics.inputs()]
-        check_folder_output(out, COMPARISON_FILES, force, inputs + ([folds] if folds else []))
+        check_output(out, force, inputs + ([folds] if folds else []), folder=True)
     keywords, loaded = statistics.keywords(), load_model(model, device)
     cohort = with_stated(options.load(*data, prefer=loaded.atlas), age=None, site=site)
     result = compare_groups(loaded, cohort, controls, folds, **keywords)

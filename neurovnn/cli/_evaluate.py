@@ -7,8 +7,9 @@ from typing import Literal
 from cyclopts import Parameter
 
 from neurovnn._messages import check_count, import_extra
+from neurovnn._output import check_writable
 from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force
-from neurovnn.cli._output import check_file_output, check_folder_output
+from neurovnn.cli._output import check_output
 from neurovnn.cli._settings import DEFAULT_MODEL_OPTIONS, Controls, ModelOptions
 
 
@@ -65,8 +66,7 @@ def evaluate(
     from neurovnn import evaluation
 
     if out is not None:
-        inputs = options.inputs(*data) + regressor.inputs()
-        check_folder_output(out, evaluation.EVALUATION_FILES, force, inputs)
+        check_output(out, force, options.inputs(*data) + regressor.inputs(), folder=True)
     cohort = options.load(*data)
     estimator = regressor.build_each() if len(set(regressor.model)) > 1 else regressor.build()
     if regressor.settings is not None:
@@ -87,7 +87,7 @@ def evaluate(
         result.save(out, overwrite=force)
     print(result)
     if out is not None:
-        print(f"\nWrote {', '.join(evaluation.EVALUATION_FILES)} to {out}.")
+        print(f"\nWrote the tables and evaluation.json to {out}.")
 
 
 def tune(
@@ -123,11 +123,12 @@ def tune(
 
     from neurovnn import evaluation
 
-    inputs = options.inputs(*data) + regressor.inputs()
-    trials_file = evaluation.trials_path(check_file_output(out, force, inputs))
-    check_file_output(str(trials_file), force=True, inputs=inputs)  # One that exists is resumed.
+    path = check_output(out, force, options.inputs(*data) + regressor.inputs())
+    cohort = options.load(*data)
+    check_writable(path, force)  # Now against the files that were found, before the search.
+    trials_file = check_writable(evaluation.trials_path(path), overwrite=True)  # It may resume.
     result = evaluation.tune(
-        options.load(*data),
+        cohort,
         regressor.chosen(),
         controls=controls,
         n_trials=trials,

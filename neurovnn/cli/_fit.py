@@ -33,6 +33,7 @@ def fit(
     """
     check_model_output(out, force, options.inputs(*data) + regressor.inputs())
     cohorts = options.load_each(*data)
+    check_model_output(out, force)  # Now against the files that were found, before the training.
 
     from neurovnn.brainage import BrainAgeModel, folds_path
 

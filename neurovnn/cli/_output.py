@@ -3,42 +3,30 @@
 Commands take --out as text, because a Path would drop the trailing slash that marks a folder.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from neurovnn._output import check_writable
-from neurovnn.cli._own_input import refuse_own_input
+from neurovnn._output import check_writable, note_input
 
 
-def check_file_output(out: str, force: bool, inputs: Sequence[Path]) -> Path:
-    refuse_own_input([Path(out)], inputs)
-    return check_writable(out, force)
+def check_output(out: str, force: bool, named: Sequence[Path], *, folder: bool = False) -> Path:
+    """Refuse --out before any work. The readers add to the `named` inputs those that they find."""
+    for path in named:
+        note_input(path)
+    return check_writable(out, force, folder=folder)
 
 
-def check_folder_output(
-    out: str, names: Iterable[str], force: bool, inputs: Sequence[Path]
-) -> Path:
-    """Check a folder in which the files `names` will be written."""
-    refuse_own_input([Path(out, name) for name in names], inputs)
-    return check_writable(out, force, folder=True)
-
-
-def check_model_output(out: str, force: bool, inputs: Sequence[Path]) -> Path:
+def check_model_output(out: str, force: bool, named: Sequence[Path] = ()) -> None:
     from neurovnn.brainage import folds_path
 
-    path = check_file_output(out, force, inputs)
-    check_file_output(str(folds_path(path)), force, inputs)
-    return path
+    check_writable(folds_path(check_output(out, force, named)), force)
 
 
-def check_page_output(out: str, force: bool, inputs: Sequence[Path]) -> Path:
-    from neurovnn.report import check_report_output, files_folder
+def check_page_output(out: str, force: bool, named: Sequence[Path]) -> Path:
+    from neurovnn.report import check_report_output
 
-    path = check_file_output(out, force, inputs)
-    folder = files_folder(path)
-    refuse_own_input([folder, *folder.glob("*")], inputs)
-    return check_report_output(path, force)
+    return check_report_output(check_output(out, force, named), force)
 
 
 def describe_accuracy(training: dict[str, Any]) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from neurovnn._messages import check_number, some
 from neurovnn._output import atomic_file, csv_text, write_csv
 from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force
-from neurovnn.cli._output import check_file_output
+from neurovnn.cli._output import check_output
 from neurovnn.cli._settings import Device, ModelPath, model_inputs
 from neurovnn.exceptions import InputError
 
@@ -43,7 +43,7 @@ def predict(
         The site of scans that have none, for a model calibrated to several.
     """
     if out is not None:
-        check_file_output(out, force, model_inputs(model) + options.inputs(*data))
+        check_output(out, force, model_inputs(model) + options.inputs(*data))
 
     from neurovnn.brainage import load_model
 

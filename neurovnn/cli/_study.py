@@ -17,7 +17,7 @@ from neurovnn.cli._data import (
     annot_files,
     parse_atlas,
 )
-from neurovnn.cli._output import check_folder_output, check_page_output
+from neurovnn.cli._output import check_output, check_page_output
 from neurovnn.cli._settings import DEFAULT_MODEL_OPTIONS, Controls, ModelOptions
 from neurovnn.exceptions import InputError
 
@@ -128,7 +128,7 @@ def case_study(
 
     data = data or tuple(map(Path, _TUTORIAL_COHORTS))
     if out is not None:
-        check_folder_output(out, evaluation.CASE_STUDY_FILES, force, options.inputs(*data))
+        check_output(out, force, options.inputs(*data), folder=True)
     cohorts = _on_each_atlas(data, SCHAEFER, options)
     network = VNNRegressor.published(
         n_members=members, epochs=epochs, device=device, random_state=seed

@@ -1,11 +1,9 @@
 from ._agreement import agreement_text as agreement_text
 from ._baselines import TunedRidge as TunedRidge
 from ._baselines import make_baseline as make_baseline
-from ._case_study import CASE_STUDY_FILES as CASE_STUDY_FILES
 from ._case_study import TEST_SHARE as TEST_SHARE
 from ._case_study import case_study as case_study
 from ._case_study import run_case_study as run_case_study
-from ._evaluation import EVALUATION_FILES as EVALUATION_FILES
 from ._evaluation import Evaluation as Evaluation
 from ._evaluation import evaluate as evaluate
 from ._same_scans import shared_controls as shared_controls

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.metrics import mean_absolute_error
 
 from neurovnn._messages import PathLike
-from neurovnn._output import check_writable, staged, write_csv
+from neurovnn._output import results_folder, write_csv
 from neurovnn.brainage import fit_regressor
 from neurovnn.cohort import Cohort, Label
 from neurovnn.covariance import Gaussian
@@ -20,7 +20,7 @@ from neurovnn.models import VNNRegressor
 from neurovnn.transfer import area_shares
 
 TEST_SHARE = 0.1
-CASE_STUDY_FILES = ("accuracy.csv", "agreement.csv", "predictions.csv")
+_FILES = ("accuracy.csv", "agreement.csv", "predictions.csv")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -37,8 +37,8 @@ class CaseStudy:
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write the three tables to a folder."""
         tables = (self.accuracy, self.agreement, self.predictions.reset_index())
-        with staged(check_writable(folder, overwrite, folder=True)) as scratch:
-            for name, table in zip(CASE_STUDY_FILES, tables, strict=True):
+        with results_folder(folder, "case study", overwrite) as scratch:
+            for name, table in zip(_FILES, tables, strict=True):
                 marked = table.assign(note="Simulated data") if self.simulated else table
                 write_csv(marked, scratch / name, index=False)
 

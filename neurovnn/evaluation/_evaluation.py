@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from neurovnn._messages import PathLike, check_count, track, warn
-from neurovnn._output import check_writable, staged, write_csv
+from neurovnn._output import results_folder, write_csv
 from neurovnn._version import __version__
 from neurovnn.brainage import BrainAgeModel, checked_regressor
 from neurovnn.cohort import Cohort, Label
@@ -22,8 +22,6 @@ from neurovnn.exceptions import DataWarning, InputError
 from neurovnn.models import describe_settings
 
 _TABLES = ("summary", "differences", "sites", "predictions")
-EVALUATION_FILES = (*(f"{name}.csv" for name in _TABLES), "evaluation.json")
-
 _HEADINGS = ("MAE", "RMSE", "r", "R2", "gap-age slope", "MAE difference")
 
 
@@ -73,7 +71,7 @@ class Evaluation:
         overwrite : bool
             Replace those files if they exist.
         """
-        with staged(check_writable(folder, overwrite, folder=True)) as scratch:
+        with results_folder(folder, "evaluation", overwrite) as scratch:
             for name in _TABLES:
                 write_csv(getattr(self, name), scratch / f"{name}.csv", index=False)
             (scratch / "evaluation.json").write_text(json.dumps(self.settings, indent=2) + "\n")

@@ -9,6 +9,7 @@ from typing import Any
 from bs4 import UnicodeDammit
 from lxml import etree
 
+from neurovnn._output import note_input
 from neurovnn.exceptions import InputError
 
 MAX_TABLE_BYTES = 1000 * 10**6
@@ -27,6 +28,7 @@ def check_size(source: object, size: int, limit: int) -> None:
 
 def read_bytes(path: Path, limit: int) -> bytes:
     """A file's content, unpacked if it is gzipped."""
+    note_input(path)
     try:
         check_size(path, path.stat().st_size, limit)
         with path.open("rb") as file:
@@ -81,6 +83,7 @@ def read_struct(path: Path) -> dict[str, Any]:
     """The variable S, which is all that CAT12's .mat files hold."""
     from pymatreader import read_mat
 
+    note_input(path)
     try:
         check_size(path, path.stat().st_size, MAX_SCAN_FILE_BYTES)
         with warnings.catch_warnings(action="ignore"):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from neurovnn._output import earlier_results
 from neurovnn.exceptions import InputError
 from neurovnn.io import _bytes
 
@@ -17,7 +18,7 @@ def is_searched(name: str) -> bool:
 
 
 def walk(folder: Path) -> Iterator[Path]:
-    """Every file below a folder, in order of name, without hidden ones."""
+    """Every file below a folder, in order of name, without hidden ones and our own results."""
 
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename} cannot be searched: {error.strerror}.")
@@ -36,4 +37,5 @@ def walk(folder: Path) -> Iterator[Path]:
                 continue
             seen.add(real)
         folders[:] = sorted(filter(is_searched, folders))
-        yield from (here / name for name in sorted(names) if not name.startswith((".", "~$")))
+        theirs = set(names) - {file.name for file in earlier_results(here)}
+        yield from (here / name for name in sorted(theirs) if not name.startswith((".", "~$")))

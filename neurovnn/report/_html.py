@@ -13,7 +13,7 @@ import matplotlib
 from matplotlib.transforms import Bbox
 
 from neurovnn._messages import PathLike, track
-from neurovnn._output import atomic_file, check_writable, write_csv
+from neurovnn._output import atomic_file, check_writable, earlier_results, record_results, write_csv
 from neurovnn.exceptions import InputError
 from neurovnn.report._blocks import (
     Answers,
@@ -32,7 +32,6 @@ from neurovnn.report._rotatable import rotatable_data
 
 _DPI, _STAMP_INCHES = 300, 0.12
 _MOST_ROWS = 100
-_CONTENTS = "contents.txt"
 _NUMBER = re.compile(r"–|([<>] )?[+−-]?[\d.]([\d. ()−+–%e]|to|mm|years)*")
 
 
@@ -52,7 +51,8 @@ def write_page(
     path: Path, title: str, sections: Sequence[Section], mark: str | None, overwrite: bool
 ) -> None:
     """Write everything or nothing. `mark` goes on each table and figure, to say "simulated"."""
-    with atomic_file(path, overwrite, companions=_earlier_files(path)) as page:
+    earlier = earlier_results(files_folder(path), "page")
+    with atomic_file(path, overwrite, companions=earlier) as page:
         folder = files_folder(page)
         folder.mkdir()
         prepared = [
@@ -70,20 +70,7 @@ def write_page(
             title=title, mark=mark, sections=prepared, plotly=_plotly_script() if turns else None
         )
         page.write_text(text, encoding="utf-8")
-        written = sorted(file.name for file in folder.iterdir())
-        (folder / _CONTENTS).write_text("\n".join(written) + "\n", encoding="utf-8")
-
-
-def _earlier_files(path: Path) -> list[Path]:
-    """An earlier report's tables and figures, which would pass for the next one's.
-
-    The user's own files in that folder are not among them.
-    """
-    contents = files_folder(path) / _CONTENTS
-    if not contents.is_file():
-        return []
-    names = contents.read_text("utf-8", "replace").splitlines()
-    return [file for file in contents.parent.iterdir() if file.name in names and file.is_file()]
+        record_results(folder, files_folder(path), "page")
 
 
 def _template() -> jinja2.Template:

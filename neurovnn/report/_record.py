@@ -12,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 
+from neurovnn._output import checksum
 from neurovnn._version import __version__
 from neurovnn.brainage import Fitted, summarise
 from neurovnn.cohort import Cohort
@@ -40,7 +41,7 @@ def record_section(
     table = pd.DataFrame([(k, str(v)) for k, v in settings.items()], columns=["setting", "value"])
     blocks.append(Table("settings", "The settings, defaults included.", table))
     files = [path for path in (() if isinstance(call, str) else call.inputs) if path.is_file()]
-    rows = [*checksums.items(), *((str(path), _of_file(path)) for path in dict.fromkeys(files))]
+    rows = [*checksums.items(), *((str(path), checksum(path)) for path in dict.fromkeys(files))]
     caption = "Checksums of the inputs. Those of the data as read cover folders too."
     blocks.append(Table("inputs", caption, pd.DataFrame(rows, columns=["input", "sha256"])))
 
@@ -76,8 +77,3 @@ def model_checksum(fitted: Fitted) -> str:
     if fitted.route.bridge is not None:
         digest.update(fitted.route.bridge.offset.astype("<f8").tobytes())
     return digest.hexdigest()
-
-
-def _of_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

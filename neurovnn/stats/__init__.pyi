@@ -12,7 +12,6 @@ from ._matching import MatchedSample as MatchedSample
 from ._matching import match_controls as match_controls
 from ._plan import Plan as Plan
 from ._regions import system_means as system_means
-from ._result import COMPARISON_FILES as COMPARISON_FILES
 from ._result import GroupComparison as GroupComparison
 from ._scored import MARKERS as MARKERS
 from ._spin import SpinTest as SpinTest

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from neurovnn._messages import PathLike
-from neurovnn._output import check_writable, staged, write_csv
+from neurovnn._output import results_folder, write_csv
 from neurovnn.stats._linear import stacked
 from neurovnn.stats._markers import MARKER_COLUMNS
 from neurovnn.stats._regions import ALIGNMENT, ATROPHY_REGIONS, REGIONS, SYSTEMS
@@ -166,18 +166,16 @@ class GroupComparison:
         ----------
         folder : path
         overwrite : bool
-            Replace an earlier comparison's tables there, and remove those that this one lacks.
+            Replace an earlier comparison's tables there, and remove those of them that this one
+            lacks. Other files stay.
         """
-        folder, tables = check_writable(folder, overwrite, folder=True), self.tables()
-        with staged(folder) as scratch:
-            for name, table in tables.items():
+        with results_folder(folder, "comparison", overwrite) as scratch:
+            for name, table in self.tables().items():
                 if name in _BY_SCAN:
                     table = table.set_axis(table.index.to_flat_index())
                     table = table.reset_index(names="scan", allow_duplicates=True)
                 marked = table.assign(simulated=True) if self.simulated else table
                 write_csv(marked, scratch / f"{name}.csv", index=False)
-        for stale in set(COMPARISON_FILES) - {f"{name}.csv" for name in tables}:
-            (folder / stale).unlink(missing_ok=True)
 
     def __repr__(self) -> str:
         terms = ", ".join(self.adjusted_for) or "nothing"
@@ -213,7 +211,6 @@ class GroupComparison:
 
 
 _TABLES = [each.name for each in fields(GroupComparison) if each.type is pd.DataFrame]
-COMPARISON_FILES = tuple(f"{prefix}{name}.csv" for prefix in ("", _NARROWED) for name in _TABLES)
 
 
 def _amount(value: float, marker: str, *limits: float) -> str:

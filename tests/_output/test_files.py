@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from neurovnn._output import atomic_file, check_writable, csv_text, staged
+from neurovnn._output import atomic_file, check_writable, csv_text, results_folder, staged
 from neurovnn.exceptions import InputError
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits and signals")
@@ -216,3 +216,32 @@ def test_numbers_written_as_text_stay_numbers():
     text = csv_text(pd.DataFrame({"-1": numbers + formulas}), index=False)
     cells = pd.read_csv(io.StringIO(text), dtype=str)["-1"]
     assert list(cells) == numbers + [f"'{cell}" for cell in formulas]
+
+
+def write_results(folder, kind, *names):
+    with results_folder(folder, kind, overwrite=True) as scratch:
+        for name in names:
+            (scratch / name).write_text(kind)
+
+
+def test_a_rerun_removes_only_its_own_unchanged_files(tmp_path):
+    write_results(tmp_path, "first", "kept", "stale", "edited")
+    write_results(tmp_path, "second", "other")
+    for name in ("edited", "own"):
+        (tmp_path / name).write_text("mine")
+    write_results(tmp_path, "first", "kept")
+    assert {path.name for path in tmp_path.glob("[!.]*")} == {"kept", "edited", "own", "other"}
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"first": ["own"]}', '{"first": {"own": []}}'])
+def test_a_damaged_record_removes_nothing(tmp_path, text):
+    (tmp_path / "own").write_text("mine")
+    (tmp_path / ".neurovnn.json").write_text(text)
+    write_results(tmp_path, "first", "new")
+    assert (tmp_path / "own").exists()
+
+
+def test_a_folder_emptied_by_hand_needs_no_force(tmp_path):
+    write_results(tmp_path, "first", "only")
+    (tmp_path / "only").unlink()
+    assert check_writable(tmp_path, False, folder=True) == tmp_path

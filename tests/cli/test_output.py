@@ -10,6 +10,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import neurovnn as nv
@@ -90,8 +91,6 @@ def test_warnings_are_printed_whatever_the_callers_filter(action, capsys):
         "predict m.safetensors data --atlas lh.annot,rh.annot --out rh.annot",
         "predict m.safetensors own.toml --out data/scans.csv",
         "predict m.safetensors own.toml --out own.toml",
-        "predict m.safetensors ixi=data --out data/scans.csv",
-        "predict m.safetensors ixi --out cache/ixi/t.csv",
         "calibrate m.safetensors data --out m.safetensors",
         "calibrate m.safetensors data --out m",
         "transfer m.safetensors --to lh.annot,rh.annot --out rh.annot",
@@ -100,20 +99,17 @@ def test_warnings_are_printed_whatever_the_callers_filter(action, capsys):
         "fit data --settings p.json --out p.json",
         "tune data --settings p.json --out p.json",
         "tune data --settings x.trials.json --out x.json",
-        "evaluate out/predictions.csv --out out",
-        "evaluate out --out out/",
-        "case-study out --out out",
+        "fit data --out data/scans.csv",
+        "tune data --out data/scans.csv",
+        "evaluate out --model pca --baselines median_age --out out/",
         "report m.safetensors r_files/scans.csv --out r.html",
-        "report m.safetensors data --folds r_files/scans.csv --out r.html",
-        "transfer-study r_files --out r.html",
     ],
 )
-def test_force_never_overwrites_the_commands_own_input(command, capsys, monkeypatch):
-    monkeypatch.setenv("NEUROVNN_DATA", "cache")
-    names = "p.tsv p.json rh.annot x.folds.csv x.trials.json out/predictions.csv r_files/scans.csv"
-    for path in map(Path, [*names.split(), "cache/ixi/t.csv"]):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text("mine")
+def test_force_never_overwrites_the_commands_own_input(command, capsys):
+    tables = "p.tsv x.folds.csv x.trials.json out/predictions.csv r_files/scans.csv"
+    for path in map(Path, [*tables.split(), "p.json", "rh.annot"]):
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("{}" if path.name == "p.json" else Path("data/scans.csv").read_text())
     Path("own.toml").write_text('files = [{path = "data/scans.csv"}]')
     Path("link.csv").symlink_to("data/scans.csv")
     Path("links").mkdir()
@@ -134,6 +130,40 @@ def test_force_never_overwrites_the_commands_own_input(command, capsys, monkeypa
 )
 def test_an_earlier_result_in_the_data_folder_can_be_replaced(command):
     assert [main([*command.split(), "--force"]) for _ in range(2)] == [0, 0]
+
+
+def test_thickness_is_spared_whatever_its_header(trained, capsys):
+    wide = pd.read_csv("data/scans.csv", index_col="participant_id")[list(trained.atlas.regions)]
+    long = wide.rename_axis(columns="region").stack().reset_index(name="value")
+    long.insert(2, "metric", "thickness")
+    long.to_csv("data/scans.csv", index=False)
+    before = snapshot()
+    assert main(["predict", "m.safetensors", "data", "--out=data/scans.csv", "--force"]) == 2
+    assert "own input" in capsys.readouterr().err and snapshot() == before
+
+
+def test_python_spares_the_data_but_saves_a_model_over_its_own_file():
+    Path("r_files").mkdir()
+    Path("data/scans.csv").replace("r_files/settings.csv")
+    with warnings.catch_warnings(action="ignore"):
+        model, cohort = nv.load_model("m.safetensors"), nv.load_cohort("r_files")
+        model.save("m.safetensors", overwrite=True, folds=True)
+        before, person = snapshot(), cohort.participants["participant_id"].iloc[1]
+        with pytest.raises(nv.InputError, match="own input"):
+            nv.write_report(model, cohort, "r.html", participant=person, overwrite=True)
+    assert snapshot() == before
+
+
+def test_a_comparison_in_the_data_folder_removes_nothing_and_is_not_read(simulate, capsys):
+    cohort = simulate(80, 2, patient_share=0.4)
+    Path("data/scans.csv").unlink()
+    cohort.participants.join(cohort.thickness).to_csv("data/thick.csv", index=False)
+    Path("data/trend.csv").write_text("mine")
+    printed = []
+    for _ in range(2):
+        assert main(["compare", "m.safetensors", "data", "--out=data", "--force"]) == 0
+        printed.append(capsys.readouterr())
+    assert printed[0] == printed[1] and Path("data/trend.csv").read_text() == "mine"
 
 
 @pytest.mark.parametrize("command", ["predict m.safetensors", "fit", "tune", "report reference"])

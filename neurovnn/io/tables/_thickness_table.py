@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from neurovnn._output import withdraw_input
 from neurovnn.atlas import (
     Atlas,
     Match,
@@ -69,6 +70,7 @@ def read_thickness_table(path: Path, found: Found, *, in_folder: bool) -> None:
         tables = read_tables(path, score, may_be_tall=True)
     except NoHeaderError as error:
         if in_folder and len(error.names) < _WIDE_TABLE:
+            withdraw_input(path)
             return
         unknown = why_unmatched(str(path), Matching(), error.names)
         refusals.append((str(error) if error.is_data else unknown, None))
@@ -87,8 +89,11 @@ def read_thickness_table(path: Path, found: Found, *, in_folder: bool) -> None:
             place = (path.with_suffix(""), written.name) if tables[1:] else (path.parent, path.stem)
         for table in shaped:
             refusals += _read_wide(path, table, place, found, in_folder)
-    if refusals and not in_folder and len(found.blocks) + len(found.failures) == n_before:
-        raise InputError(refusals[0][0])
+    if len(found.blocks) + len(found.failures) == n_before:
+        if in_folder:
+            withdraw_input(path)
+        elif refusals:
+            raise InputError(refusals[0][0])
     found.skipped += refusals
 
 
