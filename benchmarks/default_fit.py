@@ -1,20 +1,17 @@
-"""The fit that users run, `BrainAgeModel().fit`, against release 1's and a tuned SVR's.
+"""The fit that users run, `BrainAgeModel().fit`, against a tuned SVR's.
 
-    python benchmarks/default_fit.py [ixi] [tutorial] [published] [scaling] [--threads 1 2]
+    python benchmarks/default_fit.py [ixi] [tutorial] [scaling] [--threads 1 2]
 
-Release 1 is taken from git. Each fit runs in a process of its own, after a small one to warm up.
-Today's fit trains two networks in each fold and release 1's trains one. The SVR does release 1's
-job: five folds and a final fit, each with its own search. Cohorts other than IXI are simulated.
-Release 1 takes some minutes at the tutorial's size; the other parts take a minute or two each.
+Each fit runs in a process of its own, after a small one to warm up. The default fit trains an age
+network and an atrophy network in each fold. The SVR gives only the age: five folds and a final
+fit, each with its own search. Cohorts other than IXI are simulated. Each part takes some minutes.
 """
 
 import argparse
-import io
 import json
 import os
 import subprocess
 import sys
-import tarfile
 import tempfile
 from pathlib import Path
 
@@ -24,15 +21,13 @@ from tiny import TINY, sized
 
 import neurovnn as nv
 
-RELEASE_1 = "f524e48"
-REPOSITORY = Path(__file__).parents[1]
-PARTS = ("ixi", "tutorial", "published", "scaling")
+PARTS = ("ixi", "tutorial", "scaling")
 
-# What a child process runs. It uses only names that both releases have.
 CHILD = """
 import json, resource, sys, time, warnings
 import neurovnn as nv
 import pandas as pd
+from neurovnn.evaluation import make_baseline
 
 kind, folder, tiny = sys.argv[1], sys.argv[2], sys.argv[3] == "True"
 warnings.simplefilter("ignore")
@@ -40,12 +35,8 @@ cohort = nv.Cohort(*pd.read_pickle(f"{folder}/cohort.pickle"))
 short = nv.VNNRegressor(epochs=1, n_members=1, device="cpu")
 nv.BrainAgeModel(short, n_folds=2).fit(cohort.subset(pd.RangeIndex(len(cohort)) < 40))
 wall, cpu = time.perf_counter(), time.process_time()
-if kind == "published":
-    network = nv.VNNRegressor.published(n_members=1, epochs=1 if tiny else 5, device="cpu")
-    network.fit(cohort.thickness, cohort.participants["age"])
-elif kind == "svr":
-    from neurovnn.evaluation._baselines import TunedSVR
-    nv.BrainAgeModel(TunedSVR(), atrophy=False, n_folds=2 if tiny else 5).fit(cohort)
+if kind == "svr":
+    nv.BrainAgeModel(make_baseline("svr"), atrophy=False, n_folds=2 if tiny else 5).fit(cohort)
 else:
     model = nv.BrainAgeModel(short, n_folds=2) if tiny else nv.BrainAgeModel()
     model.fit(cohort)
@@ -56,23 +47,12 @@ if kind == "default":
     model.save(f"{folder}/model.safetensors")
     found["file MB"] = os.path.getsize(f"{folder}/model.safetensors") / 1e6
     found["out-of-fold MAE"] = model.out_of_fold_["gap"].abs().mean()
-print(json.dumps(found | {"package": nv.__file__}))
+print(json.dumps(found))
 """
 
 
-def unpack_release_1(folder):
-    """Lay the package out as it installs, with its data folders inside it."""
-    command = ["git", "-C", REPOSITORY, "archive", RELEASE_1]
-    archive = subprocess.run(command, capture_output=True, check=True).stdout
-    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(folder, filter="data")
-    (folder / "atlases").rename(folder / "neurovnn/_atlases")
-    (folder / "data_manifests").rename(folder / "neurovnn/_manifests")
-    return folder
-
-
-def measure(kind, cohort, threads, package=REPOSITORY):
-    """Run one fit on the CPU, with the neurovnn that is in the folder `package`."""
+def measure(kind, cohort, threads):
+    """Run one fit on the CPU."""
     limits = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), threads)
     environment = os.environ | limits | {"CUDA_VISIBLE_DEVICES": ""}
     with tempfile.TemporaryDirectory() as folder:
@@ -80,22 +60,18 @@ def measure(kind, cohort, threads, package=REPOSITORY):
         pd.to_pickle(parts, Path(folder, "cohort.pickle"))
         command = [sys.executable, "-c", CHILD, kind, folder, str(TINY)]
         run = subprocess.run(
-            command, cwd=package, env=environment, stdout=subprocess.PIPE, text=True, check=True
+            command, env=environment, stdout=subprocess.PIPE, text=True, check=True
         )
-    found = json.loads(run.stdout.splitlines()[-1])
-    assert Path(found.pop("package")).is_relative_to(package.resolve())
-    return found
+    return json.loads(run.stdout.splitlines()[-1])
 
 
-def compare(title, kind, cohort, threads, release_1):
-    rows = {"now": measure(kind, cohort, threads)}
-    if release_1:
-        rows["release 1"] = measure(kind, cohort, threads, release_1)
-    if kind == "default" and not TINY:
+def compare(title, cohort, threads):
+    rows = {"default": measure("default", cohort, threads)}
+    if not TINY:
         rows["tuned SVR"] = measure("svr", cohort, threads)
     table = pd.DataFrame(rows).T
     for clock in ("seconds", "CPU seconds"):
-        table[f"{clock} over now"] = table[clock] / table.loc["now", clock]
+        table[f"{clock} over default"] = table[clock] / table.loc["default", clock]
     show(f"{title}; {len(cohort)} x {len(cohort.atlas)}, {threads} thread(s)", table)
 
 
@@ -119,18 +95,11 @@ def main():
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"No such part: {', '.join(unknown)}")
     parts = options.parts or sized(PARTS, PARTS[:1])
-    with tempfile.TemporaryDirectory() as folder:
-        # A tiny run must work in a copy without git's history.
-        release_1 = None if TINY else unpack_release_1(Path(folder))
-        for threads in options.threads:
-            if "ixi" in parts:
-                compare("IXI (target: 1.5)", "default", complete("ixi"), threads, release_1)
-            if "tutorial" in parts:
-                cohort = simulated(2147, 400)
-                compare("The tutorial's size (target: 4)", "default", cohort, threads, release_1)
-            if "published" in parts:
-                cohort = simulated(500, 400)
-                compare("Published network (target: 1)", "published", cohort, threads, release_1)
+    for threads in options.threads:
+        if "ixi" in parts:
+            compare("IXI", complete("ixi"), threads)
+        if "tutorial" in parts:
+            compare("The tutorial's size", simulated(2147, 400), threads)
     if "scaling" in parts:
         scaling(options.threads[-1])
 

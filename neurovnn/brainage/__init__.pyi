@@ -13,12 +13,6 @@ from ._parts import Fitted as Fitted
 from ._regressors import checked_regressor as checked_regressor
 from ._regressors import fit_regressor as fit_regressor
 from ._regressors import predict_ages as predict_ages
-from ._release1 import Evaluation as Evaluation
-from ._release1 import GroupComparison as GroupComparison
-from ._release1 import TransferStudy as TransferStudy
-from ._release1 import compare_groups as compare_groups
-from ._release1 import evaluate as evaluate
-from ._release1 import transfer_study as transfer_study
 from ._scoring import DESCRIBING as DESCRIBING
 from ._scoring import Scores as Scores
 from ._summary import summarise as summarise

@@ -29,8 +29,6 @@ class ModelOptions:
     """JSON file of settings, as tune writes it."""
     set: Repeated[str] = field(default_factory=list)
     """NAME=VALUE for one setting, such as region_bias=false or widths=32,32. Can be repeated."""
-    region_bias: bool | None = None
-    """Give the age network a region bias and gain, as the default one has."""
     device: str | None = None
     """Where the networks run: auto, cpu, cuda, cuda:N or mps."""
     seed: int = 0
@@ -81,8 +79,7 @@ class ModelOptions:
         return models
 
     def _given(self) -> dict[str, Any]:
-        flags = {"region_bias": self.region_bias, "device": self.device}
-        return self.set_values() | {key: value for key, value in flags.items() if value is not None}
+        return self.set_values() | ({} if self.device is None else {"device": self.device})
 
 
 DEFAULT_MODEL_OPTIONS = ModelOptions()

@@ -1,22 +1,13 @@
 """`neurovnn transfer-study` and `neurovnn case-study`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, get_args
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING, Literal
 
 from neurovnn._messages import check_count
 from neurovnn.cli._command_line import flag_words
-from neurovnn.cli._data import (
-    DEFAULT_DATA_OPTIONS,
-    DataOptions,
-    Force,
-    ReadFrom,
-    annot_files,
-    parse_atlas,
-)
+from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force, annot_files, parse_atlas
 from neurovnn.cli._output import check_output, check_page_output
 from neurovnn.cli._settings import DEFAULT_MODEL_OPTIONS, Controls, ModelOptions
 from neurovnn.exceptions import InputError
@@ -28,25 +19,16 @@ SCHAEFER = ("schaefer100", "schaefer200", "schaefer400")
 _TUTORIAL_COHORTS = ("camcan", "dlbs", "ixi-cat12", "enki")
 
 
-@dataclass(frozen=True, kw_only=True)
-class _StudyData(DataOptions):
-    # transfer-study has a --source of its own, which serves both ends.
-    source: Annotated[ReadFrom, Parameter(parse=False)] = "auto"
-
-
-_DEFAULT_STUDY_DATA = _StudyData()
-
-
 def transfer_study(
     *data: Path,
     out: str | None = None,
     on: list[str] | None = None,
-    source: list[str] | None = None,
+    train_on: list[str] | None = None,
     method: Literal["paired", "reference", "geometry", "published"] = "paired",
     test_share: float = 0.25,
     controls: Controls = None,
     force: Force = False,
-    options: _StudyData = _DEFAULT_STUDY_DATA,
+    options: DataOptions = DEFAULT_DATA_OPTIONS,
     regressor: ModelOptions = DEFAULT_MODEL_OPTIONS,
 ) -> None:
     """Train on each atlas, transfer to the others, and compare on unseen controls.
@@ -59,8 +41,8 @@ def transfer_study(
         An HTML page of the tables and plots. Their files go beside it, in NAME_files.
     on
         An atlas to study: a name, or LH.annot,RH.annot. Repeat it. By default the three Schaefers.
-    source
-        An atlas to train on, by default each; or tables or surfaces, to read. Can be repeated.
+    train_on
+        One of those atlases to train on. Can be repeated. By default each.
     method
         The method of transfer; see neurovnn transfer --help.
     test_share
@@ -71,19 +53,15 @@ def transfer_study(
     from neurovnn import evaluation
     from neurovnn.report import Command, write_transfer_page
 
-    kinds = [kind for kind in get_args(ReadFrom) if kind in (source or [])]
-    if len(kinds) > 1:
-        raise InputError(f"--source says to read both {kinds[0]} and {kinds[1]}. Choose one.")
-    options = replace(options, source=kinds[0]) if kinds else options
-    origins = [each for each in source or [] if each not in kinds]
-    inputs = [*options.inputs(*data), *regressor.inputs(), *annot_files(*(on or []), *origins)]
+    annots = annot_files(*(on or []), *(train_on or []))
+    inputs = [*options.inputs(*data), *regressor.inputs(), *annots]
     page = None if out is None else check_page_output(out, force, inputs)
     cohorts = _on_each_atlas(data, on or SCHAEFER, options)
     study = evaluation.transfer_study(
         cohorts,
         regressor.build(),
         method=method,
-        sources=[parse_atlas(each) for each in origins] or None,
+        sources=[parse_atlas(each) for each in train_on or []] or None,
         controls=controls,
         test_share=test_share,
         random_state=regressor.seed,

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -45,7 +45,7 @@ class Evaluation:
     sites : DataFrame
         `site`, `model`, `n_people`, `mean_age`, `mae` and `mean_gap`. Empty without sites.
     settings : dict
-        What was run, on how many scans.
+        What was run, on how many scans. Its `models` has each regressor's class and settings.
 
     Examples
     --------
@@ -60,7 +60,7 @@ class Evaluation:
     predictions: pd.DataFrame
     sites: pd.DataFrame
     settings: dict[str, Any]
-    differences: pd.DataFrame = field(default_factory=pd.DataFrame)
+    differences: pd.DataFrame
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write each table to a CSV file of its name, and the settings to evaluation.json.
@@ -179,7 +179,6 @@ def evaluate(
     }
     settings = {
         "package_version": __version__,
-        **next(iter(described.values())),
         "scheme": scheme,
         "n_folds": int(folds.max()) + 1,
         "n_repeats": int(n_repeats),

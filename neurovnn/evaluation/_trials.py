@@ -9,7 +9,7 @@ from neurovnn._messages import PathLike, warn
 from neurovnn.cohort import Cohort, fingerprints
 from neurovnn.exceptions import InputError, TrainingScansWarning
 
-# A file without a format is release 1's, whose digests of scans are not `fingerprints`.
+# Another format's digests of scans are not `fingerprints`, and would match no scan.
 _FORMAT = 2
 
 

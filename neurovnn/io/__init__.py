@@ -1,13 +1,11 @@
 """From files to a `Cohort`."""
 
-from neurovnn.cohort import Cohort, simulate_cohort
 from neurovnn.io._fetch import fetch
 from neurovnn.io._load import load_cohort, load_cohorts
 from neurovnn.io.formats import bundled_manifest, bundled_names, locate, write_cat12_dataset
 from neurovnn.io.tables import read_table
 
 __all__ = [
-    "Cohort",
     "bundled_manifest",
     "bundled_names",
     "fetch",
@@ -15,6 +13,5 @@ __all__ = [
     "load_cohorts",
     "locate",
     "read_table",
-    "simulate_cohort",
     "write_cat12_dataset",
 ]

@@ -1,6 +1,7 @@
 """Principal component regression, the baseline of the VNN papers. It needs no torch."""
 
 import copy
+from dataclasses import KW_ONLY, dataclass
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from neurovnn.models._folds import assign_folds, fold_splits, person_codes
 _SMALLEST_SINGULAR_SHARE = 1e-8
 
 
+@dataclass(eq=False, repr=False)
 class PCARegressor(RegressorMixin, BaseEstimator):
     """Least squares on the leading principal components of the standardised scans.
 
@@ -49,18 +51,11 @@ class PCARegressor(RegressorMixin, BaseEstimator):
     1.0
     """
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        n_folds: int = 10,
-        n_repeats: int = 1,
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_components = n_components
-        self.n_folds = n_folds
-        self.n_repeats = n_repeats
-        self.random_state = random_state
+    n_components: int | None = None
+    _: KW_ONLY
+    n_folds: int = 10
+    n_repeats: int = 1
+    random_state: int | None = 0
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Choose the number of components, and regress on them.

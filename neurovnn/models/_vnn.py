@@ -1,6 +1,7 @@
 """The VNN as a scikit-learn regressor."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -27,12 +28,12 @@ from neurovnn.nn import VNN, ExtendedVNN
 # The settings that turn off what `region_bias` may bring with it.
 PLAIN_VNN: dict[str, Any] = {"pooling": False, "input_limit": None, "linear_share": 0.0}
 MOST_EXACT_REGIONS, USUAL_RANK = 128, 8
-_POOLED_VALUES = (
-    2**21
-)  # Its steps are light, so sharing their overhead matters more than the cache.
+# A pooled network's steps are light, so sharing their overhead matters more than the cache.
+_POOLED_VALUES = 2**21
 _POOLED_HABITS = Habits(epochs=28, fewest_steps=200, most_steps=4000, noise_share=0.75)
 
 
+@dataclass(eq=False, repr=False)
 class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
     """A coVariance neural network: graph filters on the covariance between regions.
 
@@ -122,53 +123,16 @@ class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
     ((30,), (30, 4))
     """
 
-    # Written out, because a dataclass would not keep this order of the positional settings.
-    def __init__(
-        self,
-        widths: Sequence[int] = (16, 8),
-        taps: int | Sequence[int] | Literal["auto"] = "auto",
-        covariance: str | BaseEstimator = "sample",
-        rank: int | Literal["auto"] | None = "auto",
-        region_bias: bool = True,
-        n_members: int = 3,
-        epochs: int | None = None,
-        batch_size: int = 64,
-        device: str = "auto",
-        random_state: int | np.random.RandomState | None = None,
-        *,
-        learning_rate: float = 0.04,
-        weight_decay: float | None = None,
-        noise: float | None = None,
-        graph: str = "covariance",
-        readout: str = "linear",
-        target: str = "spread",
-        loss: str = "huber",
-        schedule: str = "one_cycle",
-        pooling: bool = True,
-        input_limit: float | None = 3.0,
-        linear_share: float | None = None,
-    ) -> None:
-        self.widths = widths
-        self.taps = taps  # type: ignore[assignment]
-        self.covariance = covariance
-        self.rank = rank
-        self.region_bias = region_bias
-        self.n_members = n_members
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.device = device
-        self.random_state = random_state
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
-        self.noise = noise
-        self.graph = graph
-        self.readout = readout
-        self.target = target
-        self.loss = loss
-        self.schedule = schedule
-        self.pooling = pooling
-        self.input_limit = input_limit
-        self.linear_share = linear_share
+    widths: Sequence[int] = (16, 8)
+    taps: int | Sequence[int] | Literal["auto"] = "auto"  # type: ignore[assignment]
+    covariance: str | BaseEstimator = "sample"
+    rank: int | Literal["auto"] | None = "auto"
+    _: KW_ONLY
+    batch_size: int = 64
+    graph: str = "covariance"
+    pooling: bool = True
+    input_limit: float | None = 3.0
+    linear_share: float | None = None
 
     @classmethod
     def published(cls, **settings: Any) -> Self:

@@ -1,7 +1,4 @@
-"""HTML reports.
-
-Names are imported on first use, so that a surface plot does not wait for torch.
-"""
+"""HTML reports."""
 
 import lazy_loader as _lazy_loader
 

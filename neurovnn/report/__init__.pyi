@@ -4,15 +4,7 @@ from ._blocks import Section as Section
 from ._blocks import Table as Table
 from ._html import check_report_output as check_report_output
 from ._html import files_folder as files_folder
-from ._html import write_page as write_page
 from ._record import Command as Command
-from ._release1 import plot_eigenvectors as plot_eigenvectors
-from ._release1 import plot_frequency_response as plot_frequency_response
-from ._release1 import plot_precision as plot_precision
-from ._release1 import plot_precision_edges as plot_precision_edges
-from ._release1 import plot_surface as plot_surface
-from ._release1 import plot_transfer as plot_transfer
-from ._release1 import plot_transfer_maps as plot_transfer_maps
 from ._report import write_report as write_report
 from ._transfer import transfer_section as transfer_section
 from ._transfer import write_transfer_page as write_transfer_page

@@ -152,22 +152,20 @@ def test_the_case_study_runs_on_the_four_manifests(four_cohorts, tmp_path, monke
 
 def test_the_study_command_writes_its_page(four_cohorts, tmp_path, capsys):
     data = [f"{name}={four_cohorts / name}" for name in ("camcan", "dlbs")]
-    atlases = ["--on", "schaefer100", "--on", "schaefer200", "--source", "schaefer200"]
+    atlases = ["--on", "schaefer100", "--on", "schaefer200", "--train-on", "schaefer200"]
     out = ["--set", "epochs=2", "--out", str(tmp_path / "study.html")]
     assert main(["transfer-study", *data, *atlases, *out]) == 0
     scores = pd.read_csv(tmp_path / "study_files/transfer.csv")
     assert list(scores["target"]) == ["schaefer100", "schaefer200"] * 2
     assert f"{scores['mae'][0]:.3f}" in capsys.readouterr().out
     assert (tmp_path / "study_files/transfer_maps_1.png").is_file()
-    assert "--source schaefer200" in (tmp_path / "study.html").read_text("utf-8")
+    assert "--train-on schaefer200" in (tmp_path / "study.html").read_text("utf-8")
 
 
-def test_the_study_commands_source_also_says_what_is_read(four_cohorts, capsys):
+def test_the_study_commands_source_says_what_is_read(four_cohorts, capsys):
     data = [f"{name}={four_cohorts / name}" for name in ("camcan", "dlbs")]
     command = ["transfer-study", *data, "--set", "epochs=1"]
-    command += ["--on", "schaefer100", "--on", "schaefer200", "--source", "schaefer200"]
+    command += ["--on", "schaefer100", "--on", "schaefer200", "--train-on", "schaefer200"]
     assert main([*command, "--source", "surfaces"]) == 2  # The folder has only tables.
     assert "surface" in capsys.readouterr().err
-    assert main([*command, "--source", "surfaces", "--source", "tables"]) == 2
-    assert "both tables and surfaces" in capsys.readouterr().err
     assert main([*command, "--source", "tables"]) == 0

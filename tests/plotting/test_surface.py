@@ -9,10 +9,10 @@ from scipy.spatial import KDTree
 from neurovnn.atlas import load_atlas
 from neurovnn.atlas._geometry import surface_coordinates
 from neurovnn.exceptions import InputError
+from neurovnn.plotting import plot_surface
 from neurovnn.plotting._surface import Scale, _colour_scale, plot_surface_rows
 from neurovnn.plotting._surface_image import atlas_picture
 from neurovnn.plotting._surface_mesh import four_views
-from neurovnn.report import plot_surface
 
 REGIONS = load_atlas("desikan").regions
 

@@ -1,6 +1,7 @@
+from xml.etree import ElementTree
+
 import numpy as np
 import pytest
-from defusedxml import ElementTree
 
 from neurovnn.cohort._simulate import simulate_cohort
 from neurovnn.exceptions import InputError
