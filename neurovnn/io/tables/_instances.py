@@ -1,13 +1,11 @@
 """UK Biobank's visits, which stand side by side in its tables."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
+
+import numpy as np
 
 from neurovnn.atlas import Atlas, match_regions
 from neurovnn.cohort import as_label
-from neurovnn.exceptions import InputError
-from neurovnn.io.tables._rows import Row
 from neurovnn.io.tables._table import Table
 
 _INSTANCE = re.compile(r"(.*?)[\W_]+instance[\W_]*(\d+)\W*", re.IGNORECASE)
@@ -29,17 +27,17 @@ def by_visit(table: Table, own: Atlas | None) -> Table:
     ]
     places = {(part[1], part[2]): at for at, part in parts.items()}
     names = list(dict.fromkeys(name for name, visit in places if visit in visits))
-
-    def rows() -> Iterator[Row]:
-        for row in table.rows:
-            if misfit := table.misfit(row):
-                raise InputError(f"{table.source}: {misfit}. Give each row the same length.")
-            cells = table.padded(row)
-            for visit in visits:
-                ats = [places.get((name, visit)) for name in names]
-                if any(at in regional and as_label(cells[at]) for at in ats if at is not None):
-                    own_cells = ["" if at is None else cells[at] for at in ats]
-                    yield Row(row.line, [*(cells[at] for at in common), visit, *own_cells])
-
+    table.refuse_misfits()
+    blocks, rows = [], []
+    for visit in visits:
+        ats = np.array([places.get((name, visit), -1) for name in names])
+        thickness = table.cells[:, [at for at in ats if at in regional]]
+        scanned = np.flatnonzero([any(map(as_label, row[row != ""])) for row in thickness])
+        block = table.cells[np.ix_(scanned, [*common, -1, *ats])]
+        block[:, len(common)] = visit
+        block[:, len(common) + 1 + np.flatnonzero(ats < 0)] = ""
+        blocks.append(block)
+        rows += scanned.tolist()
+    order = np.argsort(rows, kind="stable")
     header = [*(table.header[at] for at in common), "session", *names]
-    return replace(table, header=header, rows=rows())
+    return table.reshaped(header, np.vstack(blocks)[order], table.lines[rows][order])

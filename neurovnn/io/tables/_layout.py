@@ -4,17 +4,30 @@ import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
 from neurovnn._messages import some
 from neurovnn.atlas import Atlas, count_regions, words_of
 from neurovnn.cohort import as_millimetres, name_key, other_measure
 from neurovnn.exceptions import InputError
-from neurovnn.io.tables._cells import Cells
-from neurovnn.io.tables._table import LABEL_COLUMNS
+from neurovnn.io.tables._header import LABEL_COLUMNS
+from neurovnn.io.tables._table import Table
 from neurovnn.io.tables._titles import is_value_title, measure_in, side_in_cell
 
 _SIDE_TITLE = re.compile(r"hemi.*|side|brainside|laterality|lr|h")
 _MEASURE_TITLE = re.compile(r"(measure|metric|variable|stat|statistic|feature)s?(name|type)?|meas")
+
+
+def groups(table: Table, columns: Sequence[int]) -> np.ndarray:
+    """A number for each row, from 0, shared by those that agree in these columns."""
+    codes = np.zeros(len(table.cells), dtype=np.int64)
+    for at in columns:
+        codes = crossed(codes, pd.factorize(table.cells[:, at])[0])
+    return codes
+
+
+def crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return pd.factorize(first * (second.max() + 1) + second)[0]
 
 
 def has_label_columns(header: Sequence[str]) -> bool:
@@ -22,12 +35,12 @@ def has_label_columns(header: Sequence[str]) -> bool:
     return any(_SIDE_TITLE.fullmatch(key) or _MEASURE_TITLE.fullmatch(key) for key in keys)
 
 
-def region_column(cells: Cells, own: Atlas | None) -> int | None:
+def region_column(table: Table, own: Atlas | None) -> int | None:
     counts = [
         count_regions(
-            [name for name in cells.distinct(at)[:20_000] if _has_letter(name)], own, "lh"
+            [name for name in table.distinct(at)[:20_000] if _has_letter(name)], own, "lh"
         )
-        for at in range(min(len(cells.header), LABEL_COLUMNS))
+        for at in range(min(len(table.header), LABEL_COLUMNS))
     ]
     return int(np.argmax(counts)) if max(counts) > 1 else None
 
@@ -36,46 +49,46 @@ def _has_letter(text: str) -> bool:
     return text.lower() != text.upper()
 
 
-def with_header_as_row(cells: Cells, region_at: int) -> Cells:
+def with_header_as_row(table: Table, region_at: int) -> Table:
     """A list of regions and values may have no header, so that its first line was taken for one."""
-    if not any(re.fullmatch(r"\d+[.,]\d+", name) for name in cells.header):
-        return cells
-    if not _has_letter(cells.header[region_at]) or len(cells.header) > 4:
-        return cells
-    values = np.vstack([np.array(cells.header, dtype=object), cells.values])
-    return Cells([""] * len(cells.header), values, np.r_[cells.lines[0] - 1, cells.lines])
+    if not any(re.fullmatch(r"\d+[.,]\d+", name) for name in table.header):
+        return table
+    if not _has_letter(table.header[region_at]) or len(table.header) > 4:
+        return table
+    rows = np.vstack([np.array(table.header, dtype=object), table.cells])
+    return table.reshaped([""] * len(table.header), rows, np.r_[table.lines[0] - 1, table.lines])
 
 
-def side_column(cells: Cells, *, may_be_untitled: bool) -> int | None:
-    for at in cells.titled(_SIDE_TITLE):
-        if any(map(side_in_cell, cells.distinct(at))):
+def side_column(table: Table, *, may_be_untitled: bool) -> int | None:
+    for at in table.titled(_SIDE_TITLE):
+        if any(map(side_in_cell, table.distinct(at))):
             return at
-    for at, name in enumerate(cells.header if may_be_untitled else ()):
-        if side_in_cell(cells.values[0, at]) and "hand" not in name.casefold():
-            sides = list(map(side_in_cell, cells.values[:, at]))
+    for at, name in enumerate(table.header if may_be_untitled else ()):
+        if side_in_cell(table.cells[0, at]) and "hand" not in name.casefold():
+            sides = list(map(side_in_cell, table.cells[:, at]))
             if all(sides) and abs(2 * sides.count("lh") - len(sides)) <= len(sides) / 10:
                 return at
     return None
 
 
-def measure_columns(cells: Cells) -> list[int]:
+def measure_columns(table: Table) -> list[int]:
     """Columns whose cells say what each row's values are."""
-    titled = cells.titled(_MEASURE_TITLE)
+    titled = table.titled(_MEASURE_TITLE)
     return [
         at
-        for at in sorted({*titled, *range(min(len(cells.header), LABEL_COLUMNS))})
+        for at in sorted({*titled, *range(min(len(table.header), LABEL_COLUMNS))})
         if any(
             is_value_title(text) and (at in titled or re.search("thi?c?k", text, re.IGNORECASE))
-            for text in cells.distinct(at)[:100]
+            for text in table.distinct(at)[:100]
             if _has_letter(text)
         )
     ]
 
 
-def value_titles(cells: Cells, free: list[int], *, is_once: bool) -> dict[int, str]:
+def value_titles(table: Table, free: list[int], *, is_once: bool) -> dict[int, str]:
     """The columns of values beside a column of regions; none if each is a scan instead."""
-    header = cells.header
-    like_mm = [at for at in free if is_like_thickness(cells.values[:200, at])]
+    header = table.header
+    like_mm = [at for at in free if is_like_thickness(table.cells[:200, at])]
     plain = [at for at in free if header[at] and is_value_title(header[at])]
     unexplained = [at for at in like_mm if at not in plain]
     if is_once and not any(measure_in(header[at]) == "thickness" for at in plain):
@@ -84,9 +97,9 @@ def value_titles(cells: Cells, free: list[int], *, is_once: bool) -> dict[int, s
         if len(unexplained) > 1 or is_numbered or is_export:
             return {}
     named = [at for at in free if at in plain or (at in like_mm and measure_in(header[at]))]
-    named = [at for at in named if not _is_text(cells.values[:200, at])]
+    named = [at for at in named if not _is_text(table.cells[:200, at])]
     if not named:  # An unknown title will do, if no other column could be meant.
-        numbers = [at for at in free if not _is_text(cells.values[:200, at])]
+        numbers = [at for at in free if not _is_text(table.cells[:200, at])]
         only = like_mm or (numbers if not is_once else [])
         return {only[0]: ""} if len(only) == 1 else {}
     return {at: header[at] for at in named}
@@ -103,12 +116,12 @@ def _is_text(texts: np.ndarray) -> bool:
 
 
 def thickness_in(
-    source: str, cells: Cells, measure_ats: list[int], titles: Mapping[int, str]
+    table: Table, measure_ats: list[int], titles: Mapping[int, str]
 ) -> tuple[np.ndarray, int, bool]:
     """The rows and the column that hold thickness, and whether the table says so."""
-    kinds = cells.groups(measure_ats)
+    kinds = groups(table, measure_ats)
     labels = {
-        (kind, at): " ".join([*cells.values[first, measure_ats], title]).strip()
+        (kind, at): " ".join([*table.cells[first, measure_ats], title]).strip()
         for kind, first in enumerate(np.unique(kinds, return_index=True)[1])
         for at, title in titles.items()
     }
@@ -118,13 +131,13 @@ def thickness_in(
         if (measure := measure_in(label)) == "thickness" or (not measure and is_value_title(label))
     }
     if not ranks and (measures := set(filter(None, map(measure_in, labels.values())))):
-        raise InputError(other_measure(source, " and ".join(sorted(measures))))
+        raise InputError(other_measure(table.source, " and ".join(sorted(measures))))
     best = [key for key, rank in ranks.items() if rank == min(ranks.values())]
     # A kind may be spelt in two ways, where files were stacked.
     if len({(at, *words_of(labels[kind, at])) for kind, at in best}) != 1:
-        options = [labels[key] for key in best] or filter(None, cells.header)
+        options = [labels[key] for key in best] or filter(None, table.header)
         raise InputError(
-            f"{source}: it is not clear which of {some(options)} is the thickness. "
+            f"{table.source}: it is not clear which of {some(options)} is the thickness. "
             "Keep one column of values, and name it thickness."
         )
     return np.isin(kinds, [kind for kind, _ in best]), best[0][1], not ranks[best[0]][0]

@@ -24,11 +24,13 @@ from neurovnn.exceptions import InputError
 from neurovnn.io._found import Found
 from neurovnn.io._walk import walk
 from neurovnn.io.tables._columns import covariate_frame, named_roles, sidecar_age_unit, without_ids
+from neurovnn.io.tables._header import NoHeaderError
 from neurovnn.io.tables._ids import Roles
 from neurovnn.io.tables._join import Sheet
 from neurovnn.io.tables._keys import key_column
+from neurovnn.io.tables._rows import read_tables
 from neurovnn.io.tables._scans import Scans, n_known
-from neurovnn.io.tables._table import NoHeaderError, Table, read_tables
+from neurovnn.io.tables._table import Table
 
 
 class UnrelatedTableError(InputError):
@@ -85,14 +87,14 @@ def _sheets_in(path: Path, scans: Scans, found: Found) -> list[Sheet]:
         raise InputError(
             f"{path} has no header with a known column such as participant_id or age; it has "
             f"{some(error.names, 4)}. Add a header, or name the columns with --column ROLE=NAME."
+            + error.limit
         ) from error
     return [_sheet(path, table, scans, found) for table in tables]
 
 
 def _sheet(path: Path, table: Table, scans: Scans, found: Found) -> Sheet:
-    rows, lines = _full_rows(table, found.notices)
-    names = table.header
-    cells = [[row[at] for row in rows] for at in range(len(names))]
+    _check_lengths(table, found.notices)
+    names, cells, lines = table.header, table.cells.T.tolist(), table.lines.tolist()
     roles = role_candidates(names, found.columns)
     named = named_roles(names, found.columns)
     found.roles_named |= named
@@ -156,23 +158,17 @@ def _ids(
     return key_column(table.source, table.header, cells, roles, named, scans, notices)
 
 
-def _full_rows(table: Table, notices: Notices) -> tuple[list[list[str]], list[int]]:
-    """Each row with a cell for every column, and its line."""
-    rows, lines, short = [], [], []
-    for row in table.rows:
+def _check_lengths(table: Table, notices: Notices) -> None:
+    misfits = table.misfits()
+    for row, misfit in misfits.items():
         # Writers may leave off empty cells at the end of a row; between spaces a gap is lost.
-        may_be_shifted = len(row.cells) > len(table.header) or table.separator == " "
-        if (misfit := table.misfit(row)) and may_be_shifted:
+        if table.lengths[row] > len(table.header) or table.separator == " ":
             raise InputError(
                 f"{table.source}: {misfit}. Quote any cell that holds the separator, and write "
                 "n/a for a missing value."
             )
-        short += [row.line] * bool(misfit)
-        rows.append(table.padded(row))
-        lines.append(row.line)
-    if short:
+    if short := table.lines[list(misfits)].tolist():
         notices.add(
             f"{table.source} has fewer cells than columns on line {some(short)}. The last columns "
             "count as empty there; check that no earlier cell is lost."
         )
-    return rows, lines

@@ -6,17 +6,17 @@ from pathlib import Path
 import pandas as pd
 
 from neurovnn.cohort import as_number, typed_column
-from neurovnn.io.tables._table import read_tables
+from neurovnn.io.tables._rows import read_tables
 
 
 def read_table(path: Path) -> pd.DataFrame:
     """The file's first table, with a column of nothing but numbers as numbers."""
     table = read_tables(path, _count_words)[0]
-    columns = zip(*map(table.padded, table.rows), strict=False)
+    columns = zip(table.header, table.cells.T.tolist(), strict=True)
     return pd.DataFrame(
         {
             name or f"column {position + 1}": typed_column(cells, table.separator != ",")
-            for position, (name, cells) in enumerate(zip(table.header, columns, strict=False))
+            for position, (name, cells) in enumerate(columns)
         }
     )
 

@@ -5,7 +5,7 @@ row. Those in cells are moved into the titles, where the grammar of names reads 
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,9 +19,10 @@ from neurovnn.cohort import (
     role_candidates,
 )
 from neurovnn.exceptions import InputError
-from neurovnn.io.tables._cells import Cells, crossed, in_memory
 from neurovnn.io.tables._instances import by_visit
 from neurovnn.io.tables._layout import (
+    crossed,
+    groups,
     has_label_columns,
     is_like_thickness,
     measure_columns,
@@ -31,7 +32,6 @@ from neurovnn.io.tables._layout import (
     value_titles,
     with_header_as_row,
 )
-from neurovnn.io.tables._rows import Row
 from neurovnn.io.tables._table import Table
 from neurovnn.io.tables._titles import side_in_cell
 
@@ -50,21 +50,17 @@ def widen(
     has_labels = has_label_columns(table.header)
     if not (is_tall or has_labels or (side is None and _lack_sides(table.header, own))):
         return [by_visit(table, own)]
-    rows = list(table.rows)
-    table = replace(table, rows=iter(rows))
-    cells = in_memory(table, rows)
-    region_at = region_column(cells, own) if is_tall else None
-    parts = [cells]
-    for at in cells.titled(_ATLAS_TITLE)[:1] if region_at is not None else ():
-        parts = [cells.rows(cells.values[:, at] == name) for name in cells.distinct(at)]
-    tables = [_widened(table, part, region_at, own, columns, side) for part in parts]
-    if tables[0] is not table and (misfit := next(filter(None, _misfits(table, rows)), None)):
-        raise InputError(f"{table.source}: {misfit}. Give each row the same length.")
+    is_row = table.lengths > 1  # A lone cell is a footnote.
+    body = table.rows(is_row) if is_row.any() and not is_row.all() else table
+    body = replace(body, cells=np.strings.strip(body.cells).astype(object))
+    region_at = region_column(body, own) if is_tall else None
+    parts = [body]
+    for at in body.titled(_ATLAS_TITLE)[:1] if region_at is not None else ():
+        parts = [body.rows(body.cells[:, at] == name) for name in body.distinct(at)]
+    tables = [_widened(part, region_at, own, columns, side) or table for part in parts]
+    if tables[0] is not table:
+        body.refuse_misfits()
     return tables
-
-
-def _misfits(table: Table, rows: list[Row]) -> Iterator[str | None]:
-    return (table.misfit(row) for row in rows if len(row.cells) > 1)
 
 
 def _lack_sides(names: Sequence[str], own: Atlas | None) -> bool:
@@ -73,53 +69,53 @@ def _lack_sides(names: Sequence[str], own: Atlas | None) -> bool:
 
 def _widened(
     table: Table,
-    cells: Cells,
     region_at: int | None,
     own: Atlas | None,
     columns: Mapping[str, str],
     side: str | None,
-) -> Table:
+) -> Table | None:
+    """The table with its labels moved into the header, or None if it has none to move."""
     if region_at is not None:
-        cells = with_header_as_row(cells, region_at)
-    names = cells.header if region_at is None else cells.distinct(region_at)
-    roles = role_candidates(cells.header, columns)
+        table = with_header_as_row(table, region_at)
+    names = table.header if region_at is None else table.distinct(region_at)
+    roles = role_candidates(table.header, columns)
     with_role = {at for positions in roles.values() for at in positions}
     is_bare = _lack_sides(names, own)
-    side_at = side_column(cells, may_be_untitled=is_bare and side is None)
-    measure_ats = [at for at in measure_columns(cells) if at not in {*with_role, region_at}]
+    side_at = side_column(table, may_be_untitled=is_bare and side is None)
+    measure_ats = [at for at in measure_columns(table) if at not in {*with_role, region_at}]
     labels = [at for at in (side_at, region_at, *measure_ats) if at is not None]
     if region_at is None and not measure_ats and not (is_bare and side_at is not None):
-        return table
+        return None
 
-    sides = np.full(len(cells.values), "", dtype=object)
+    sides = np.full(len(table.cells), "", dtype=object)
     if is_bare and side_at is not None:
-        prefixes = {text: f"{side_in_cell(text) or 'no'}_" for text in cells.distinct(side_at)}
-        sides = np.array([prefixes[text] for text in cells.values[:, side_at]], dtype=object)
-    free = [at for at in range(len(cells.header)) if at not in labels]
+        prefixes = {text: f"{side_in_cell(text) or 'no'}_" for text in table.distinct(side_at)}
+        sides = np.array([prefixes[text] for text in table.cells[:, side_at]], dtype=object)
+    free = [at for at in range(len(table.header)) if at not in labels]
     if region_at is None:
-        value_ats = sorted(match_regions(tuple(cells.header), own, "lh").regional)
+        value_ats = sorted(match_regions(tuple(table.header), own, "lh").regional)
         if not value_ats:
-            return table
+            return None
         titles = dict.fromkeys(value_ats[:1], "")
     else:
-        sides += cells.values[:, region_at]
-        is_once = cells.groups(labels).max() + 1 == len(cells.values)
+        sides += table.cells[:, region_at]
+        is_once = groups(table, labels).max() + 1 == len(table.cells)
         unclaimed = [at for at in free if at not in with_role]
-        titles = value_titles(cells, unclaimed, is_once=is_once and not measure_ats)
+        titles = value_titles(table, unclaimed, is_once=is_once and not measure_ats)
         if not titles and is_once and not measure_ats:
-            return _transposed(table, cells, region_at, sides, free)
+            return _transposed(table, region_at, sides, free)
         value_ats = list(titles)
-    chosen, value_at, says_thickness = thickness_in(table.source, cells, measure_ats, titles)
-    cells, sides = cells.rows(chosen), sides[chosen]
+    chosen, value_at, says_thickness = thickness_in(table, measure_ats, titles)
+    table, sides = table.rows(chosen), sides[chosen]
     tags, tag_names = pd.factorize(sides)
     others = sorted(set(free) - set(value_ats))
-    scans = _scan_of_rows(table.source, cells, tags, others, roles, is_tall=region_at is not None)
+    scans = _scan_of_rows(table, tags, others, roles, is_tall=region_at is not None)
 
     taken = value_ats if region_at is None else [value_at]
     wide = np.full((scans.max() + 1, len(tag_names), len(taken)), "", dtype=object)
-    wide[scans, tags] = cells.values[:, taken]
+    wide[scans, tags] = table.cells[:, taken]
     wide = wide.reshape(len(wide), -1)
-    ends = [cells.header[at] if region_at is None else "" for at in taken]
+    ends = [table.header[at] if region_at is None else "" for at in taken]
     header = [clean(tag + end) for tag in tag_names for end in ends]
     kept = np.ones(len(header), dtype=bool)
     if not match_regions(tuple(header), own, side).matches:  # Schaefer's hemispheres differ.
@@ -127,16 +123,15 @@ def _widened(
     if says_thickness and region_at is not None:  # Its other rows, such as nuclei, have none.
         regional = match_regions(tuple(header), own, side).regional
         kept &= np.array([at in regional or not regional for at in range(len(header))])
-    shared = _per_scan(table.source, cells, scans, others, roles)
-    header = [cells.header[at] for at in shared] + np.array(header, dtype=object)[kept].tolist()
-    body = np.column_stack([*shared.values(), wide[:, kept]]).tolist()
-    lines = cells.lines[np.unique(scans, return_index=True)[1]].tolist()
-    return replace(table, header=header, rows=map(Row, lines, body), says_thickness=says_thickness)
+    shared = _per_scan(table, scans, others, roles)
+    header = [table.header[at] for at in shared] + np.array(header, dtype=object)[kept].tolist()
+    body = np.column_stack([*shared.values(), wide[:, kept]])
+    lines = table.lines[np.unique(scans, return_index=True)[1]]
+    return replace(table.reshaped(header, body, lines), says_thickness=says_thickness)
 
 
 def _scan_of_rows(
-    source: str,
-    cells: Cells,
+    table: Table,
     tags: np.ndarray,
     others: list[int],
     roles: Mapping[str, Sequence[int]],
@@ -149,18 +144,18 @@ def _scan_of_rows(
         return np.arange(n_rows)
     named = [at for role in (*ID_ROLES, "session") for at in roles.get(role, ()) if at in others]
     # A column named id may number the rows or the regions.
-    key = [at for at in named if not is_tall or _is_about_scans(cells.groups([at]), tags)]
-    scans = cells.groups(key)
+    key = [at for at in named if not is_tall or _is_about_scans(groups(table, [at]), tags)]
+    scans = groups(table, key)
     for at in others:
         if crossed(scans, tags).max() + 1 == n_rows:
             break
-        finer = crossed(scans, cells.groups([at]))
+        finer = crossed(scans, groups(table, [at]))
         if (finer.max() + 1) * n_tags <= 1.5 * n_rows:
             scans = finer
     repeats = pd.Series(tags).groupby(crossed(scans, tags)).cumcount().to_numpy()
     if repeats.any() and not key and not scans.any():
         raise InputError(
-            f"{source} has several rows for each scan, but no column says whose they are. "
+            f"{table.source} has several rows for each scan, but no column says whose they are. "
             "Add one, or name it with --column participant_id=NAME."
         )
     return crossed(scans, repeats)
@@ -172,8 +167,7 @@ def _is_about_scans(codes: np.ndarray, tags: np.ndarray) -> bool:
 
 
 def _per_scan(
-    source: str,
-    cells: Cells,
+    table: Table,
     scans: np.ndarray,
     others: list[int],
     roles: Mapping[str, Sequence[int]],
@@ -181,8 +175,8 @@ def _per_scan(
     """The columns that have one value for each scan, though some of its rows may leave it out."""
     shared = {}
     for at in others:
-        column = cells.values[:, at]
-        is_given = ~pd.Series(column).isin([t for t in cells.distinct(at) if not as_label(t)])
+        column = table.cells[:, at]
+        is_given = ~pd.Series(column).isin([t for t in table.distinct(at) if not as_label(t)])
         given = np.flatnonzero(is_given)
         values = np.full(scans.max() + 1, "", dtype=object)
         values[scans[given]] = column[given]
@@ -192,24 +186,23 @@ def _per_scan(
         elif any(at == ats[0] for role, ats in roles.items() if role not in ID_ROLES):
             row = clashes[0]
             raise InputError(
-                f"{source}, line {cells.lines[row]}: {cells.header[at]} is {column[row]}, but "
-                f"{values[scans[row]]} in another row of that scan. Make them agree; or, if these "
-                "are two scans, add a session column."
+                f"{table.source}, line {table.lines[row]}: {table.header[at]} is {column[row]}, "
+                f"but {values[scans[row]]} in another row of that scan. Make them agree; or, if "
+                "these are two scans, add a session column."
             )
     return shared
 
 
-def _transposed(
-    table: Table, cells: Cells, region_at: int, names: np.ndarray, scans: list[int]
-) -> Table:
+def _transposed(table: Table, region_at: int, names: np.ndarray, scans: list[int]) -> Table:
     """Turn a table that has a column per scan. Its lines are then numbered by column."""
-    filled = (cells.values[:, scans] != "").any(axis=1) | (names != "")
-    header = [cells.header[region_at], *map(clean, names[filled])]
+    filled = (table.cells[:, scans] != "").any(axis=1) | (names != "")
+    header = [table.header[region_at], *map(clean, names[filled])]
     if not re.match(r"[lr]h\.", header[0]):
         header[0] = header[0] if role_candidates(header[:1], {}) else "scan"
-    rows = (
-        Row(at + 1, [cells.header[at], *cells.values[filled, at]])
+    scans = [
+        at
         for at in scans
-        if any(cells.values[:, at]) and (at > region_at or is_like_thickness(cells.values[:, at]))
-    )
-    return replace(table, header=header, rows=rows)
+        if any(table.cells[:, at]) and (at > region_at or is_like_thickness(table.cells[:, at]))
+    ]
+    turned = np.vstack([np.array(table.header, dtype=object), table.cells[filled]]).T
+    return table.reshaped(header, turned[scans], np.array(scans, dtype=int) + 1)

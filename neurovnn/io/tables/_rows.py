@@ -1,4 +1,4 @@
-"""From text or a workbook to numbered rows of cells."""
+"""The one table reader: from text with any usual separator, or a workbook, to a Table."""
 
 import csv
 import io
@@ -6,49 +6,132 @@ import json
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, count, islice
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+import numpy as np
+
+from neurovnn.cohort import clean
 from neurovnn.exceptions import InputError
 from neurovnn.io import _bytes
+from neurovnn.io.tables._header import (
+    HEADER_WITHIN,
+    MANY,
+    NUMERAL,
+    Header,
+    NoHeaderError,
+    Row,
+    Score,
+    best_header,
+    column_names,
+)
+from neurovnn.io.tables._table import Table
 
-_CONTENT = re.compile(r"[^ \t\n,;]")
-
-
+_Rows = Iterator[tuple[int, list[str]]]
 _END = "\0"  # Never in decoded text, so finding it inside a cell betrays an open quote.
 
 
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
+def read_tables(path: Path, score: Score, *, may_be_tall: bool = False) -> list[Table]:
+    """The file's table, or those on a workbook's sheets. The best-scoring row is the header.
 
-
-def text_rows(text: str, separator: str, source: object, start: int) -> Iterator[Row]:
-    """The rows that are not blank, from the line numbered `start`."""
-    lines = islice(_lines(text), start - 1, None)
-    reader, number = _split(chain(lines, [_END]), separator), start
-    try:
-        for cells in reader:
-            if cells == [_END]:
-                return
-            if cells and _END in cells[-1]:
-                raise InputError(
-                    f"{source}, line {number}: a quotation mark is never closed. "
-                    "Remove or close it."
-                )
-            if any(map(str.strip, cells)):
-                yield Row(number, cells)
-            number = start + reader.line_num
-    except csv.Error as error:
+    With `may_be_tall`, the known names may instead run down a column, under any header.
+    """
+    data = _bytes.read_bytes(path, _bytes.MAX_TABLE_BYTES)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(
-            f"{source}, line {number}: a quotation mark is never closed, or a cell is over the "
-            f"limit of {csv.field_size_limit():,} characters. Correct that line."
-        ) from error
+            f"{path} is an old or password-protected workbook. Save it as plain .xlsx."
+        )
+    if data.startswith(b"PK\x03\x04"):
+        return _from_workbook(path, data, score, may_be_tall)
+    name = re.sub(r"(\.(csv|tsv|txt|dat|tab|json|gz))+$", "", path.name, flags=re.IGNORECASE)
+    data = _bytes.decode(data, path).encode()  # StringIO would take four bytes a character.
+    if may_be_tall and data.startswith(b"{") and (listed := _json_rows(data)):
+        return [_table(str(path), name, "", None, enumerate(listed), score)]
+    filled = ((at, line) for at, line in enumerate(_lines(data), 1) if line.strip(" \t\n,;"))
+    top = list(islice(filled, HEADER_WITHIN))
+    heads: dict[str, list[Row]] = {}
+    headers: dict[str, Header] = {}
+    for mark in "\t;,| ":
+        # Spaces come last, since they also split a title into words such as "age" and "sex".
+        if mark != " " or not any(header.score for header in headers.values()):
+            heads[mark] = _first_rows(top, mark, path)
+            headers[mark] = best_header(heads[mark], score, may_be_tall)
+    separator = max(headers, key=lambda mark: headers[mark].score)
+    if not headers[separator].score:
+        raise NoHeaderError(path, heads.values())
+    start = headers[separator].line
+    rows = _text_rows(data, separator, path, start)
+    return [_table(str(path), name, _above(start, heads[separator]), separator, rows, score)]
 
 
-def first_rows(top: list[tuple[int, str]], separator: str, path: Path) -> list[Row]:
+def _above(line: int, head: list[Row]) -> str:
+    return " ".join(cell for row in head if row.line < line for cell in row.cells)
+
+
+def _table(
+    source: str, name: str, title: str, separator: str | None, rows: _Rows, score: Score
+) -> Table:
+    """The table that `rows` hold, of which the first is the header."""
+    written = next(rows)[1]
+    body = _body(source, rows, written, score)
+    first = list(islice(body, 20))
+    if not first:
+        raise InputError(f"{source} has a header but no rows.")
+    header = column_names(written, [cells for _, cells in first], separator)
+    width, lines, lengths = len(header), [], []
+    n_named = max((at + 1 for at, name in enumerate(header) if name), default=0)
+
+    def padded() -> Iterator[list[str]]:
+        for line, cells in chain(first, body):
+            if len(cells) > width and not any(map(str.strip, cells[n_named:])):
+                del cells[width:]
+            lines.append(line)
+            lengths.append(len(cells))
+            yield cells if len(cells) == width else (cells + [""] * width)[:width]
+
+    # NumPy's own strings take a quarter of the memory of Python's.
+    cells = np.fromiter(chain.from_iterable(padded()), np.dtypes.StringDType()).reshape(-1, width)
+    return Table(source, name, title, separator, header, cells, np.array(lines), np.array(lengths))
+
+
+def _body(source: str, rows: _Rows, header: list[str], score: Score) -> _Rows:
+    """Leave out blank rows, comments, and the repeats of the header that joining files leaves."""
+    names = [clean(cell) for cell in header]
+    known = set(names) - {""}
+    for line, cells in rows:
+        if not cells or (
+            cells[0][:1] == "#" and (cells[0][1:2] in ("", "#", " ") or not any(cells[1:]))
+        ):
+            continue
+        # Scoring every row would be slow, and a row with a number in it is no header.
+        if not (NUMERAL.fullmatch(cells[-1]) or NUMERAL.fullmatch(cells[len(cells) // 2])):
+            cleaned = [clean(cell) for cell in cells]
+            if cleaned == names or not any(map(str.strip, cells)):
+                continue
+            if len(known.intersection(cleaned)) > max(1, len(known) / 2) or (
+                len(cells) >= MANY and score(cells) >= MANY
+            ):
+                raise InputError(
+                    f"{source}, line {line}: a second, different header. "
+                    "Give each table as a file of its own."
+                )
+        yield line, cells
+
+
+def _lines(data: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8")
+
+
+def _split(lines: Iterable[str], separator: str) -> Any:
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip().removeprefix("# ") for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _first_rows(top: list[tuple[int, str]], separator: str, path: Path) -> list[Row]:
     """The first rows, line by line, so that a stray quote in a title does no harm."""
     rows = []
     for number, line in top:
@@ -61,36 +144,26 @@ def first_rows(top: list[tuple[int, str]], separator: str, path: Path) -> list[R
     return rows
 
 
-def filled_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Lines that hold more than separators, with their numbers."""
-    number, end = 1, 0
-    while mark := _CONTENT.search(text, end):
-        start = text.rfind("\n", 0, mark.start()) + 1
-        number += text.count("\n", end, start)
-        end = text.find("\n", start) + 1 or len(text)
-        yield number, text[start:end]
-        number += 1
+def _text_rows(data: bytes, separator: str, path: Path, start: int) -> _Rows:
+    reader, line = _split(chain(islice(_lines(data), start - 1, None), [_END]), separator), start
+    with suppress(csv.Error):
+        for cells in reader:
+            if cells and _END in cells[-1]:
+                if cells == [_END]:
+                    return
+                break
+            yield line, cells
+            line = start + reader.line_num
+    raise InputError(
+        f"{path}, line {line}: a quotation mark is never closed, or a cell is over the limit of "
+        f"{csv.field_size_limit():,} characters. Correct that line."
+    )
 
 
-def _lines(text: str) -> Iterator[str]:
-    # Lazily: splitting a large table at once would double its memory.
-    start = 0
-    while start < len(text):
-        end = text.find("\n", start) + 1 or len(text)
-        yield text[start:end]
-        start = end
-
-
-def _split(lines: Iterable[str], separator: str) -> Any:
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip().removeprefix("# ") for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
-def json_rows(text: str) -> list[Row]:
+def _json_rows(data: bytes) -> list[list[str]]:
     """T1Prep's regional means, as a header and a row per region. Other JSON gives none."""
     try:
-        listed = json.loads(text)
+        listed = json.loads(data)
         rows = [
             [side, str(entry["name"]), str(entry["mean"])]
             for side in ("lh", "rh")
@@ -98,10 +171,25 @@ def json_rows(text: str) -> list[Row]:
         ]
     except (ValueError, TypeError, KeyError, RecursionError):
         return []
-    return list(map(Row, count(), [["hemisphere", "region", "mean"], *rows])) if rows else []
+    return rows and [["hemisphere", "region", "mean"], *rows]
 
 
-def workbook_rows(path: Path, data: bytes) -> dict[str, list[Row]]:
+def _from_workbook(path: Path, data: bytes, score: Score, may_be_tall: bool) -> list[Table]:
+    tables, heads = [], []
+    for name, rows in _sheets(path, data).items():
+        heads.append(head := rows[:HEADER_WITHIN])
+        found, start = best_header(head, score, may_be_tall)
+        if found and rows[-1].line > start:
+            source, rest = f"{path}, sheet {name}", (row for row in rows if row.line >= start)
+            tables.append(_table(source, name, _above(start, head), None, rest, score))
+    if not tables and any(score(row.cells) for head in heads for row in head):
+        raise InputError(f"{path} has a header but no rows.")
+    if not tables:
+        raise NoHeaderError(path, heads)
+    return tables
+
+
+def _sheets(path: Path, data: bytes) -> dict[str, list[Row]]:
     from openpyxl import load_workbook
 
     try:
@@ -122,7 +210,7 @@ def workbook_rows(path: Path, data: bytes) -> dict[str, list[Row]]:
     return sheets
 
 
-def _sheet_rows(values: Iterable[Sequence[object]]) -> list[Row]:
+def _sheet_rows(values: Iterable[Iterable[object]]) -> list[Row]:
     rows = []
     for line, row in enumerate(values, 1):
         cells = ["" if cell is None else str(cell).replace("\0", "") for cell in row]

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import chain, compress, islice
-from operator import itemgetter
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +22,6 @@ from neurovnn.cohort import (
     age_columns,
     are_age_bands,
     as_label,
-    as_millimetres,
     in_atlas_order,
     name_key,
     role_candidates,
@@ -34,6 +32,7 @@ from neurovnn.cohort import (
 from neurovnn.exceptions import InputError
 from neurovnn.io._found import Block, Failure, Found
 from neurovnn.io.tables._columns import covariate_frame, named_roles, sidecar_age_unit, without_ids
+from neurovnn.io.tables._header import NoHeaderError
 from neurovnn.io.tables._heading import (
     check_parcellation,
     corners_in,
@@ -43,7 +42,8 @@ from neurovnn.io.tables._heading import (
 )
 from neurovnn.io.tables._ids import counts_from, id_column, labels_in
 from neurovnn.io.tables._reshape import widen
-from neurovnn.io.tables._table import NoHeaderError, Table, read_tables
+from neurovnn.io.tables._rows import read_tables
+from neurovnn.io.tables._table import Table
 from neurovnn.io.tables._titles import scan_in_path
 
 _SUMMARY_ROW = re.compile(
@@ -73,7 +73,7 @@ def read_thickness_table(path: Path, found: Found, *, in_folder: bool) -> None:
             withdraw_input(path)
             return
         unknown = why_unmatched(str(path), Matching(), error.names)
-        refusals.append((str(error) if error.is_data else unknown, None))
+        refusals.append((str(error) if error.is_data else unknown + error.limit, None))
     except InputError as error:
         refusals.append((str(error), None))
     n_before = len(found.blocks) + len(found.failures)
@@ -102,12 +102,10 @@ def _read_wide(
 ) -> list[tuple[str, Atlas | None]]:
     """Add a table with a row per scan, or say why not and which atlas it came near."""
     matching = match_regions(tuple(table.header), found.own, stated_side(table))
-    first = list(islice(table.rows, 2))
-    table.rows = chain(first, table.rows)
-    scan, about = scan_in_path(*place) if len(first) == 1 else (None, "")
+    scan, about = scan_in_path(*place) if len(table.cells) == 1 else (None, "")
     if reason := why_not_thickness(table, matching, about):
         return [(reason, None)]
-    if matching.matches and first:
+    if matching.matches and len(table.cells):
         if "pbt" in words_of(table.name):
             if in_folder and path.with_name(path.name.replace("pbt", "thickness")).exists():
                 return [(f"{table.source} holds projection-based thickness", None)]
@@ -147,28 +145,12 @@ def _blocks(
     corners = corners_in(table.header)
     others = [at for at in range(len(table.header)) if at not in matching.regional or at in corners]
     others = sorted({*others, *(at for at, name in enumerate(table.header) if not name)})
-    is_one_run = columns[-1] - columns[0] == len(columns) - 1
-    pick = itemgetter(slice(columns[0], columns[-1] + 1)) if is_one_run else itemgetter(*columns)
-    rows, texts, lines, faults = [], [], [], {}
-    decimal_commas = table.separator == ";"
-    for number, row in enumerate(table.rows):
-        cells = table.padded(row)
-        regional = pick(cells)
-        values, unreadable = as_millimetres(regional)
-        if misfit := table.misfit(row):
-            faults[number], values = misfit, np.full(len(columns), np.nan)
-        elif unreadable:
-            name, cell = table.header[columns[unreadable[0]]], regional[unreadable[0]]
-            faults[number] = f"line {row.line}: {name} is not a number: {cell[:40]!r}"
-        decimal_commas = decimal_commas or "," in regional[0]
-        rows.append(values)
-        texts.append([cells[at] for at in others])
-        lines.append(row.line)
-    matrix = np.array(rows)
-    del rows
+    matrix, faults = table.millimetres(columns)
+    lines = table.lines.tolist()
+    decimal_commas = table.separator == ";" or "," in "".join(table.distinct(columns[0]))
 
     names = [table.header[at] for at in others]
-    cells_of = list(map(list, zip(*texts, strict=True)))
+    cells_of = table.cells[:, others].T.tolist()
     found.roles_named |= named_roles(names, found.columns)
     roles = role_candidates(names, found.columns)
     if "age" in roles and all(are_age_bands(cells_of[at]) for at in roles["age"]):
