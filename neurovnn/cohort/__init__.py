@@ -62,6 +62,7 @@ from neurovnn.cohort._screen import (
 )
 from neurovnn.cohort._simulate import PATIENT_EFFECT, planted_thinning, simulate_cohort
 from neurovnn.cohort._stack import stack
+from neurovnn.cohort._symmetry import misread_hemispheres
 from neurovnn.cohort._visits import (
     add_elapsed,
     ages_by_session,
@@ -107,6 +108,7 @@ __all__ = [
     "is_before_12_7",
     "is_cat12_average",
     "is_later",
+    "misread_hemispheres",
     "missing_hemisphere",
     "name_key",
     "name_words",

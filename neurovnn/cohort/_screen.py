@@ -8,6 +8,7 @@ import numpy as np
 from neurovnn._messages import Notices, counted, some
 from neurovnn.atlas import Atlas, Match, Matching
 from neurovnn.cohort._cells import MISSING_CODE
+from neurovnn.cohort._symmetry import misread_hemispheres
 from neurovnn.exceptions import InputError
 
 MIN_MM, MAX_MM = 0.5, 10.0
@@ -115,8 +116,7 @@ def screen(
     low, high = _PLAUSIBLE_MEDIAN_MM
     for row in np.flatnonzero((means < low) | (means > high)).tolist():
         reasons.setdefault(row, f"impossible thickness: the mean is {means[row]:.2f} mm")
-
-    reasons = dict(sorted(reasons.items()))
+    reasons = dict(sorted((misread_hemispheres(values, atlas) | reasons).items()))
     explained = {scans[row]: f"{scans[row]} ({reason})" for row, reason in reasons.items()}
     if len(reasons) == len(scans):
         raise InputError(f"{source}: no scan can be used: {some(explained.values(), 3)}.")

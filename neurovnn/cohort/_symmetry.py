@@ -1,14 +1,13 @@
 """Scans whose left hemisphere does not resemble their right, as a misread one does not."""
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from neurovnn._messages import Notices, counted, some
+from neurovnn._messages import Notices
 from neurovnn.atlas import (
     HEMISPHERE_VERTICES,
     Atlas,
@@ -17,10 +16,11 @@ from neurovnn.atlas import (
     template_thickness,
 )
 
-# Correlations over regions. Sound scans reach _SOUND between their sides, and with the usual map.
-_SOUND, _DOUBTFUL, _UNRELATED = 0.6, 0.45, 0.2
+# Correlations over regions, between a scan's sides or between a side and the template.
+_SOUND, _DOUBTFUL, _UNRELATED = 0.55, 0.45, 0.2
+# Shuffling gives about 1 and 0.15 (see `_doubtful`), and one-sided thinning 0.25 and 0.75.
+_LEAST_BOTH_WAYS, _MOST_LEFT_BY_SORTING = 0.7, 0.38
 _FEWEST_PAIRS = 20
-_FEWEST_SCANS = 5
 _ROWS_AT_ONCE = 1024
 _SIDE = re.compile(r"(?<![a-z0-9])(lh|rh|l|r|left|right)(?![a-z0-9])", re.IGNORECASE)
 
@@ -28,87 +28,84 @@ Mirror = tuple[sparse.csr_array, sparse.csr_array]
 """The weights, shape (n_pairs, n_regions), that give the left and right values of each pair."""
 
 
-def note_asymmetry(thickness: pd.DataFrame, atlas: Atlas, notices: Notices) -> None:
-    """Tell of scans whose hemispheres are unrelated, and which side is the odd one."""
-    values, is_left = thickness.to_numpy(), _is_left(atlas)
-    if min(is_left.sum(), (~is_left).sum()) < _FEWEST_PAIRS:
-        return
-    # Names clear most cohorts, which spares them the loading of the template.
-    by_name, everyone = _mirror_by_name(atlas), np.arange(len(values))
-    agreement = np.zeros(len(values)) if by_name is None else _agreement(values, everyone, by_name)
-    rows = np.flatnonzero(agreement < _SOUND)
-    if not len(rows) or (by_name is None and atlas.labels is None):
-        return
-    if atlas.labels is not None:
-        agreement[rows] = _agreement(values, rows, _mirror_by_place(atlas))
-
-    is_sound = agreement >= _SOUND
-    has_own_map = is_sound.sum() >= max(_FEWEST_SCANS, len(values) / 2)
-    if has_own_map:
-        usual = np.nanmedian(_filled(values[everyone[is_sound][:_ROWS_AT_ONCE]]), axis=0)
-    elif atlas.labels is not None:
-        usual = averaging_matrix(atlas) @ template_thickness()
-    else:
-        return
-    rows = rows[agreement[rows] < _DOUBTFUL]
-    if not len(rows):
-        return
-    left, right = np.hstack(
-        [
-            [_correlations(part[:, side], usual[None, side]) for side in (is_left, ~is_left)]
-            for part in _parts(values, rows)
-        ]
-    )
-    better, worse = np.maximum(left, right), np.minimum(left, right)
-    is_one_sided = (better >= _SOUND) & (worse < _DOUBTFUL) & (better - worse > _DOUBTFUL)
-    is_flagged = is_one_sided | (
-        (agreement[rows] < _UNRELATED) & (has_own_map | (better >= _SOUND))
-    )
-    sides = np.where(better < _SOUND, "both", np.where(left < right, "left", "right"))
-    details = {
-        thickness.index[row]: (thickness.index[row], float(agreement[row]), str(side))
-        for row, side in zip(rows[is_flagged], sides[is_flagged], strict=True)
+def misread_hemispheres(values: np.ndarray, atlas: Atlas) -> dict[int, str]:
+    """The rows in which one side's values stand under the wrong regions, and the reason."""
+    scans = _doubtful(values, atlas)
+    is_misread = scans["is_shuffled"].astype(bool)
+    if is_misread.sum() > len(values) / 2:  # The fault is then the whole table's.
+        is_misread[:] = True
+    return {
+        row: f"the {side} hemisphere's values stand under the wrong regions (r = {r:.2f} with the "
+        "other side); export the table again, or give the folder with the surfaces"
+        for row, side, r in scans.loc[is_misread, ["side", "agreement"]].itertuples()
     }
-    notices.add_about(details, _word_asymmetry)
 
 
-def _word_asymmetry(scans: list[tuple[object, float, str]]) -> str:
-    sides = {side for *_, side in scans}
-    odd = {"both": "both sides odd", "left": "left side odd", "right": "right side odd"}
-    listed = some((f"{scan} (r = {r:.2f}, {odd[side]})" for scan, r, side in scans), 3)
-    causes = []
-    if sides - {"both"}:
-        causes.append(
-            "Where one side is odd, that hemisphere's values were probably misread or put under "
-            "the wrong regions, as in some CAT12 tables, or its surface failed. Export the table "
-            "again, or read the surfaces with --source surfaces."
-        )
-    if "both" in sides:
-        causes.append("Where both are, the reconstruction probably failed; inspect it.")
-    return (
-        f"The left and right hemispheres do not agree in {counted(len(scans), 'scan')}: {listed}. "
-        f"In a sound scan they correlate above {_SOUND} over regions. {' '.join(causes)} The "
-        "scans were kept."
+def note_asymmetry(thickness: pd.DataFrame, atlas: Atlas, notices: Notices) -> None:
+    """Tell of scans whose hemispheres are unrelated, for whatever cause."""
+    agreement = _doubtful(thickness.to_numpy(), atlas)["agreement"]
+    notices.add_listing(
+        {
+            thickness.index[row]: f"{thickness.index[row]} (r = {r:.2f})"
+            for row, r in agreement[agreement < _UNRELATED].items()
+        },
+        "The left and right hemispheres do not agree in {count}: {names}. They usually correlate "
+        "above 0.6 over regions. The cause may be disease or a failed surface, so the scans were "
+        "kept; inspect them.",
+        3,
     )
+
+
+def _doubtful(values: np.ndarray, atlas: Atlas) -> pd.DataFrame:
+    """The rows whose sides agree poorly: how poorly, the odder side, and whether it is shuffled."""
+    nobody = pd.DataFrame(columns=["agreement", "side", "is_shuffled"])
+    if atlas.labels is None or min(np.bincount(_is_left(atlas), minlength=2)) < _FEWEST_PAIRS:
+        return nobody
+    rows = np.arange(len(values))
+    # Names clear most cohorts, which spares them the loading of the template.
+    for make, limit in ((_mirror_by_name, _SOUND), (_mirror_by_place, _DOUBTFUL)):
+        if len(rows) and (mirror := make(atlas)):
+            parts = np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1)
+            agreement = np.hstack([_correlations(*_paired(values[at], mirror)) for at in parts])
+            rows = rows[agreement < limit]
+    if not len(rows):
+        return nobody
+
+    scans, is_left = _filled(values[rows]), _is_left(atlas)
+    usual = averaging_matrix(atlas) @ template_thickness()
+    fits = np.array([_correlations(scans[:, at], usual[None, at]) for at in (is_left, ~is_left)])
+    has_sound_side = fits.max(axis=0) >= _SOUND
+    if (~has_sound_side).sum() > len(values) / 2:  # The template says nothing of such data.
+        return nobody
+    # Disease moves a side's values one way. Shuffling moves them as far up as down, and sorting
+    # undoes it.
+    left, right = _paired(scans, _mirror_by_place(atlas))
+    is_left_odd, differences = fits[0] < fits[1], left - right
+    spread = np.where(is_left_odd, right.std(axis=1), left.std(axis=1))
+    both_ways = np.minimum(_rms(differences.clip(min=0)), _rms(differences.clip(max=0)))
+    is_shuffled = (
+        has_sound_side
+        & (fits.min(axis=0) < _DOUBTFUL)
+        & (both_ways > _LEAST_BOTH_WAYS * spread)
+        & (_rms(np.sort(left) - np.sort(right)) < _MOST_LEFT_BY_SORTING * _rms(differences))
+    )
+    columns = _correlations(left, right), np.where(is_left_odd, "left", "right"), is_shuffled
+    return pd.DataFrame(dict(zip(nobody, columns, strict=True)), rows)
 
 
 def _filled(values: np.ndarray) -> np.ndarray:
-    gaps = np.isnan(values)
-    if not gaps.any():
-        return values
-    means = np.nansum(values, axis=1) / np.maximum((~gaps).sum(axis=1), 1)
+    gaps = ~np.isfinite(values)
+    means = values.sum(axis=1, where=~gaps) / np.maximum((~gaps).sum(axis=1), 1)
     return np.where(gaps, means[:, None], values)
 
 
-def _parts(values: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
-    """These rows, a few at a time, so that a large cohort is never copied whole."""
-    for at in range(0, len(rows), _ROWS_AT_ONCE):
-        yield _filled(values[rows[at : at + _ROWS_AT_ONCE]])
+def _paired(values: np.ndarray, mirror: Mirror) -> tuple[np.ndarray, np.ndarray]:
+    filled = _filled(values)
+    return filled @ mirror[0].T, filled @ mirror[1].T
 
 
-def _agreement(values: np.ndarray, rows: np.ndarray, mirror: Mirror) -> np.ndarray:
-    parts = _parts(values, rows)
-    return np.concatenate([_correlations(*(part @ side.T for side in mirror)) for part in parts])
+def _rms(values: np.ndarray) -> np.ndarray:
+    return np.sqrt((values**2).mean(axis=1))
 
 
 def _correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -119,9 +116,7 @@ def _correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _is_left(atlas: Atlas) -> np.ndarray:
-    if atlas.labels is None:
-        return np.arange(len(atlas)) < len(atlas) // 2
-    return np.isin(np.arange(len(atlas)), atlas.labels[:HEMISPHERE_VERTICES])
+    return np.isin(np.arange(len(atlas)), atlas.vertex_labels()[:HEMISPHERE_VERTICES])
 
 
 def _means(pairs: np.ndarray, regions: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:

@@ -77,9 +77,12 @@ def _choose_in(folder: Folder, found: Found) -> tuple[list[Path], list[Map]]:
     if folder.catrois or folder.stats:
         found.failures += folder.unfinished
         return folder.catrois + folder.stats, []
-    if folder.maps and found.source == "auto" and not _hold_atlas(folder.tables, found):
+    held = _atlases_in(folder.tables, found) if folder.maps or folder.volumes else set()
+    if found.own is not None and found.own.labels is not None:
+        held &= {found.own}
+    if folder.maps and found.source == "auto" and not held:
         return folder.reports, best_maps(folder.maps)
-    if folder.volumes and not _hold_atlas(folder.tables, found):
+    if folder.volumes and not held:
         raise InputError(
             f"{other_measure(str(folder.volumes[0]), _VOLUME)} If need be, {_SEGMENT}."
         )
@@ -115,16 +118,19 @@ def _all_surfaces(folder: Folder, found: Found) -> list[Map]:
 def _draw_on(reserves: list[Folder], maps: list[Map], found: Found) -> None:
     """Read the maps. Where the tools' own files lack the atlas, turn to what lies beside them."""
     spare: list[Path] = []
-    if found.own is not None:
-        is_held = any(block.atlas == found.own for block in found.blocks)
-        for folder in reserves:
-            if not is_held and (exported := [f for f in folder.tables if _gives_own(f, found)]):
-                for table in exported:
-                    _read_file(table, found, in_folder=True)
-            elif found.source == "auto":
-                spare += folder.maps
-    read_maps(list({each.path.absolute(): each for each in maps}.values()), found)
-    fill_from_surfaces(best_maps(spare), found)
+    held = dict.fromkeys(block.atlas for block in found.blocks)
+    for folder in reserves:
+        exported = []
+        for table in [] if found.own in (None, *held) else folder.tables:
+            with suppress(InputError):
+                exported += [table] * (found.own in _atlases_in([table], found))
+        for table in exported:
+            _read_file(table, found, in_folder=True)
+        if not exported and found.source == "auto":
+            spare += folder.maps
+    read_maps(list({each.path.absolute(): each for each in maps}.values()), found.own, found)
+    if found.own or len(held) == 1:
+        fill_from_surfaces(spare, found.own or next(iter(held)), found)
 
 
 def _explain_absence(found: Found) -> None:
@@ -189,17 +195,8 @@ def _read_scan(read: Callable[[Path, Found], None], path: Path, scan: str, found
         found.failures.append(Failure(scan, str(error), stats_atlas(path)))
 
 
-def _hold_atlas(files: Iterable[Path], found: Found) -> bool:
-    """Whether regional files give the atlas in question, so that vertex maps are not needed."""
+def _atlases_in(tables: Iterable[Path], found: Found) -> set[Atlas]:
     trial = Found(found.own, found.columns)
-    for file in files:
-        _read_file(file, trial, in_folder=True)
-    needs_own = found.own is not None and found.own.labels is not None
-    return any(block.atlas == found.own or not needs_own for block in trial.blocks)
-
-
-def _gives_own(table: Path, found: Found) -> bool:
-    trial = Found(found.own, found.columns)
-    with suppress(InputError):
+    for table in tables:
         read_thickness_table(table, trial, in_folder=True)
-    return any(block.atlas == found.own for block in trial.blocks)
+    return {block.atlas for block in trial.blocks}

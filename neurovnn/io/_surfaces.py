@@ -5,8 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from neurovnn._messages import counted, track
 from neurovnn.atlas import CATALOGUE, Atlas, bundled_name, vertex_areas
+from neurovnn.cohort import misread_hemispheres
 from neurovnn.exceptions import InputError
 from neurovnn.io._found import Block, Failure, Found
 from neurovnn.io.formats import (
@@ -16,6 +19,9 @@ from neurovnn.io.formats import (
     native_surface,
     read_vertices,
 )
+
+_ABSENT = "no table of theirs holds that atlas"
+_MISREAD = "their table has one hemisphere's values under the wrong regions"
 
 
 class Map(NamedTuple):
@@ -60,37 +66,35 @@ def best_maps(files: Iterable[Path]) -> list[Map]:
     return sorted(each for sides in chosen.values() for each in sides.values())
 
 
-def fill_from_surfaces(maps: list[Map], found: Found) -> None:
-    """Average the maps of those scans whose own tables do not hold the atlas."""
-    if not maps or found.own is None or found.own.labels is None:
+def fill_from_surfaces(files: list[Path], atlas: Atlas, found: Found) -> None:
+    """Average the maps of those scans whose own tables lack the atlas, or have it misread."""
+    if not files or atlas.labels is None:
         return
-    sides: dict[str, set[str]] = defaultdict(set)
-    for block in found.blocks:
-        if block.covariates is None and block.atlas == found.own:
-            sides[block.scans[0]] |= block.hemispheres
-    complete = {identity(scan) for scan, held in sides.items() if len(held) == 2}
-    needed = [each for each in maps if identity(each.scan) not in complete]
-    if any(each.is_usable for each in needed):
-        replaced = {identity(each.scan) for each in needed if each.is_usable}
-        halves = {scan for scan in sides if identity(scan) in replaced}
-        found.blocks[:] = [
-            block
-            for block in found.blocks
-            if block.atlas != found.own or halves.isdisjoint(block.scans)
-        ]
-        read_maps(needed, found)
+    tables = [b for b in found.blocks if b.covariates is None and b.atlas == atlas]
+    whole = [block for block in tables if len(block.hemispheres) == 2]
+    misread = misread_hemispheres(np.array([block.values[0] for block in whole]), atlas)
+    faulty = {identity(whole[row].scans[0]) for row in misread}
+    sides: dict[Path, set[str]] = defaultdict(set)
+    for block in tables:
+        sides[identity(block.scans[0])] |= block.hemispheres
+    complete = {scan for scan, held in sides.items() if len(held) == 2} - faulty
+    needed = [each for each in best_maps(files) if identity(each.scan) not in complete]
+    if replaced := {identity(each.scan) for each in needed if each.is_usable}:
+        stale = {id(block) for block in tables if identity(block.scans[0]) in replaced}
+        found.blocks[:] = [block for block in found.blocks if id(block) not in stale]
+        causes = {_MISREAD if scan in faulty else _ABSENT for scan in replaced}
+        read_maps(needed, atlas, found, ", or ".join(sorted(causes)))
 
 
-def read_maps(maps: list[Map], found: Found) -> None:
+def read_maps(maps: list[Map], atlas: Atlas | None, found: Found, cause: str = _ABSENT) -> None:
     """Add the maps' regional means. A bad file excludes its scan, and does not stop the study."""
     if not maps:
         return
-    if found.own is None:
+    if atlas is None:
         raise InputError(
             f"{maps[0].path} holds values at vertices. Choose the atlas to average them into, with "
             "--atlas (atlas= in Python)."
         )
-    atlas = found.own
     atlas.vertex_labels()
     known = {identity(b.scans[0]): b.scans[0] for b in found.blocks if b.covariates is None}
     maps = [each._replace(scan=known.get(identity(each.scan), each.scan)) for each in maps]
@@ -115,7 +119,7 @@ def read_maps(maps: list[Map], found: Found) -> None:
     if averaged and found.source == "auto":
         found.notices.add(
             f"Thickness on {atlas.name} was averaged from the native surfaces of "
-            f"{counted(len(averaged), 'scan')}, as no table of theirs holds that atlas."
+            f"{counted(len(averaged), 'scan')}, as {cause}."
         )
     name = bundled_name(atlas)
     if name and CATALOGUE[name].is_approximate:

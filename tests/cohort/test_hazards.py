@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from input_files import load, notices, people, thickness
+from input_files import load, notices, people, reasons, thickness
 
 from neurovnn.cohort import Cohort, select_controls, simulate_cohort
-from neurovnn.exceptions import DataWarning
+from neurovnn.exceptions import DataWarning, InputError
 
 
 @pytest.mark.parametrize(
@@ -44,22 +44,40 @@ def test_other_columns_and_separated_diagnoses_are_not():
 
 
 @pytest.mark.parametrize("atlas", ["desikan", "schaefer200"])
-@pytest.mark.parametrize(("n_scans", "side"), [(1, "left"), (20, "right")])
-def test_a_misread_hemisphere_is_flagged(atlas, n_scans, side):
-    table = simulate_cohort(20, atlas, 0).thickness.iloc[:n_scans].copy()
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_a_misread_hemisphere_gives_no_number(atlas, side):
+    table = simulate_cohort(20, atlas, 0).thickness
     assert Cohort(table).notices == []
     half = np.arange(table.shape[1] // 2) + (side == "right") * table.shape[1] // 2
     table.iloc[0, half] = np.random.default_rng(0).permutation(table.iloc[0, half])
-    with pytest.warns(DataWarning, match=f"in 1 scan: {table.index[0]} .*{side} side odd"):
+    with pytest.warns(DataWarning, match=f"Excluded 1 of 20 scans: {table.index[0]} .the {side}"):
         Cohort(table)
+    with pytest.raises(InputError, match="wrong regions"):
+        Cohort(table.iloc[:1])
+
+
+@pytest.mark.filterwarnings("ignore::neurovnn.exceptions.DataWarning")
+def test_real_controls_are_kept_with_a_lesion_and_not_with_shuffled_regions(real_data):
+    table, rng = load(f"ixi={real_data / 'ixi'}").thickness, np.random.default_rng(0)
+    for share, loss in [(0.2, 0.6), (0.5, 0.2), (0.5, 0.5), (1, 0.4)]:
+        thinned = table.copy()
+        thinned.iloc[:, :34] *= 1 - loss * (rng.random((len(table), 34)) < share)
+        assert Cohort(thinned).excluded.empty
+    table.iloc[:200, :34] = rng.permuted(table.iloc[:200, :34], axis=1)
+    excluded = Cohort(table).excluded["scan"]
+    assert len(excluded) > 190 and excluded.isin(table.index[:200]).all()
 
 
 @pytest.mark.parametrize("atlas", ["desikan", "destrieux"])
-def test_the_real_cat12_table_is_flagged(real_data, atlas):
-    table = next((real_data / "samples" / "cat12_native").rglob("catROIs*"))
-    assert "left side odd" in notices(load(table, atlas=atlas))
+def test_the_real_cat12_table_yields_to_its_surfaces(real_data, atlas):
+    folder = real_data / "samples" / "cat12_native"
+    cohort = load(folder, atlas=atlas)
+    assert cohort.thickness.equals(load(folder, atlas=atlas, source="surfaces").thickness)
+    assert "under the wrong regions" in notices(cohort)
+    with pytest.raises(InputError, match="the left hemisphere's values"):
+        load(folder, atlas=atlas, source="tables")
 
 
-@pytest.mark.parametrize("name", ["ixi", "fcon1000", "aomic"])
-def test_sound_cohorts_are_not(real_data, name):
-    assert "do not agree" not in notices(load(f"{name}={real_data / name}"))
+@pytest.mark.parametrize("name", ["ixi", "fcon1000", "aomic", "abide", "qtim"])
+def test_no_real_scan_is_taken_for_misread(real_data, name):
+    assert "wrong regions" not in str(reasons(load(f"{name}={real_data / name}")))

@@ -11,6 +11,7 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 from neurovnn.atlas import Atlas, load_atlas, sphere_coordinates
+from neurovnn.cohort import simulate_cohort
 from neurovnn.exceptions import InputError
 from neurovnn.io import load_cohort
 from neurovnn.io._discover import read_paths
@@ -228,3 +229,15 @@ def test_a_real_subject_gives_schaefer_with_its_report(real_data):
     assert cohort.thickness.shape == (1, 200) and cohort.thickness.notna().all(axis=None)
     facts = cohort.participants.loc["IXI054-Guys-0707-T1"]
     assert (facts["pipeline_version"], facts["euler_number"]) == ("12.9 r2577", -24)
+
+
+def test_a_misread_table_yields_to_surfaces_though_no_atlas_is_named(tmp_path):
+    table = simulate_cohort(5, "desikan", 0).thickness.round(3).set_axis(list("abcde"))
+    table.iloc[:2, :34] = np.random.default_rng(0).permuted(table.iloc[:2, :34], axis=1)
+    write_catrois(tmp_path, table)
+    for scan in "ac":
+        write_surfaces(tmp_path, scan, field=lambda side, points: np.full(len(points), 3.5))
+    cohort = load(tmp_path)
+    np.testing.assert_allclose(cohort.thickness.loc["a"], 3.5)
+    np.testing.assert_allclose(cohort.thickness.loc[list("cde")], table.iloc[2:])
+    assert list(reasons(cohort)) == ["b"] and "wrong regions" in reasons(cohort)["b"]
