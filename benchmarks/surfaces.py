@@ -20,6 +20,8 @@ from tiny import TINY, sized
 
 from neurovnn.atlas import Atlas, load_atlas
 from neurovnn.io import load_cohort
+from neurovnn.io._found import Found
+from neurovnn.io.formats import read_catrois
 
 N_SCANS, N_VERTICES = sized((8, 73_000), (2, 12_000))
 ATLASES = sized(["desikan", "destrieux", "glasser", "schaefer200", "schaefer1000"], ["desikan"])
@@ -52,7 +54,9 @@ def print_accuracy(subject: Path) -> None:
         coarse = Atlas("coarse", [f"{region}_5" for region in atlas.regions], atlas.labels)
         errors = [means(subject / "surf", coarse) - fine]
         if (subject / "label").exists() and atlas.name in ("desikan", "destrieux"):
-            errors.append(np.split(fine - means(subject / "label", atlas), 2)[1])
+            found = Found(atlas, {})  # Loading would exclude this table for its left side.
+            read_catrois(next(subject.glob("label/catROIs_*")), found)
+            errors.append(np.split(fine - found.blocks[0].values[0], 2)[1])
         cells = (f"mean {abs(each).mean():.3f} mm, most {abs(each).max():.3f}" for each in errors)
         print(atlas.name, *cells, sep=" | ")
 

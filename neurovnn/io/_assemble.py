@@ -146,7 +146,8 @@ def _read_reports(found: Found, names: dict[str, str]) -> None:
         except InputError:
             damaged[scan] = str(report)
     found.notices.add_listing(
-        damaged, "Image quality is unknown where the report is damaged: {names}."
+        damaged,
+        "Image quality is unknown where the report is damaged or a link without content: {names}.",
     )
 
 

@@ -1,6 +1,7 @@
 """Opening files within the stated limits, as bytes, text, XML or a MATLAB struct."""
 
 import gzip
+import re
 import warnings
 import zlib
 from pathlib import Path
@@ -16,6 +17,7 @@ MAX_TABLE_BYTES = 1000 * 10**6
 MAX_SCAN_FILE_BYTES = 100 * 10**6
 MAX_FOLDER_DEPTH = 32
 MAX_COLUMNS = 100_000
+_ANNEX, _LONGEST_STUB = re.compile(rb"((\.\./)*\.git)?/annex/objects/"), 500
 
 
 def check_size(source: object, size: int, limit: int) -> None:
@@ -26,10 +28,20 @@ def check_size(source: object, size: int, limit: int) -> None:
         )
 
 
+def check_content(path: Path) -> None:
+    """Refuse a broken link, and the line of text that stands for one where there are no links."""
+    is_stub = path.is_file() and path.stat().st_size < _LONGEST_STUB
+    if _ANNEX.match(path.read_bytes()) if is_stub else path.is_symlink() and not path.exists():
+        raise InputError(
+            f"{path} is a link without content. In a DataLad dataset, run `datalad get` on it."
+        )
+
+
 def read_bytes(path: Path, limit: int) -> bytes:
     """A file's content, unpacked if it is gzipped."""
     note_input(path)
     try:
+        check_content(path)
         check_size(path, path.stat().st_size, limit)
         with path.open("rb") as file:
             if file.peek(2)[:2] == b"\x1f\x8b":
@@ -85,6 +97,7 @@ def read_struct(path: Path) -> dict[str, Any]:
 
     note_input(path)
     try:
+        check_content(path)
         check_size(path, path.stat().st_size, MAX_SCAN_FILE_BYTES)
         with warnings.catch_warnings(action="ignore"):
             return dict(read_mat(str(path), variable_names=["S"])["S"])

@@ -1,5 +1,6 @@
 """From the paths that were given to the files to read, and the reader for each."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -21,9 +22,11 @@ from neurovnn.io.formats import (
     read_stats,
     stats_atlas,
     stats_scan,
+    t1prep_facts,
 )
 from neurovnn.io.tables import read_thickness_table
 
+_T1PREP_TABLE = re.compile(r"ROI\..+?_\d+k\.(.+)\.(?i:json)")
 _VOLUME = "volume (catROI, without the s)"
 _SEGMENT = 'run CAT12\'s Segment step with "Surface and thickness estimation" on'
 _KEEP_SURFACES = "give the folder that also holds surf/?h.thickness* and ?h.sphere.reg*"
@@ -35,7 +38,7 @@ def read_paths(paths: Sequence[Path], found: Found) -> None:
     maps: list[Map] = []
     reserves: list[Folder] = []
     for path in paths:
-        if not path.exists():
+        if not os.path.lexists(path):
             is_name = re.fullmatch(r"[\w-]+(=.*)?", str(path))
             hint = f" The bundled cohorts are {', '.join(bundled_names())}." if is_name else ""
             raise InputError(f"{path} does not exist.{hint}")
@@ -171,8 +174,12 @@ def _read_file(path: Path, found: Found, in_folder: bool) -> None:
         found.failures.append(Failure(str(absolute.with_name(cat12[2])), reason))
     elif path.suffix.lower() in (".xml", ".mat"):
         _read_scan(read_catrois, path, str(absolute), found)
-    elif path.suffix != ".stats" or _is_table(path):
+    elif path.suffix.lower() != ".stats" or _is_table(path):
         read_thickness_table(path, found, in_folder=in_folder)
+        if (name := _T1PREP_TABLE.fullmatch(path.name)) and found.blocks:
+            last = found.blocks[-1]
+            if last.source == str(path):
+                found.facts[last.scans[0]] = t1prep_facts(absolute.parent, name[1]) or {}
     elif in_folder or is_cortical_stats(path):
         _read_scan(read_stats, path, stats_scan(path) or str(absolute.parent), found)
     else:

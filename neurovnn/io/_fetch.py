@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from neurovnn._messages import PathLike, some, track
 from neurovnn.exceptions import InputError
+from neurovnn.io._bytes import check_content
 from neurovnn.io.formats import CACHE_VARIABLE, Located, bundled_names, locate
 
 if TYPE_CHECKING:
@@ -140,6 +141,7 @@ def check_files(cohort: Located, files: list["File"]) -> None:
     """Refuse files that are absent or have changed. Nothing is downloaded."""
     command = f"neurovnn fetch {shlex.quote(cohort.given)}"
     if absent := [file for file in files if not cohort.path_of(file).exists()]:
+        check_content(cohort.path_of(absent[0]))
         if own := [file for file in absent if not file.url]:
             raise InputError(
                 f"{cohort.given}: cannot find {some(map(cohort.path_of, own), 2)}. "

@@ -16,7 +16,7 @@ from neurovnn.io.formats import (
     stats_scan,
 )
 
-CAT12_FILE = re.compile(r"(catROIs|catROI|cat)_(.+)\.(xml|mat)")
+CAT12_FILE = re.compile(r"(catROIs|catROI|cat)_(.+)\.(?i:xml|mat)")
 _TABLE = re.compile(r".+\.(csv|tsv|txt|xlsx)(\.gz)?|ROI\..+\.json", re.IGNORECASE)
 _LOG = re.compile(r"(catlog|T1Preplog)_.+|.+_T1Preplog\.txt")
 _NOT_REGIONAL_STATS = re.compile(r"pial|BA|curv|w-g|exvivo|lgi")

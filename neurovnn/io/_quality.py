@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from neurovnn._messages import check_number
-from neurovnn.cohort import name_words
+from neurovnn.cohort import LONGITUDINAL, name_words
 from neurovnn.exceptions import InputError
 
 _WORST_MARK = 6
@@ -51,10 +51,13 @@ def apply_min_euler(covariates: pd.DataFrame, minimum: float, faults: dict[int, 
     numbers = _euler_numbers(covariates)
     if numbers is None or numbers.isna().all():
         raise InputError(
-            "A cut-off on the Euler number needs FreeSurfer's stats/aseg.stats files, or a column "
-            "euler_number, lh_euler and rh_euler, or SurfaceHoles, and there is none."
+            "A cut-off on the Euler number needs FreeSurfer's stats/aseg.stats files (for a "
+            "longitudinal run, its first pass's), or a column euler_number, lh_euler and rh_euler, "
+            "or SurfaceHoles. There is none, or there are only links without content."
         )
-    for row, number in enumerate(numbers):
+    known = numbers.dropna().to_dict()
+    for row, (scan, own) in enumerate(numbers.items()):
+        number = known.get(str(scan).partition(LONGITUDINAL)[0], own)
         if pd.isna(number):
             faults.setdefault(row, "no Euler number to hold against the cut-off")
         elif number < minimum:
@@ -68,6 +71,9 @@ def _euler_numbers(covariates: pd.DataFrame) -> pd.Series | None:
         if found := _EULER.fullmatch("".join(name_words(name))):
             side = (found["side"] or found["last"] or "both")[0]
             if "holes" in found["what"]:
+                # asegstats2table writes zero for what a longitudinal run does not count.
+                is_long = column.index.astype(str).str.contains(LONGITUDINAL, regex=False)
+                column = column.mask(is_long & (column == 0))
                 column = 2 - column * (2 if side in "lr" else 1)
             elif side in "ts":
                 column = column / 2

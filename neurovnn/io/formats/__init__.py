@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from neurovnn.io.formats._cat12 import check_versions, read_report, report_beside
+from neurovnn.io.formats._cat12 import check_versions, read_report, report_beside, t1prep_facts
 from neurovnn.io.formats._cat12_writer import write_cat12_dataset
 from neurovnn.io.formats._catrois import read_catrois
 from neurovnn.io.formats._freesurfer import (
@@ -48,5 +48,6 @@ __all__ = [
     "report_beside",
     "stats_atlas",
     "stats_scan",
+    "t1prep_facts",
     "write_cat12_dataset",
 ]

@@ -3,10 +3,11 @@
 import json
 import os
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from neurovnn._messages import Notices, counted, some
 from neurovnn.cohort import as_number, is_before_12_7
@@ -15,7 +16,7 @@ from neurovnn.io import _bytes
 
 # CAT12's longitudinal pipeline marks a visit as realigned and as bias-corrected, file by file.
 _PREFIXES = ("", "r", "m", "mr", "rm")
-_FORMATS = (".xml", ".mat")
+_FORMATS = (".xml", ".mat", ".XML", ".MAT")
 _SETTINGS = ("extopts", "opts", "vbm/extopts")
 
 
@@ -27,7 +28,7 @@ def report_beside(catrois: Path) -> Path | None:
     for name in dict.fromkeys(prefix + stem for stem in stems for prefix in _PREFIXES):
         # As text, because making this many paths would take as long as reading the scan.
         places = (f"{folder}/cat_{name}{suffix}" for suffix in _FORMATS for folder in folders)
-        report = next(filter(os.path.isfile, places), None)
+        report = next(filter(os.path.lexists, places), None)
         if report and (name == image or not _has_results(catrois.parent, name)):
             return Path(report)
     return None
@@ -47,51 +48,55 @@ def read_report(path: Path) -> dict[str, object]:
     if version.isdecimal():
         version, revision = "", version
     stated = f"{version} {f'r{revision}' if revision else ''}".strip()
-    mark = _number(text("qualityratings/IQR"))
-    facts: dict[str, object] = {
-        "image_quality": float(np.clip(105 - 10 * mark, 0, 100)),
+    definitions = (_number(text(f"parameter/{place}/thick_measure")) for place in _SETTINGS)
+    return {
+        "image_quality": _per_cent(text("qualityratings/IQR")),
         "tiv": _number(text("subjectmeasures/vol_TIV")),
         "cat12_version": stated or np.nan,
-        "pipeline": "CAT12",
-    }
-    if stated:
-        facts["pipeline_version"] = stated
-    definitions = (_number(text(f"parameter/{place}/thick_measure")) for place in _SETTINGS)
-    if (definition := next(filter(np.isfinite, definitions), None)) is not None:
-        facts["thick_measure"] = definition
-    # CAT12 drops the sign. With it, lower is worse, as in FreeSurfer.
-    if np.isfinite(euler := _number(text("subjectmeasures/EC_abs"))):
-        facts["euler_number"] = -euler
-    return facts
+    } | _known(
+        pipeline="CAT12",
+        pipeline_version=stated,
+        thick_measure=next(filter(np.isfinite, definitions), np.nan),
+        # CAT12 drops the sign. With it, lower is worse, as in FreeSurfer.
+        euler_number=-_number(text("subjectmeasures/EC_abs")),
+    )
 
 
-def t1prep_facts(surfaces: Path, image: str) -> dict[str, object] | None:
-    """The same from T1Prep's log, or None if T1Prep did not make the scan's surfaces."""
-    names = (f"log_{image}.json", f"{image}_log.json")
-    names_as_text = (f"T1Preplog_{image}.txt", f"{image}_T1Preplog.txt")
-    folders = (surfaces, surfaces.parent / "report")
-    places = (folder / name for name in names + names_as_text for folder in folders)
-    if (log := next((place for place in places if place.is_file()), None)) is None:
+def t1prep_facts(folder: Path, image: str) -> dict[str, object] | None:
+    """The same from T1Prep's log, or None if T1Prep did not make the scan's files in `folder`."""
+    names = [f"log_{image}.json", f"{image}_log.json"]
+    names += [f"T1Preplog_{image}.txt", f"{image}_T1Preplog.txt"]
+    places = (place / name for name in names for place in (folder, folder.parent / "report"))
+    if (log := next(filter(os.path.lexists, places), None)) is None:
         return None
-    facts: dict[str, object] = {}
-    with suppress(InputError, ValueError, RecursionError):
-        content = json.loads(_bytes.read_bytes(log, _bytes.MAX_SCAN_FILE_BYTES))
-        sides = [_at(content, f"qualitymeasures/euler_{side}/value") for side in ("lh", "rh")]
-        numbers = {
-            "tiv": _number(_at(content, "subjectmeasures/vol_TIV/value")),
-            "euler_number": sum(map(_number, sides)) / 2,
-        }
-        facts.update({name: value for name, value in numbers.items() if np.isfinite(value)})
-        if version := _at(content, "software/version_t1prep"):
-            facts["pipeline_version"] = version
-    return facts
+    try:
+        text = partial(_at, json.loads(_bytes.read_bytes(log, _bytes.MAX_SCAN_FILE_BYTES)))
+    except (InputError, ValueError, RecursionError):
+        return {}
+    # These count voxels, in which stray pieces raise the number as handles lower it.
+    defects = sum(abs(_number(text(f"qualitymeasures/euler_{s}h/value")) - 2) for s in "lr")
+    if np.isnan(defects):
+        defects = _number(text("qualitymeasures/EC_abs/value"))
+    return _known(
+        image_quality=_per_cent(text("qualitymeasures/IQR/value")),
+        tiv=_number(text("subjectmeasures/vol_TIV/value")),
+        euler_number=2 - defects / 2,
+        pipeline_version=text("software/version_t1prep"),
+    )
+
+
+def _known(**facts: float | str) -> dict[str, object]:
+    return {name: fact for name, fact in facts.items() if fact != "" and pd.notna(fact)}
+
+
+def _per_cent(mark: str) -> float:
+    return float(np.clip(105 - 10 * _number(mark), 0, 100))
 
 
 def _opened(path: Path) -> Callable[[str], str]:
     """A function from a place in the report to the text there."""
-    if path.suffix == ".mat":
-        content = _bytes.read_struct(path)
-        return lambda place: _at(content, place)
+    if path.suffix.lower() == ".mat":
+        return partial(_at, _bytes.read_struct(path))
     root = _bytes.parse_xml(_bytes.read_bytes(path, _bytes.MAX_SCAN_FILE_BYTES), path)
     return lambda place: (root.findtext(place) or "").strip()
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from neurovnn.atlas import Atlas, load_atlas, lookalike_in, match_regions, region_key
-from neurovnn.cohort import as_number, other_measure, why_unmatched
+from neurovnn.cohort import LONGITUDINAL, as_number, other_measure, why_unmatched
 from neurovnn.exceptions import InputError
 from neurovnn.io import _bytes
 from neurovnn.io._found import Found
 
-STATS_FILE = re.compile(r"(?:(.+)[._])?([lr]h)\.(.+)\.stats")
+STATS_FILE = re.compile(r"(?:(.+)[._])?([lr]h)\.(.+)\.(?i:stats)")
 _PARCELLATIONS = {
     "aparc": "desikan",
     "aparc.a2009s": "destrieux",
@@ -66,7 +66,8 @@ def read_stats(path: Path, found: Found) -> None:
         cells = dict(zip(columns, row, strict=False))
         if len(row) != len(columns) or (value := as_number(cells["ThickAvg"])) is None:
             raise InputError(f"{path} is truncated or damaged at the row for {row[0]}.")
-        thickness[f"{side}_{cells['StructName']}"] = value
+        if thickness.setdefault(f"{side}_{cells['StructName']}", value) != value:
+            raise InputError(f"{path} has two different rows for {cells['StructName']}.")
     if atlas := stats_atlas(path):
         # FreeSurfer leaves out the row of an empty region; the file's name settles the atlas.
         by_key = {region_key(name): value for name, value in thickness.items()}
@@ -104,6 +105,9 @@ def subject_facts(subject: Path) -> dict[str, object]:
     measures = _measures(_lines_if_any(subject / "stats" / "aseg.stats"))
     if "eTIV" in measures:
         facts["eTIV"] = measures["eTIV"]
+    if LONGITUDINAL in subject.name:  # It inherits its topology, and so counts no holes itself.
+        first_pass = subject.with_name(subject.name.partition(LONGITUDINAL)[0] or subject.name)
+        measures = _measures(_lines_if_any(first_pass / "stats" / "aseg.stats"))
     if "SurfaceHoles" in measures:  # A hemisphere's Euler number is 2 - 2 * its holes.
         facts["euler_number"] = 2 - measures["SurfaceHoles"]
     stamp = " ".join(_lines_if_any(subject / "scripts" / "build-stamp.txt"))

@@ -78,7 +78,7 @@ def locate(given: Path, *, paths_first: bool = True) -> Located | None:
         head, equals, tail = text.partition("=")
         folder = Path(tail).expanduser() if equals else None
 
-    if _is_toml(head) and (path := Path(head)).is_file():
+    if _is_toml(head) and ((path := Path(head)).is_file() or path.is_symlink()):
         manifest = _parse(_bytes.read_bytes(path, _MAX_BYTES), path)
         return Located(manifest, text, path.stem, path.parent, folder)
     if (name := head.lower()) in bundled_names():

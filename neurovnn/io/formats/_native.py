@@ -1,5 +1,6 @@
 """Thickness on a person's own surface, averaged into an atlas through the registered sphere."""
 
+import os
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -61,7 +62,7 @@ def native_surface(path: Path) -> NativeSurface | None:
         spheres = [f"{name[1]}{name[3]}{space}_desc-reg_sphere.surf.gii" for space in spaces]
     else:
         return None
-    sphere = next((each for each in map(path.with_name, spheres) if each.is_file()), None)
+    sphere = next(filter(os.path.lexists, map(path.with_name, spheres)), None)
     return NativeSurface(path, sphere, side, image) if sphere else None
 
 

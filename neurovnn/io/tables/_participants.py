@@ -39,7 +39,7 @@ class UnrelatedTableError(InputError):
 
 def read_sheets(path: Path, scans: Scans, found: Found, *, is_sessions: bool) -> list[Sheet]:
     """Read a table, or a BIDS folder's, and make sure that it is about these scans."""
-    if not path.exists():
+    if not (path.exists() or path.is_symlink()):
         raise InputError(f"{path} does not exist.")
     if not path.is_dir():
         sheets = _sheets_in(path, scans, found)

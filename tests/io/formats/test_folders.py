@@ -1,5 +1,7 @@
 """Folders as pipelines leave them: mixed, unfinished, and full of other files."""
 
+import json
+
 import numpy as np
 import pytest
 from input_files import (
@@ -114,3 +116,73 @@ def test_another_scans_report_is_not_borrowed(tmp_path):
 def test_real_stats_state_their_version(real_data):
     facts = load(real_data / "samples/freesurfer7", atlas="desikan").participants.iloc[0]
     assert (facts["pipeline"], facts["pipeline_version"]) == ("FreeSurfer", "7.0.0")
+
+
+LONG = thickness(ids=["t1", "t2", "t1.long.P", "t2.long.P"])
+
+
+def test_a_longitudinal_scan_has_its_first_passs_euler_number(tmp_path):
+    write_stats(tmp_path, LONG)
+    for scan, holes in (("t1", 30), ("t2", 300)):
+        line = f"# Measure SurfaceHoles, SurfaceHoles, Number of defect holes, {holes}, unitless"
+        write(tmp_path / scan / "stats/aseg.stats", line)
+    table = write(tmp_path / "all.dat", LONG.assign(SurfaceHoles=[30, 300, 0, 0]))
+    for given in (tmp_path, sorted(tmp_path.glob("*.long.*")), table):
+        cohort = load(given, min_euler=-100)
+        assert list(cohort.thickness.index) == ["t1.long.P"]
+        assert reasons(cohort)["t2.long.P"] == "Euler number -298 is below -100"
+    with pytest.raises(InputError, match="first pass"):
+        load(write(table, LONG[2:].assign(SurfaceHoles=0)), min_euler=-100)
+
+
+def test_t1preps_log_rates_its_tables(tmp_path):
+    for (scan, row), mark in zip(TABLE.iterrows(), [2, 4], strict=True):
+        listed = {"lh": [], "rh": []}
+        for name, value in row.items():
+            listed[name[:2]].append({"name": name[3:], "mean": value})
+        write(tmp_path / f"label/ROI.thickness.aparc_DK40_32k.{scan}.json", json.dumps(listed))
+        rated = {"IQR": {"value": mark}, "EC_abs": {"value": 40}}
+        write(tmp_path / f"report/log_{scan}.json", json.dumps({"qualitymeasures": rated}))
+    cohort = load(tmp_path, min_quality=70, min_euler=-100)
+    assert cohort.participants[["image_quality", "euler_number"]].to_numpy().tolist() == [[85, -18]]
+    assert reasons(cohort) == {"sub-2": "image quality 65.0 % is below 70 %"}
+
+
+@pytest.mark.parametrize("has_links", [True, False])
+def test_links_without_content_are_called_that(tmp_path, has_links):
+    def drop(path):
+        path.unlink(missing_ok=True)
+        if has_links:
+            path.symlink_to("../.git/annex/objects/Xx/Yy/MD5E-s1--0/MD5E-s1--0")
+        return path if has_links else write(path, "/annex/objects/MD5E-s1--0\n")
+
+    write_stats(tmp_path / "fs", TABLE)
+    drop(tmp_path / "fs/sub-2/stats/lh.aparc.stats")
+    drop(write_catrois(tmp_path / "cat", TABLE)[1])
+    for folder in ("fs", "cat"):
+        assert "link without content" in reasons(load(tmp_path / folder))["sub-2"]
+    table = drop(write(tmp_path / "tables/thickness.csv", ""))
+    for given in (table, table.parent, drop(tmp_path / "catROIs_a.mat"), drop(tmp_path / "m.toml")):
+        with pytest.raises(InputError, match="link without content"):
+            load(given)
+    for participants in (drop(tmp_path / "participants.tsv"), tmp_path):
+        with pytest.raises(InputError, match=r"participants\.tsv is a link without content"):
+            load(tmp_path / "fs", participants=participants)
+
+
+def test_an_extension_in_capitals_loses_no_scan(tmp_path):
+    write_catrois(tmp_path / "cat", TABLE)
+    write(tmp_path / "cat/report/cat_sub-2.xml", REPORT.format(2))
+    write_stats(tmp_path / "fs", TABLE)
+    for path in [*tmp_path.rglob("*sub-2.xml"), *tmp_path.glob("fs/sub-2/*/*")]:
+        path.rename(path.with_suffix(path.suffix.upper()))
+    for folder in ("fs", "cat"):
+        assert_thickness(cohort := load(tmp_path / folder), TABLE)
+    assert cohort.participants.loc["sub-2", "image_quality"] == 85
+
+
+def test_two_stats_files_joined_into_one_are_not_read_as_the_last(tmp_path):
+    write_stats(tmp_path, TABLE)
+    first, second = sorted(tmp_path.glob("*/stats/lh.*"))
+    write(first, f"{first.read_text()}\n{second.read_text()}")
+    assert "two different rows for bankssts" in reasons(load(tmp_path))["sub-1"]

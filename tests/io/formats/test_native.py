@@ -204,7 +204,7 @@ def test_t1prep_is_known_by_its_log(tmp_path, layout, log):
     content = {
         "software": {"version_t1prep": "0.8.1"},
         "subjectmeasures": {"vol_TIV": {"value": 1400.5}},
-        "qualitymeasures": {"euler_lh": {"value": -10}, "euler_rh": {"value": -20}},
+        "qualitymeasures": {"euler_lh": {"value": 14}, "euler_rh": {"value": -20}},
     }
     write(tmp_path / log, json.dumps(content))
     cohort = load(tmp_path, atlas=CAPS)
