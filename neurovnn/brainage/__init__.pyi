@@ -8,6 +8,14 @@ from ._hazards import CALIBRATION_REMEDY as CALIBRATION_REMEDY
 from ._hazards import why_not_calibrated as why_not_calibrated
 from ._held_out import score_held_out as score_held_out
 from ._loading import load_model as load_model
+from ._markers import ATROPHY as ATROPHY
+from ._markers import CORRECTED as CORRECTED
+from ._markers import MARKERS as MARKERS
+from ._markers import THICKNESS as THICKNESS
+from ._markers import Marker as Marker
+from ._markers import MarkerMap as MarkerMap
+from ._markers import known_gaps as known_gaps
+from ._markers import tabled_maps as tabled_maps
 from ._model import BrainAgeModel as BrainAgeModel
 from ._parts import Fitted as Fitted
 from ._regressors import checked_regressor as checked_regressor

@@ -34,10 +34,7 @@ def assemble_atrophy(
 
 def require_atrophy(fitted: Fitted) -> Atrophy:
     if fitted.atrophy is None:
-        cause = "was fitted with atrophy=False" if fitted.norms else "is from neurovnn 0.1"
-        raise InputError(
-            f"This model {cause}, so it has no network for the atrophy gap. Refit it to get one."
-        )
+        raise InputError(fitted.why_no_atrophy)
     return fitted.atrophy
 
 

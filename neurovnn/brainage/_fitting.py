@@ -11,6 +11,7 @@ from neurovnn._messages import track, warn
 from neurovnn.brainage._atrophy import assemble_atrophy
 from neurovnn.brainage._deviations import covariates_of
 from neurovnn.brainage._flatness import warn_of_age_trend
+from neurovnn.brainage._markers import ATROPHY
 from neurovnn.brainage._parts import Fitted, ModelNorms, Network, Scaling, Settings
 from neurovnn.brainage._provenance import Provenance, median_guesses
 from neurovnn.brainage._regressors import fit_regressor, predict_ages, regional_departures
@@ -70,8 +71,8 @@ def fit_model(
         upper=upper,
         gap=predicted - ages,
         corrected_gap=gaps,
-        atrophy_gap=np.nan,
     )
+    out_of_fold[ATROPHY] = np.nan
 
     everyone = np.ones(len(ages), dtype=bool)
     scans, gaussian, bridges = on_first_atlas(cohorts, everyone)
@@ -80,7 +81,7 @@ def fit_model(
     if local_networks := [each.monotone for each in learned if each.monotone]:
         own_gaps = _atrophy_gaps(local_networks[0], basis, scans, ages)
         atrophy = assemble_atrophy(local_networks, settings.correction, own_gaps, by_site, weights)
-        out_of_fold["atrophy_gap"] = atrophy_gaps / atrophy.divisor
+        out_of_fold[ATROPHY] = atrophy_gaps / atrophy.divisor
     gap_norms = Norms.fit(gaps[:, None], by_site, weights)
     fitted = Fitted(
         settings=settings,

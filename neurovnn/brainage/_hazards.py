@@ -6,6 +6,7 @@ import pandas as pd
 from neurovnn._messages import counted, some, warn
 from neurovnn.brainage._flatness import warn_of_age_trend
 from neurovnn.brainage._folds import NO_FOLD, training_fold
+from neurovnn.brainage._markers import MARKERS, known_gaps
 from neurovnn.brainage._parts import Fitted
 from neurovnn.brainage._scoring import Scores, site_names
 from neurovnn.brainage._trust import why_sites_are_new
@@ -37,9 +38,7 @@ def warn_of_hazards(scores: Scores, controls: str | None = None) -> None:
         warn(f"{reason} {CALIBRATION_REMEDY}", NotCalibratedWarning)
     _warn_of_pipelines(scores)
     warn_of_age_range(scores.fitted, people)
-    gaps = people[["participant_id", "age"]].assign(
-        corrected_gap=scores.corrected_gaps, atrophy_gap=scores.atrophy_gaps
-    )
+    gaps = people[["participant_id", "age"]].assign(**scores.gaps)
     warn_of_age_trend(
         gaps[_presumed_controls(people, controls)],
         "Calibrate the model on more local controls, of these ages, and adjust for age.",
@@ -118,7 +117,7 @@ def _shift_in_the_data(scores: Scores, controls: np.ndarray) -> str | None:
     if aged.sum() < _FEWEST_FOR_A_MEAN:
         return None
     for name, gaps in scores.gaps.items():
-        if abs(mean := gaps[aged].mean()) > fitted.gap_sd(name) * (_GAP_SHIFT + 3 * error(aged)):
-            words = name.replace("_", " ")
+        words, spread = MARKERS[name].words, known_gaps()[name].sd(fitted)
+        if abs(mean := gaps[aged].mean()) > spread * (_GAP_SHIFT + 3 * error(aged)):
             return f"The mean {words} of those not marked as patients is {mean:+.1f} years."
     return None

@@ -141,15 +141,25 @@ class Fitted:
         return hasattr(self.regressor, "contributions")
 
     @property
+    def why_no_regions(self) -> str | None:
+        if self.has_regions:
+            return None
+        return (
+            f"This {type(self.regressor).__name__} has no regional output, so it gives no "
+            "contributions or regional gaps. VNNRegressor does."
+        )
+
+    @property
+    def why_no_atrophy(self) -> str | None:
+        if self.atrophy:
+            return None
+        cause = "was fitted with atrophy=False" if self.norms else "is from neurovnn 0.1"
+        return f"This model {cause}, so it has no atrophy gap or map. Refit it to get them."
+
+    @property
     def scans_as_read(self) -> Gaussian:
         """What usual scans look like on `atlas`."""
         return (self.route.bridge or self.scaling).scans
-
-    def gap_sd(self, gap: str) -> float:
-        """The SD of "corrected_gap" or "atrophy_gap" in held-out controls."""
-        if gap == "atrophy_gap":
-            return np.nan if self.atrophy is None else self.atrophy.gap_sd
-        return self.provenance.corrected_gap_sd
 
     def scorer(self, fold: int) -> Network:
         """A fold's network, or for -1 the main one, ready for scans from `to_home`."""

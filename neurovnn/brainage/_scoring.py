@@ -1,6 +1,6 @@
 """Running a cohort through a model's networks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -10,12 +10,13 @@ from neurovnn._messages import some
 from neurovnn.brainage._atrophy import local_gaps, monotone_scans, require_atrophy
 from neurovnn.brainage._deviations import covariates_of, require_norms, thickness_norms
 from neurovnn.brainage._folds import NO_FOLD
+from neurovnn.brainage._markers import CORRECTED, MARKERS, known_gaps
 from neurovnn.brainage._parts import UNNAMED_SITE, Fitted, Network, Site
 from neurovnn.brainage._regressors import predict_ages, regional_departures
 from neurovnn.brainage._trust import well_covered, why_sites_are_new
 from neurovnn.cohort import Cohort
 from neurovnn.exceptions import InputError
-from neurovnn.normative import Covariates, Norms, standardised
+from neurovnn.normative import Covariates, standardised
 
 DESCRIBING = ["group", "sex", "site", "session"]
 
@@ -79,18 +80,32 @@ class Scores:
                 gaps[rows] -= site.gap_trend.at(self.ages[rows])[:, 0]
         return gaps
 
-    @cached_property
-    def atrophy_gaps(self) -> np.ndarray:
-        """NaN for a model without the monotone network."""
-        if self.fitted.atrophy is None:
-            return np.full(len(self.ages), np.nan)
-        return self._local_gaps.mean(axis=1)
-
     @property
+    def atrophy_gaps(self) -> np.ndarray | None:
+        return self._local_gaps.mean(axis=1) if self.fitted.atrophy else None
+
+    @cached_property
+    def thickness(self) -> pd.DataFrame:
+        """In mm, with missing regions filled in."""
+        return self._frame(self.fitted.scans_as_read.fill(self.cohort.thickness.to_numpy()))
+
+    @cached_property
+    def markers(self) -> dict[str, np.ndarray]:
+        """The markers that this model gives for these scans, by name."""
+        return self._values(MARKERS)
+
+    @cached_property
     def gaps(self) -> dict[str, np.ndarray]:
-        """The gaps that this model gives, by their columns' names."""
-        atrophy = {"atrophy_gap": self.atrophy_gaps} if self.fitted.atrophy else {}
-        return {"corrected_gap": self.corrected_gaps} | atrophy
+        return self._values(known_gaps())
+
+    @cached_property
+    def maps(self) -> dict[str, pd.DataFrame]:
+        """Scans × regions, by the name of each marker whose map this model gives."""
+        return {
+            name: marker.map.values(self)
+            for name, marker in MARKERS.items()
+            if marker.map and not marker.map.why_absent(self.fitted)
+        }
 
     @cached_property
     def outliers(self) -> np.ndarray:
@@ -116,20 +131,19 @@ class Scores:
             if site.gap_trend is not None:
                 widen[rows] = np.maximum(widen[rows], site.gap_trend.spreads[0])
         lower, upper = self.fitted.intervals.around(self.predicted, shifts, widen)
-        people = self.cohort.participants
+        people, gaps = self.cohort.participants, dict.fromkeys(known_gaps(), np.nan) | self.gaps
         return people[["participant_id", "age"]].assign(
             predicted_age=self.predicted,
             lower=lower.min(axis=0),
             upper=upper.max(axis=0),
             gap=self.predicted - self.ages,
-            corrected_gap=self.corrected_gaps,
+            corrected_gap=gaps.pop(CORRECTED),
             n_imputed=self.cohort.thickness.isna().sum(axis=1).to_numpy(),
             calibrated=self.calibrated,
             status="ok",
             outlier=self.outliers,
-            atrophy_gap=self.atrophy_gaps,
-            gap_centile=self._centiles("corrected_gap"),
-            atrophy_centile=self._centiles("atrophy_gap"),
+            **gaps,
+            **{gap.centile: self._centiles(name) for name, gap in known_gaps().items()},
             **people.filter(DESCRIBING).dropna(axis=1, how="all"),
             interval_trusted=self._trusted(),
         )
@@ -167,7 +181,7 @@ class Scores:
         self, gap: str, scan: int, ages: np.ndarray, centiles: Sequence[float]
     ) -> np.ndarray:
         """A gap's chart, shape (n_ages, n_centiles), at the site of the scan in that position."""
-        norms = self._gap_norms(gap)
+        norms = known_gaps()[gap].norms(self.fitted)
         mean, spread = self._gap_norm(gap, ages, np.full(len(ages), scan))
         return mean[:, None] + spread[:, None] * norms.to_z_scores(centiles)
 
@@ -216,21 +230,18 @@ class Scores:
         if gap not in self.gaps or self.fitted.norms is None:
             return np.full(len(self.ages), np.nan)
         mean, spread = self._gap_norm(gap, self.ages, np.arange(len(self.ages)))
-        return self._gap_norms(gap).to_centiles(((self.gaps[gap] - mean) / spread)[:, None])[:, 0]
-
-    def _gap_norms(self, gap: str) -> Norms:
-        if gap == "atrophy_gap":
-            return require_atrophy(self.fitted).gap_norms
-        return require_norms(self.fitted).gap
+        z_scores = (self.gaps[gap] - mean) / spread
+        return known_gaps()[gap].norms(self.fitted).to_centiles(z_scores[:, None])[:, 0]
 
     def _gap_norm(
         self, gap: str, ages: np.ndarray, scans: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Controls' mean and SD at `ages`, at the sites of the scans in those positions."""
-        norms, known = self._gap_norms(gap), self._known.take(scans)._replace(ages=ages)
+        norms = known_gaps()[gap].norms(self.fitted)
+        known = self._known.take(scans)._replace(ages=ages)
         mean, spread = (each[:, 0] for each in norms.expected(known))
         for site, at_site in self.by_site():
-            trend = site.atrophy.trend if gap == "atrophy_gap" and site.atrophy else site.gap_trend
+            trend = known_gaps()[gap].site_trend(site)
             assert trend is not None
             rows = at_site[scans]
             mean[rows] = 0  # A calibrated site's gaps are centred already.
@@ -253,11 +264,12 @@ class Scores:
         return departures
 
     def _check_regional(self) -> None:
-        if not self.fitted.has_regions:
-            raise InputError(
-                f"This {type(self.fitted.regressor).__name__} has no regional output, "
-                "so it gives no contributions or regional gaps. VNNRegressor does."
-            )
+        if reason := self.fitted.why_no_regions:
+            raise InputError(reason)
+
+    def _values(self, names: Iterable[str]) -> dict[str, np.ndarray]:
+        found = {name: MARKERS[name].values(self) for name in names}
+        return {name: values for name, values in found.items() if values is not None}
 
     def _regional(self, values: np.ndarray) -> pd.DataFrame:
         return self._frame(self.fitted.route.from_home(values))

@@ -11,22 +11,16 @@ from matplotlib.ticker import MaxNLocator
 from sklearn.metrics import roc_curve
 
 from neurovnn._messages import check_choice
+from neurovnn.brainage import MARKERS, tabled_maps
 from neurovnn.cohort import Label
-from neurovnn.plotting._colours import BLUE, GREY, ORANGE, Looks
+from neurovnn.plotting._colours import Looks
 from neurovnn.plotting._figure import INK, AxesLike, canvas, rows_height
-from neurovnn.plotting._inputs import gap_names, having, included_scans, looks_of, table_of
+from neurovnn.plotting._inputs import gap_labels, having, included_scans, looks_of, table_of
 from neurovnn.plotting._scans import scatter_groups
 from neurovnn.plotting._text import wrapped
-from neurovnn.stats import MARKERS, GroupComparison
+from neurovnn.stats import GroupComparison
 
-_MARKER_LOOKS: Looks = {
-    "corrected_gap": {"color": BLUE, "marker": "s"},
-    "atrophy_gap": {"color": ORANGE, "marker": "o"},
-    "mean_thickness": {"color": GREY, "marker": "D"},
-}
-_DASHES = {"corrected_gap": "--", "atrophy_gap": "-", "mean_thickness": ":"}
 _MEASURES = {"d": ("Cohen's d", 0.0), "auc": ("AUC", 0.5)}
-_SYSTEMS = {"atrophy": "regional atrophy", "contributions": "regional gap"}
 _MOST_EIGENVECTORS = 15
 
 
@@ -52,12 +46,11 @@ def plot_markers(
     Examples
     --------
     >>> import neurovnn as nv
-    >>> from neurovnn import plotting
     >>> from sklearn.linear_model import Ridge
     >>> cohort = nv.simulate_cohort(150, "desikan", random_state=0)
     >>> model = nv.BrainAgeModel(Ridge(), n_folds=2).fit(cohort, "control")
     >>> result = nv.compare_groups(model, cohort)
-    >>> plotting.plot_markers(result, "auc").axes[0].get_xlabel()
+    >>> nv.plot_markers(result, "auc").axes[0].get_xlabel()
     'AUC'
     """
     table = table_of(comparison, "markers")
@@ -65,14 +58,15 @@ def plot_markers(
     for each in measures:
         check_choice("measure", each, _MEASURES)
     groups = list(table["group"].unique())
+    looks = {name: {"color": each.colour, "marker": each.symbol} for name, each in MARKERS.items()}
     with canvas(ax, rows_height(groups, 0.45), shape=(1, len(measures))) as page:
         for axes, each in zip(page.panels, measures, strict=True):
             columns = each, f"{each}_lower", f"{each}_upper"
-            handles = _forest(axes, table, ("group", "marker"), columns, _MARKER_LOOKS)
+            handles = _forest(axes, table, ("group", "marker"), columns, looks)
             axes.set_xlabel(_MEASURES[each][0])
             axes.axvline(_MEASURES[each][1], color=INK, linewidth=0.6)
         page.row_names(groups)
-        page.legend({MARKERS[name]: handle for name, handle in handles.items()})
+        page.legend({MARKERS[name].label: handle for name, handle in handles.items()})
     return page.figure
 
 
@@ -111,12 +105,11 @@ def plot_roc(
     Examples
     --------
     >>> import neurovnn as nv
-    >>> from neurovnn import plotting
     >>> from sklearn.linear_model import Ridge
     >>> cohort = nv.simulate_cohort(150, "desikan", random_state=0)
     >>> model = nv.BrainAgeModel(Ridge(), n_folds=2).fit(cohort, "control")
     >>> result = nv.compare_groups(model, cohort)
-    >>> plotting.plot_roc(result).axes[0].get_ylabel()
+    >>> nv.plot_roc(result).axes[0].get_ylabel()
     'Sensitivity'
     """
     table = table_of(comparison, "markers", group)
@@ -126,16 +119,15 @@ def plot_roc(
     with canvas(ax, 2.5, **size) as page:
         handles = {}
         for name, marker, auc in table[["group", "marker", "auc"]].itertuples(index=False):
-            part = people[people["comparison"] == name]
-            sign = -1 if marker == "mean_thickness" else 1
-            curve = roc_curve(part["group"] == name, sign * part[marker])[:2]
+            part, own = people[people["comparison"] == name], MARKERS[marker]
+            curve = roc_curve(part["group"] == name, own.direction * part[marker])[:2]
             if alone:
-                label, colour = f"{MARKERS[marker]}, AUC {auc:.2f}", _MARKER_LOOKS[marker]["color"]
-                handles[label] = page.axes.plot(*curve, color=colour, ls=_DASHES[marker], lw=1.4)[0]
+                label = f"{own.label}, AUC {auc:.2f}"
+                handles[label] = page.axes.plot(*curve, color=own.colour, ls=own.line, lw=1.4)[0]
             else:
                 axes = page.panels[markers.index(marker)]
                 handles[name] = axes.plot(*curve, color=looks[name]["color"], lw=1.1)[0]
-                axes.set_title(MARKERS[marker])
+                axes.set_title(own.label)
         for axes in page.panels:
             axes.plot([0, 1], [0, 1], color="0.8", linewidth=0.6, zorder=0)
             axes.set(xlabel="1 − specificity", xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
@@ -163,22 +155,23 @@ def plot_systems(
     Examples
     --------
     >>> import neurovnn as nv
-    >>> from neurovnn import plotting
     >>> from sklearn.linear_model import Ridge
     >>> cohort = nv.simulate_cohort(150, "desikan", random_state=0)
     >>> model = nv.BrainAgeModel(Ridge(), n_folds=2).fit(cohort, "control")
     >>> result = nv.compare_groups(model, cohort)
-    >>> plotting.plot_systems(result).axes[0].get_xlabel()
+    >>> nv.plot_systems(result).axes[0].get_xlabel()
     'Difference in regional atrophy (years)'
     """
-    check_choice("kind", kind, _SYSTEMS)
-    table = table_of(comparison, "atrophy_systems" if kind == "atrophy" else "systems")
+    kinds = {each.kind: (MARKERS[name], each.label) for name, each in tabled_maps().items()}
+    check_choice("kind", kind, kinds)
+    marker, label = kinds[kind]
+    table = table_of(comparison, f"{marker.prefix}systems")
     names = list(table["system"].unique())
     with canvas(ax, rows_height(names, 0.16 + 0.07 * table["group"].nunique())) as page:
         columns = "difference", "lower", "upper"
         handles = _forest(page.axes, table, ("system", "group"), columns, looks_of(comparison))
         page.axes.axvline(0, color=INK, linewidth=0.6)
-        page.axes.set_xlabel(f"Difference in {_SYSTEMS[kind]} (years)")
+        page.axes.set_xlabel(f"Difference in {label.lower()} ({marker.unit})")
         page.row_names(names)
         page.legend(handles)
     return page.figure
@@ -208,16 +201,15 @@ def plot_score(
     Examples
     --------
     >>> import neurovnn as nv
-    >>> from neurovnn import plotting
     >>> from sklearn.linear_model import Ridge
     >>> cohort = nv.simulate_cohort(150, "desikan", random_state=0)
     >>> cohort.participants["visit"] = range(150)
     >>> model = nv.BrainAgeModel(Ridge(), n_folds=2).fit(cohort, "control")
     >>> result = nv.compare_groups(model, cohort, scores="visit")
-    >>> plotting.plot_score(result, "visit").axes[0].get_xlabel()
+    >>> nv.plot_score(result, "visit").axes[0].get_xlabel()
     'visit'
     """
-    names = gap_names(gap)
+    names = gap_labels(gap)
     check_choice("score", score, table_of(comparison, "score_associations")["score"].unique())
     scans = included_scans(comparison)
     given = scans.get(f"{score}_given", scans[score])
@@ -226,7 +218,7 @@ def plot_score(
     with canvas(ax, 2.8, shape=(1, len(names))) as page:
         scatter_groups(page, people, looks_of(comparison), "score", list(names))
         for axes, name in zip(page.panels, names.values(), strict=True):
-            axes.set(xlabel=wrapped(score, 2.8, 8), ylabel=f"{name} (years)")
+            axes.set(xlabel=wrapped(score, 2.8, 8), ylabel=name)
     return page.figure
 
 
@@ -247,10 +239,9 @@ def plot_alignment(comparison: GroupComparison, *, ax: AxesLike = None) -> Figur
     Examples
     --------
     >>> import neurovnn as nv
-    >>> from neurovnn import plotting
     >>> cohort = nv.simulate_cohort(150, "desikan", random_state=0)
     >>> model = nv.BrainAgeModel(nv.VNNRegressor(epochs=10), n_folds=2).fit(cohort, "control")
-    >>> plotting.plot_alignment(nv.compare_groups(model, cohort)).axes[0].get_ylabel()
+    >>> nv.plot_alignment(nv.compare_groups(model, cohort)).axes[0].get_ylabel()
     'Mean alignment'
 
     References

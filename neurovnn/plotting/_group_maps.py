@@ -1,6 +1,7 @@
 """Where on the cortex each group differs from the controls."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,19 +9,37 @@ from matplotlib.figure import Figure
 
 from neurovnn._messages import check_choice
 from neurovnn.atlas import AtlasLike
+from neurovnn.brainage import MARKERS, tabled_maps
 from neurovnn.cohort import Label
 from neurovnn.plotting._figure import AxesLike
 from neurovnn.plotting._inputs import table_of
 from neurovnn.plotting._surface import Scale, plot_surface_rows
 from neurovnn.stats import ALPHA, GroupComparison
 
-# The table, its values, its corrected p, and the colour bar's label.
-_KINDS = {
-    "atrophy": ("atrophy_regions", "difference", "p_corrected", "Regional atrophy (years)"),
-    "thickness": ("regions", "thickness_difference", "thickness_p_corrected", "Thickness (mm)"),
-    "contributions": ("regions", "gap_difference", None, "Regional gap (years)"),
-    "residuals": ("regions", "cohen_d", "p_corrected", "Regional residual (Cohen's d)"),
-}
+
+class _Kind(NamedTuple):
+    table: str
+    column: str
+    p: str | None
+    label: str
+    colours: str = "RdBu_r"
+
+
+def _kinds() -> dict[str, _Kind]:
+    """Each marker's map of thinning, then the columns of the table on the age network."""
+    kinds = {}
+    for name, own in tabled_maps().items():
+        if own.shows_thinning:
+            marker = MARKERS[name]
+            table, label = f"{marker.prefix}regions", f"{own.label} ({marker.unit})"
+            kinds[own.kind] = _Kind(table, "difference", "p_corrected", label, marker.cmap)
+    return kinds | {
+        "thickness": _Kind(
+            "regions", "thickness_difference", "thickness_p_corrected", "Thickness (mm)", "RdBu"
+        ),
+        "contributions": _Kind("regions", "gap_difference", None, "Regional gap (years)"),
+        "residuals": _Kind("regions", "cohen_d", "p_corrected", "Regional residual (Cohen's d)"),
+    }
 
 
 def plot_group_maps(
@@ -63,16 +82,15 @@ def plot_group_maps(
     Examples
     --------
     >>> import neurovnn as nv
-    >>> from neurovnn import plotting
     >>> from sklearn.linear_model import Ridge
     >>> cohort = nv.simulate_cohort(150, "desikan", random_state=0)
     >>> model = nv.BrainAgeModel(Ridge(), n_folds=2).fit(cohort, "control")
     >>> result = nv.compare_groups(model, cohort)
-    >>> plotting.plot_group_maps(result, cohort.atlas).axes[0].texts[0].get_text()
+    >>> nv.plot_group_maps(result, cohort.atlas).axes[0].texts[0].get_text()
     'patient less control'
     """
-    check_choice("kind", kind, _KINDS)
-    name, column, p, label = _KINDS[kind]
+    check_choice("kind", kind, _kinds())
+    name, column, p, label, colours = _kinds()[kind]
     check_choice(f"With kind={kind!r}, significant", significant, (False, True) if p else (False,))
     table = table_of(comparison, name, groups).set_index("region")
     values = table[column].where(table[p] < ALPHA) if significant else table[column]
@@ -80,13 +98,12 @@ def plot_group_maps(
         (f"{group} less {comparison.controls}", part, atlas)
         for group, part in values.groupby(table["group"], sort=False)
     ]
-    colours = "RdBu" if kind == "thickness" else "RdBu_r"
     grey = "Not significant" if significant else "No value"
     return plot_surface_rows(rows, Scale(label, colours, None, vmax, True, grey), ax=ax)
 
 
 def largest_difference(comparison: GroupComparison, kind: str) -> float:
     """The `vmax` that puts all groups' maps on one scale."""
-    name, column, *_ = _KINDS[kind]
+    name, column, *_ = _kinds()[kind]
     values: pd.Series = table_of(comparison, name)[column]
     return float(np.nan_to_num(values.abs().max())) or 1.0

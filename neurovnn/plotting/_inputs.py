@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from neurovnn._messages import check_choice, some
+from neurovnn.brainage import ATROPHY, MARKERS, known_gaps
 from neurovnn.cohort import Label, evident_control_label, find_control_label, group_labels
 from neurovnn.exceptions import InputError
 from neurovnn.plotting._colours import Looks, group_looks
-from neurovnn.stats import EVERYONE, MARKERS, GroupComparison, labels_of
-
-_GAP_NAMES = MARKERS | {"gap": "Uncorrected gap"}
+from neurovnn.stats import EVERYONE, GroupComparison, labels_of
 
 Scans: TypeAlias = pd.DataFrame | GroupComparison
 
@@ -61,16 +60,19 @@ def having(table: object, columns: Sequence[str], source: str = "predict") -> pd
     if absent := [name for name in columns if name not in table]:
         raise InputError(f"The table lacks the columns {some(absent)}. Give the one from {source}.")
     if (known := table.dropna(subset=list(columns))).empty:
-        remedy = " Refit the model with atrophy=True." * ("atrophy_gap" in columns)
+        remedy = " Refit the model with atrophy=True." * (ATROPHY in columns)
         raise InputError(f"No row has {' and '.join(columns)}, so nothing can be drawn.{remedy}")
     return known
 
 
-def gap_names(gap: str | Sequence[str]) -> dict[str, str]:
+def gap_labels(gap: str | Sequence[str]) -> dict[str, str]:
+    """The label of each chosen gap's axis."""
+    labels = {name: f"{MARKERS[name].label} ({MARKERS[name].unit})" for name in known_gaps()}
+    labels["gap"] = "Uncorrected gap (years)"
     gaps = [gap] if isinstance(gap, str) else list(gap) or [""]
     for each in gaps:
-        check_choice("gap", each, ["corrected_gap", "atrophy_gap", "gap"])
-    return {each: _GAP_NAMES[each] for each in gaps}
+        check_choice("gap", each, labels)
+    return {each: labels[each] for each in gaps}
 
 
 def table_of(

@@ -10,13 +10,13 @@ from scipy import stats
 
 from neurovnn._messages import check_choice, some
 from neurovnn.atlas import region_systems
-from neurovnn.brainage import BrainAgeModel, FoldsLike, Scores, score_held_out
+from neurovnn.brainage import BrainAgeModel, FoldsLike, Scores, known_gaps, score_held_out
 from neurovnn.cohort import Cohort, check_cohort, person_of
 from neurovnn.exceptions import InputError
 from neurovnn.normative import standardised
 from neurovnn.plotting._colours import BLUE, ORANGE
 from neurovnn.plotting._figure import INK, AxesLike, canvas, rows_height
-from neurovnn.plotting._inputs import gap_names, having
+from neurovnn.plotting._inputs import gap_labels, having
 from neurovnn.stats import check_model
 
 _CENTILES = 5, 25, 50, 75, 95
@@ -41,9 +41,9 @@ def plot_intervals(scans: pd.DataFrame, *, ax: AxesLike = None) -> Figure:
     Examples
     --------
     >>> import pandas as pd
-    >>> from neurovnn import plotting
+    >>> import neurovnn as nv
     >>> scan = pd.DataFrame({"age": 60, "predicted_age": 66, "lower": 54, "upper": 77}, ["sub-1"])
-    >>> plotting.plot_intervals(scan).axes[0].get_xlabel()
+    >>> nv.plot_intervals(scan).axes[0].get_xlabel()
     'Years'
     """
     scans = having(scans, ["predicted_age", "lower", "upper"])
@@ -93,21 +93,20 @@ def plot_centiles(
     Examples
     --------
     >>> import neurovnn as nv
-    >>> from neurovnn import plotting
     >>> from sklearn.linear_model import Ridge
     >>> cohort = nv.simulate_cohort(80, "desikan", random_state=0, patient_share=0)
     >>> model = nv.BrainAgeModel(Ridge(), n_folds=2).fit(cohort)
-    >>> plotting.plot_centiles(model, cohort, "sim0001").axes[0].get_ylabel()
+    >>> nv.plot_centiles(model, cohort, "sim0001").axes[0].get_ylabel()
     'Atrophy gap (years)'
     """
     return draw_centiles(_scored(model, cohort, participant, folds), gap, ax)
 
 
 def draw_centiles(scores: Scores, gap: str | Sequence[str], ax: AxesLike = None) -> Figure:
-    names, latest = gap_names(gap), latest_scan(scores)
+    names, latest = gap_labels(gap), latest_scan(scores)
     ages = np.linspace(*scores.fitted.provenance.age_range, 80)
     for each in names:
-        check_choice("gap", each, ["atrophy_gap", "corrected_gap"])
+        check_choice("gap", each, known_gaps())
     charts = [scores.centile_curves(each, latest, ages, _CENTILES).T for each in names]
     order = np.argsort(scores.ages)
     with canvas(ax, 2.6, shape=(1, len(names))) as page:
@@ -119,7 +118,7 @@ def draw_centiles(scores: Scores, gap: str | Sequence[str], ax: AxesLike = None)
                 "Median": axes.plot(ages, curves[2], color=INK, linewidth=0.8)[0],
                 "This person": axes.plot(x, y, "o-", color=ORANGE, markersize=5, lw=0.8)[0],
             }
-            axes.set(xlabel="Age (years)", ylabel=f"{name} (years)")
+            axes.set(xlabel="Age (years)", ylabel=name)
             axes.margins(y=0.1)
         page.legend(handles)
     return page.figure
@@ -151,11 +150,10 @@ def plot_thickness_norm(
     Examples
     --------
     >>> import neurovnn as nv
-    >>> from neurovnn import plotting
     >>> from sklearn.linear_model import Ridge
     >>> cohort = nv.simulate_cohort(80, "desikan", random_state=0, patient_share=0)
     >>> model = nv.BrainAgeModel(Ridge(), n_folds=2).fit(cohort)
-    >>> plotting.plot_thickness_norm(model, cohort, "sim0001").axes[0].get_ylabel()
+    >>> nv.plot_thickness_norm(model, cohort, "sim0001").axes[0].get_ylabel()
     'Thickness (mm)'
     """
     return draw_thickness_norm(_scored(model, cohort, participant, folds), ax)

@@ -13,7 +13,7 @@ from neurovnn._messages import check_choice
 from neurovnn.cohort import Label
 from neurovnn.plotting._colours import GREY, ORANGE, Looks
 from neurovnn.plotting._figure import INK, AxesLike, Canvas, canvas, rows_height
-from neurovnn.plotting._inputs import Scans, gap_names, having, in_order, scans_and_looks
+from neurovnn.plotting._inputs import Scans, gap_labels, having, in_order, scans_and_looks
 from neurovnn.stats import labels_of
 
 _MOST_SIDE_BY_SIDE = 4
@@ -40,9 +40,9 @@ def plot_predicted_age(
     Examples
     --------
     >>> import pandas as pd
-    >>> from neurovnn import plotting
+    >>> import neurovnn as nv
     >>> scans = pd.DataFrame({"age": [30, 50, 70], "predicted_age": [36, 48, 66]})
-    >>> plotting.plot_predicted_age(scans).axes[0].get_xlabel()
+    >>> nv.plot_predicted_age(scans).axes[0].get_xlabel()
     'Age (years)'
     """
     table, looks = scans_and_looks(scans, controls, ["age", "predicted_age"])
@@ -76,18 +76,18 @@ def plot_gap_by_age(
     Examples
     --------
     >>> import pandas as pd
-    >>> from neurovnn import plotting
+    >>> import neurovnn as nv
     >>> scans = pd.DataFrame({"age": [30, 50, 70], "atrophy_gap": [2, -3, 1]})
-    >>> plotting.plot_gap_by_age(scans, "atrophy_gap").axes[0].get_ylabel()
+    >>> nv.plot_gap_by_age(scans, "atrophy_gap").axes[0].get_ylabel()
     'Atrophy gap (years)'
     """
-    names = gap_names(gap)
+    names = gap_labels(gap)
     table, looks = scans_and_looks(scans, controls, ["age", *names])
     with canvas(ax, 2.8, shape=(1, len(names))) as page:
         scatter_groups(page, table, looks, "age", list(names))
         for axes, name in zip(page.panels, names.values(), strict=True):
             axes.axhline(0, color=INK, linewidth=0.7)
-            axes.set(xlabel="Age (years)", ylabel=f"{name} (years)")
+            axes.set(xlabel="Age (years)", ylabel=name)
     return page.figure
 
 
@@ -135,13 +135,13 @@ def plot_gaps(
     Examples
     --------
     >>> import pandas as pd
-    >>> from neurovnn import plotting
+    >>> import neurovnn as nv
     >>> scans = pd.DataFrame({"group": ["AD", "AD", "control"], "corrected_gap": [7, 4, -1]})
-    >>> [name.get_text() for name in plotting.plot_gaps(scans).axes[0].get_yticklabels()]
+    >>> [name.get_text() for name in nv.plot_gaps(scans).axes[0].get_yticklabels()]
     ['control', 'AD']
     """
     check_choice("by", by, ["group", "site"])
-    names = gap_names(gap)
+    names = gap_labels(gap)
     table, looks = scans_and_looks(scans, controls, list(names))
     person = table.get("participant_id", range(len(table)))
     table = table.assign(row=labels_of(table, by), person=np.asarray(person))
@@ -164,7 +164,7 @@ def plot_gaps(
             reach = 0.4 / lanes
             axes.vlines(means, means.index - reach, means.index + reach, "0.05", linewidth=1.6)
             axes.axvline(0, color=INK, linewidth=0.6)
-            axes.set_xlabel(f"{name} (years)")
+            axes.set_xlabel(name)
         page.row_names(rows)
         if by == "site" and len(handles) > 1:
             page.legend(handles)
@@ -187,9 +187,9 @@ def plot_coverage(coverage: pd.DataFrame, *, ax: AxesLike = None) -> Figure:
     Examples
     --------
     >>> import pandas as pd
-    >>> from neurovnn import plotting
+    >>> import neurovnn as nv
     >>> table = pd.DataFrame({"by": "age", "level": ["20-29"], "n_people": 40, "coverage": 0.9})
-    >>> plotting.plot_coverage(table).axes[0].get_yticklabels()[0].get_text()
+    >>> nv.plot_coverage(table).axes[0].get_yticklabels()[0].get_text()
     'age 20-29 (n = 40)'
     """
     coverage = having(coverage, ["by", "level", "n_people", "coverage"], "coverage")

@@ -113,9 +113,8 @@ def plot_surfaces(
     Examples
     --------
     >>> import neurovnn as nv
-    >>> from neurovnn import plotting
     >>> thickness = nv.simulate_cohort(2, "desikan", random_state=0).thickness
-    >>> plotting.plot_surfaces(thickness, "desikan", label="mm").axes[-1].get_xlabel()
+    >>> nv.plot_surfaces(thickness, "desikan", label="mm").axes[-1].get_xlabel()
     'mm'
     """
     if not isinstance(maps, Mapping | pd.DataFrame) or not len(maps):

@@ -10,6 +10,19 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from neurovnn.atlas import Atlas
+from neurovnn.brainage import MARKERS
+
+_HEADINGS = {
+    "n_people": "People",
+    "n_controls": "Controls",
+    "n_scans": "Scans",
+    "n_regions": "Regions",
+    "lower": "95 % CI",
+    "cohen_d": "d",
+    "p_corrected": "Holm p",
+    "p_permutation": "Permutation p",
+    "p_max": "Max-statistic p",
+} | {letter: letter for letter in "dpr"}
 
 
 @dataclass(frozen=True)
@@ -129,15 +142,21 @@ def cell_text(value: object) -> str:
     return "–" if value is None or value is pd.NA else str(value)
 
 
-def headed(frame: pd.DataFrame, **headings: str) -> pd.DataFrame:
-    """The named columns as a reader sees them. `lower` stands for the interval to `upper`."""
+def headed(frame: pd.DataFrame, columns: str, **headings: str) -> pd.DataFrame:
+    """These columns as a reader sees them. `lower` stands for the interval to `upper`.
+
+    A column that has no heading here or in `_HEADINGS` is headed by its name.
+    """
     shown = {}
-    for name, heading in headings.items():
+    for name in columns.split():
+        heading = (_HEADINGS | headings).get(name, name.replace("_", " ").capitalize())
         if name.endswith("lower"):
             ends = zip(frame[name], frame[name.replace("lower", "upper")], strict=True)
             shown[heading] = [interval(*pair) for pair in ends]
         elif "p" in name.split("_"):
             shown[heading] = [p_value(p) for p in frame[name]]
+        elif name == "marker":
+            shown[heading] = [MARKERS[each].label for each in frame[name]]
         else:
             shown[heading] = frame[name].tolist()
     return pd.DataFrame(shown)
@@ -148,12 +167,3 @@ def estimates(frame: pd.DataFrame, column: str, lower: str, digits: int | None =
     words = significant_digits if digits is None else partial(number, digits=digits)
     triples = frame[[column, lower, lower.replace("lower", "upper")]].astype(float).map(words)
     return [f"{value} ({low} to {high})" for value, low, high in triples.to_numpy()]
-
-
-def by_scan(table: pd.DataFrame) -> pd.DataFrame:
-    """The index as a first column."""
-    return (
-        table.set_axis(table.index.to_flat_index())
-        .rename_axis("scan")
-        .reset_index(allow_duplicates=True)
-    )

@@ -7,29 +7,20 @@ from neurovnn._messages import counted, some
 from neurovnn.brainage import NO_FOLD, coverage_table, warn_of_poor_coverage
 from neurovnn.cohort import person_weights
 from neurovnn.plotting import plot_coverage, plot_gap_by_age, plot_predicted_age
-from neurovnn.report._blocks import Block, Chart, Section, Table, by_scan, file_only, headed
+from neurovnn.report._blocks import Block, Chart, Section, Table, file_only, headed
 from neurovnn.report._study import Study
 from neurovnn.report._tables import headed_table
+from neurovnn.stats import by_scan
 
 
 def inclusion_section(study: Study) -> Section:
     result = study.result
-    blocks: list[Block] = [
-        *headed_table(
-            result,
-            "summary",
-            "Included; ages and gaps in years.",
-            group="Group",
-            n_people="People",
-            n_scans="Scans",
-            mean_age="Mean age",
-            sd_age="SD of age",
-            mean_corrected_gap="Mean corrected gap",
-            sd_corrected_gap="SD of gap",
-        )
-    ]
+    caption = "Included; ages and gaps in years."
+    columns = "group n_people n_scans mean_age sd_age mean_corrected_gap sd_corrected_gap"
+    spreads = {"sd_age": "SD of age", "sd_corrected_gap": "SD of gap"}
+    blocks: list[Block] = [*headed_table(result, "summary", caption, columns, **spreads)]
     caption = "Left out, and why." if len(result.excluded) else "No scan was left out."
-    shown = headed(result.excluded, scan="Scan", reason="Reason")
+    shown = headed(result.excluded, "scan reason")
     blocks.append(Table("excluded", caption, result.excluded, shown))
     if ids := study.scores.cohort.unscanned:
         blocks += [
@@ -42,14 +33,8 @@ def inclusion_section(study: Study) -> Section:
 
 def ages_section(study: Study) -> Section:
     result, accuracy = study.result, accuracy_table(study)
-    shown = headed(
-        accuracy,
-        scans="Scans",
-        n_people="People",
-        mae="MAE (years)",
-        median_age_mae="MAE of guessing the median age",
-        r="r",
-    )
+    errors = {"mae": "MAE (years)", "median_age_mae": "MAE of guessing the median age"}
+    shown = headed(accuracy, "scans n_people mae median_age_mae r", **errors)
     blocks: list[Block] = [Table("accuracy", "Accuracy, with no age correction.", accuracy, shown)]
     if len(study.scans):
         caption = "Predicted age, with no correction. A dot is a scan."
@@ -59,7 +44,7 @@ def ages_section(study: Study) -> Section:
     table, caption = by_scan(result.scans), "Every scan's prediction, interval, gaps and centiles."
     if (study.scores.folds != NO_FOLD).any():
         caption += " They come from fold networks, so differ from those of neurovnn predict."
-    shown = headed(table, scan="Scan", predicted_age="Predicted age", lower="90 % interval")
+    shown = headed(table, "scan predicted_age lower", lower="90 % interval")
     blocks.append(Table("scans", caption, table, shown[:0] if len(study.scans) else shown))
     return Section("Predicted age", blocks)
 

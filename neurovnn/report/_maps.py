@@ -6,38 +6,47 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from neurovnn.atlas import Atlas
-from neurovnn.brainage import Scores
+from neurovnn.atlas import Atlas, region_systems
+from neurovnn.brainage import MARKERS, Marker, MarkerMap, Scores, tabled_maps
 from neurovnn.plotting import plot_surfaces
-from neurovnn.report._blocks import Block, Chart, Rotatable
+from neurovnn.report._blocks import Block, Chart, Rotatable, Table
+from neurovnn.stats import system_means
 
-ATROPHY_LABEL, GAP_LABEL = "Regional atrophy (years)", "Regional gap (years)"
-ATROPHY_MEANING = (
-    "The atrophy map is each region's own age estimate, less what controls of that age show, in "
-    "years. Its mean over regions is the atrophy gap. Thinner cortex can only raise it."
-)
 CONTRIBUTIONS_TITLE = "What the age network used"
-CONTRIBUTIONS_MEANING = (
-    "A regional gap is a region's contribution to predicted age, less what controls of that age "
-    "show, in years. The mean over regions is the corrected gap. It is not a map of thinning: a "
-    "model that weighs regions against each other can read thinning in one as youth, and show a "
-    "change of overall thickness in regions that did not change."
-)
 _MAPS_ON_A_PAGE = 6
 
 
-def no_atrophy(scores: Scores) -> str:
-    cause = "was fitted with atrophy=False" if scores.fitted.norms else "is from neurovnn 0.1"
-    return f"This model {cause}, so it has no atrophy gap or map. Refit it to get them."
+def map_markers(*, of_thinning: bool) -> list[tuple[Marker, MarkerMap]]:
+    maps = tabled_maps().items()
+    return [(MARKERS[name], each) for name, each in maps if each.shows_thinning == of_thinning]
 
 
-def no_regions(scores: Scores) -> str:
-    name = type(scores.fitted.regressor).__name__
-    return f"This {name} has no regional output, so it cannot say which regions it used."
+def map_label(marker: Marker) -> str:
+    return f"{tabled_maps()[marker.name].label} ({marker.unit})"
 
 
-def no_maps(atlas: Atlas) -> str:
-    return f"No maps: the {atlas.name} atlas is known by its region names only."
+def chart_name(marker: Marker) -> str:
+    own = tabled_maps()[marker.name]
+    return f"{own.kind}_maps" if own.shows_thinning else own.name
+
+
+def leading_map(scores: Scores) -> Marker | None:
+    """The marker whose map turns: the last gap in the list that has one."""
+    return next((MARKERS[name] for name in reversed(scores.gaps) if name in scores.maps), None)
+
+
+def thinning_map(scores: Scores) -> Marker | None:
+    """The marker whose map stands in a summary: the leading one, if it shows thinning."""
+    marker = leading_map(scores)
+    return marker if marker and tabled_maps()[marker.name].shows_thinning else None
+
+
+def by_system(marker: Marker, maps: pd.DataFrame, atlas: Atlas, rows: str) -> Table:
+    """`rows` heads the first column, which names each map."""
+    systems, quantity = region_systems(atlas), tabled_maps()[marker.name].label.lower()
+    table = system_means(maps, systems).reset_index(names=rows, allow_duplicates=True)
+    caption = f"Mean {quantity} by {systems.name}, in {marker.unit}."
+    return Table(f"{marker.prefix}system_means", caption, table)
 
 
 def paged(
@@ -71,6 +80,6 @@ def map_charts(
 
 def rotatable(maps: pd.DataFrame, atlas: Atlas) -> Block:
     if atlas.labels is None:
-        return no_maps(atlas)
+        return f"No maps: the {atlas.name} atlas is known by its region names only."
     hint = "Drag to rotate, and point at a region for its name and value."
     return Rotatable(hint, {str(name): row for name, row in maps.iterrows()}, atlas)

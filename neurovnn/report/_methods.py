@@ -8,11 +8,11 @@ import numpy as np
 from neurovnn._messages import counted
 from neurovnn._version import __version__
 from neurovnn.atlas import atlas_citation
-from neurovnn.brainage import NO_FOLD, Scores
+from neurovnn.brainage import MARKERS, NO_FOLD, Scores, tabled_maps
 from neurovnn.models import describe_method
 from neurovnn.report._blocks import Block, Items, Section, listed
 from neurovnn.report._study import Study
-from neurovnn.report._tables import adjusted_for, on_common_ages
+from neurovnn.report._tables import adjusted_for, leading, on_common_ages
 
 _EXPLAINED, _SPIN = "Sihag et al., 2023", "Alexander-Bloch et al., 2018"
 _PERMUTED, _DELONG = "Freedman and Lane, 1983", "DeLong et al., 1988"
@@ -142,7 +142,7 @@ def _scoring(facts: dict[str, Any], scores: Scores) -> Iterator[str]:
 
 def _statistics(study: Study) -> Iterator[str]:
     result, plan = study.result.leading, study.plan
-    if len(result.reliability):
+    if len(leading(result, "reliability")):
         yield (
             "Repeated scans were modelled with a random intercept per person (REML), which gave "
             "the ICC and each person's weight."
@@ -150,10 +150,11 @@ def _statistics(study: Study) -> Iterator[str]:
     elif len(result.summary) and (result.summary["n_scans"] > result.summary["n_people"]).any():
         yield "Each person's scans were averaged."
     if study.compared:
+        others = [each.words for each in study.markers if not each.gap]
         yield (
             f"Groups were compared with {result.controls} in a linear model with a row per "
-            f"person{adjusted_for(result)}, for each gap and for mean thickness. Cohen's d is the "
-            "difference over its residual SD. The AUC is that of the adjusted values, with "
+            f"person{adjusted_for(result)}, for each gap and for {listed(others)}. Cohen's d is "
+            "the difference over its residual SD. The AUC is that of the adjusted values, with "
             f"DeLong's variance ({_DELONG}), widened for the adjustment, in a Wilson interval."
         )
         if plan.match:
@@ -161,7 +162,7 @@ def _statistics(study: Study) -> Iterator[str]:
             yield f"Each group was matched one to one with controls on sex, site and age{within}."
         if narrowed := on_common_ages(result):
             yield f"The comparison of {listed(narrowed)} kept to the ages shared with the controls."
-    if len(result.change):
+    if len(leading(result, "change")):
         yield "Yearly change was estimated within people and sites."
     if len(result.score_associations):
         pooled = np.any(result.score_associations["scope"] != "within group")
@@ -169,7 +170,7 @@ def _statistics(study: Study) -> Iterator[str]:
             f"Each marker was regressed on each score{adjusted_for(result)}, within groups"
             f"{', and pooled with and without a term for group' * bool(pooled)}."
         )
-    if study.compared or len(result.change) or len(result.score_associations):
+    if study.compared or len(leading(result, "change")) or len(result.score_associations):
         yield (
             "Tests were two-sided, with the larger of the classical and HC3 standard errors, "
             "Satterthwaite's degrees of freedom, and Holm's correction for each marker within each "
@@ -186,8 +187,10 @@ def _further_tests(study: Study) -> Iterator[str]:
     if len(result.interactions):
         terms = listed([f"group × {term}" for term in result.interactions["term"].unique()])
         yield f"The terms for {terms} were each tested in a model of one group and the controls."
-    maps = {"each region's atrophy": result.atrophy_regions}
-    maps[f"each region's residual ({_EXPLAINED})"] = result.regions
+    maps = {}
+    for marker, own in reversed(tabled_maps().items()):
+        quantity = own.kind if own.shows_thinning else f"residual ({_EXPLAINED})"
+        maps[f"each region's {quantity}"] = leading(result, f"{MARKERS[marker].prefix}regions")
     if tested := {name: len(table) for name, table in maps.items() if len(table)}:
         yield (
             f"The groups' model was also fitted to {listed(list(tested))}, with "

@@ -7,9 +7,11 @@ import numpy as np
 from neurovnn._messages import Notices, counted, warn
 from neurovnn.brainage import (
     CALIBRATION_REMEDY,
+    MARKERS,
     BrainAgeModel,
     FoldsLike,
     Scores,
+    known_gaps,
     score_held_out,
     why_not_calibrated,
 )
@@ -59,9 +61,9 @@ def person_cautions(scores: Scores) -> list[str]:
                 f"{oldest} years, so it is extrapolated."
             )
         for gap in scores.gaps:
-            if (size := abs(row[gap]) / fitted.gap_sd(gap)) > _FAR_SDS:
+            if (size := abs(row[gap]) / known_gaps()[gap].sd(fitted)) > _FAR_SDS:
                 texts.append(
-                    f"The {gap.replace('_', ' ')} of {scan} is an outlier, {size:.1f} SDs from "
+                    f"The {MARKERS[gap].words} of {scan} is an outlier, {size:.1f} SDs from "
                     "that of controls. Check the scan's segmentation and the age given."
                 )
         if row["n_imputed"]:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from neurovnn._messages import counted
 from neurovnn.atlas import region_systems
-from neurovnn.brainage import NO_FOLD, Scores
+from neurovnn.brainage import MARKERS, NO_FOLD, Marker, MarkerMap, Scores, known_gaps, tabled_maps
 from neurovnn.plotting import (
     USUAL_Z,
     draw_centiles,
@@ -20,40 +20,37 @@ from neurovnn.report._blocks import (
     Items,
     Section,
     Table,
-    by_scan,
     headed,
     interval,
     listed,
     number,
 )
 from neurovnn.report._maps import (
-    ATROPHY_LABEL,
-    ATROPHY_MEANING,
-    CONTRIBUTIONS_MEANING,
     CONTRIBUTIONS_TITLE,
-    GAP_LABEL,
+    by_system,
+    chart_name,
+    leading_map,
     map_charts,
-    no_atrophy,
-    no_regions,
+    map_label,
+    map_markers,
     rotatable,
+    thinning_map,
 )
-from neurovnn.stats import system_means
+from neurovnn.stats import by_scan
 
 _MOST_REGIONS, _MOST_NAMED = 10, 3
-_CENTILES = {"atrophy_gap": "atrophy_centile", "corrected_gap": "gap_centile"}
 _NOISY = "One person's map is noisy, and no region of it has been tested."
 
 
 def person_sections(scores: Scores) -> list[Section]:
-    scans = scores.table()
-    # Columns that release 1 had keep their places.
-    scans.insert(list(scans).index("outlier") + 1, "fold", scores.folds)
-    scans = scans.sort_values("age", kind="stable")
+    scans = scores.table().assign(fold=scores.folds).sort_values("age", kind="stable")
     aged = scans.index[scans["age"].notna()]
     sections = [_summary(scores, scans, aged), _ages(scores, scans)]
     if aged.empty:
         return [*sections, Section("Regions", ["Gaps, centiles and maps need an age."])]
-    return [*sections, _atrophy(scores, aged), _norm(scores, aged), _contributions(scores, aged)]
+    thinning = [_of_map(scores, aged, *each) for each in map_markers(of_thinning=True)]
+    others = [_of_map(scores, aged, *each) for each in map_markers(of_thinning=False)]
+    return [*sections, *thinning, _norm(scores, aged), *others]
 
 
 def _summary(scores: Scores, scans: pd.DataFrame, aged: pd.Index) -> Section:
@@ -69,13 +66,13 @@ def _summary(scores: Scores, scans: pd.DataFrame, aged: pd.Index) -> Section:
         "Is that unusual?": _against_controls(scores, row),
     }
     blocks: list[Block] = [Answers(answers)]
-    if len(aged) and fitted.atrophy is not None:
-        maps = scores.regional_atrophy().loc[[scan]]
+    if len(aged) and (marker := thinning_map(scores)):
+        maps, kind = scores.maps[marker.name].loc[[scan]], tabled_maps()[marker.name].kind
         oldest = maps.iloc[0].nlargest(_MOST_NAMED)
         places = [f"{name} ({number(years, 0, sign=True)} years)" for name, years in oldest.items()]
-        answers["Where?"] = f"The atrophy map is highest in {listed(places)}. {_NOISY}"
-        caption = "The atrophy map. Red reads older than controls of that age."
-        blocks += map_charts("atrophy_map", caption, maps, fitted.atlas, ATROPHY_LABEL)
+        answers["Where?"] = f"The {kind} map is highest in {listed(places)}. {_NOISY}"
+        caption = f"The {kind} map. Red reads older than controls of that age."
+        blocks += map_charts(f"{kind}_map", caption, maps, fitted.atlas, map_label(marker))
     if len(aged) and fitted.norms is not None:
         caption = "The gaps on the centile charts of controls, over the ages of the training set."
         blocks.append(Chart("centiles", caption, draw_centiles(scores, list(scores.gaps)[::-1])))
@@ -87,8 +84,8 @@ def _against_controls(scores: Scores, row: pd.Series) -> str:
         return "No age was given, so there is no gap."
     parts = []
     for gap in reversed(scores.gaps):
-        text = f"the {gap.replace('_', ' ')} is {number(row[gap], 1, sign=True)} years"
-        known = not np.isnan(centile := row[_CENTILES[gap]])
+        text = f"the {MARKERS[gap].words} is {number(row[gap], 1, sign=True)} {MARKERS[gap].unit}"
+        known = not np.isnan(centile := row[known_gaps()[gap].centile])
         parts.append(f"{text} (centile {_centile(centile)})" if known else text)
     scale = "Nine in ten controls of that age lie between centiles 5 and 95; higher is older."
     if scores.fitted.norms is None:
@@ -108,20 +105,15 @@ def _ages(scores: Scores, scans: pd.DataFrame) -> Section:
             "This id is in the training set, so the values come from the fold network that did not "
             "see it, and differ from those of neurovnn predict."
         )
-    table, headings = by_scan(scans), {}
+    table, worded, headings = by_scan(scans), by_scan(scans), {}
     for gap in reversed(scores.gaps):
-        headings[gap] = gap.replace("_", " ").capitalize()
+        headings[gap] = MARKERS[gap].label
         if scores.fitted.norms is not None:
-            headings[_CENTILES[gap]] = f"Centile of {gap.replace('_', ' ')}"
-    shown = headed(
-        table.assign(**{name: table[name].map(_centile) for name in _CENTILES.values()}),
-        scan="Scan",
-        age="Age",
-        predicted_age="Predicted age",
-        lower="90 % interval",
-        **headings,
-        calibrated="Calibrated",
-    )
+            centile = known_gaps()[gap].centile
+            headings[centile] = f"Centile of {MARKERS[gap].words}"
+            worded[centile] = table[centile].map(_centile)
+    columns = f"scan age predicted_age lower {' '.join(headings)} calibrated"
+    shown = headed(worded, columns, lower="90 % interval", **headings)
     blocks: list[Block] = [
         Chart("predicted_age", "Predicted age and its interval.", plot_intervals(scans)),
         Table("scans", "In years.", table, shown),
@@ -144,25 +136,19 @@ def _largest(scores: Scores, name: str, quantity: str, maps: pd.DataFrame, headi
     return Table(name, caption, by_scan(maps), shown)
 
 
-def _by_system(scores: Scores, name: str, quantity: str, maps: pd.DataFrame) -> Table:
-    systems = region_systems(scores.fitted.atlas)
-    caption = f"Mean regional {quantity} by {systems.name}, in years."
-    return Table(name, caption, by_scan(system_means(maps, systems)))
-
-
-def _atrophy(scores: Scores, aged: pd.Index) -> Section:
-    if scores.fitted.atrophy is None:
-        return Section("Atrophy map", [no_atrophy(scores)])
-    maps, atlas = scores.regional_atrophy().loc[aged], scores.fitted.atlas
-    blocks: list[Block] = [ATROPHY_MEANING]
-    if len(maps) > 1:
-        blocks += map_charts("atrophy_maps", "Each scan's atrophy map.", maps, atlas, ATROPHY_LABEL)
-    blocks += [
-        rotatable(maps, atlas),
-        _by_system(scores, "atrophy_system_means", "atrophy", maps),
-        _largest(scores, "regional_atrophy", "values in the atrophy map", maps, ATROPHY_LABEL),
-    ]
-    return Section("Atrophy map", blocks)
+def _of_map(scores: Scores, aged: pd.Index, marker: Marker, own: MarkerMap) -> Section:
+    title = f"{own.kind.capitalize()} map" if own.shows_thinning else CONTRIBUTIONS_TITLE
+    if reason := own.why_absent(scores.fitted):
+        return Section(title, [reason])
+    maps, atlas, label = scores.maps[marker.name].loc[aged], scores.fitted.atlas, map_label(marker)
+    blocks: list[Block] = [f"{own.meaning} {_NOISY}"]
+    if len(maps) > 1 or marker is not thinning_map(scores):  # Else the summary has it.
+        caption = f"Each scan's {own.label.lower()}."
+        blocks += map_charts(chart_name(marker), caption, maps, atlas, label, marker.cmap)
+    if marker is leading_map(scores):
+        blocks.append(rotatable(maps, atlas))
+    largest = _largest(scores, own.name, f"{own.label.lower()} values", maps, label)
+    return Section(title, [*blocks, by_system(marker, maps, atlas, "scan"), largest])
 
 
 def _norm(scores: Scores, aged: pd.Index) -> Section:
@@ -181,17 +167,3 @@ def _norm(scores: Scores, aged: pd.Index) -> Section:
     caption, label = "Thickness as a z-score; red is thinner.", "Thickness (z-score)"
     blocks += map_charts("deviations", caption, maps[-1:], scores.fitted.atlas, label, "RdBu")
     return Section(title, [*blocks, _largest(scores, "deviations", "z-scores", maps, label)])
-
-
-def _contributions(scores: Scores, aged: pd.Index) -> Section:
-    if not scores.fitted.has_regions:
-        return Section(CONTRIBUTIONS_TITLE, [no_regions(scores)])
-    maps, atlas = scores.regional_gaps().loc[aged], scores.fitted.atlas
-    blocks = [
-        f"{CONTRIBUTIONS_MEANING} {_NOISY}",
-        *map_charts("regional_gaps", "Regional gaps.", maps, atlas, GAP_LABEL),
-        *([rotatable(maps, atlas)] if scores.fitted.atrophy is None else []),
-        _by_system(scores, "system_means", "gap", maps),
-        _largest(scores, "regional_gaps", "regional gaps", maps, GAP_LABEL),
-    ]
-    return Section(CONTRIBUTIONS_TITLE, blocks)

@@ -4,84 +4,70 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from neurovnn.atlas import region_systems
+from neurovnn.brainage import Marker, MarkerMap
 from neurovnn.plotting import largest_difference, plot_alignment, plot_group_maps, plot_systems
 from neurovnn.report._blocks import Block, Chart, Section, Table, headed
 from neurovnn.report._maps import (
-    ATROPHY_LABEL,
-    ATROPHY_MEANING,
-    CONTRIBUTIONS_MEANING,
     CONTRIBUTIONS_TITLE,
-    GAP_LABEL,
+    by_system,
+    chart_name,
+    leading_map,
     map_charts,
-    no_atrophy,
-    no_regions,
+    map_label,
+    map_markers,
     paged,
     rotatable,
 )
 from neurovnn.report._study import Study
 from neurovnn.report._tables import headed_table, leading, shown_as
-from neurovnn.stats import ALPHA, system_means
+from neurovnn.stats import ALPHA
 
 _FEWEST_SHOWN, _MOST_SHOWN = 10, 40
 
 
 def atrophy_section(study: Study) -> Section:
-    result, title = study.result, "Where the cortex differs"
-    if study.scans.empty:
-        return Section(title, [])
-    if study.scores.fitted.atrophy is None:
-        return Section(title, [no_atrophy(study.scores), *_thickness(study), *_spins(study)])
-    if (regions := leading(result, "atrophy_regions")).empty:
-        means = study.mean_maps(result.regional_atrophy)
-        caption, charts = "Mean atrophy maps, with no test.", []
-        if len(means) > 1:  # One group's map is in the summary.
-            charts = map_charts("atrophy_maps", caption, means, study.atlas, ATROPHY_LABEL)
-        table = _system_means(study, means, "atrophy_system_means", "atrophy")
-        return Section(title, [ATROPHY_MEANING, *charts, rotatable(means, study.atlas), table])
-
-    blocks: list[Block] = [f"{ATROPHY_MEANING} {_count(study, regions['p_corrected'])}"]
-    if len(study.compared) > 1:
-        caption = "Adjusted difference in the atrophy map, with no threshold."
-        blocks += _maps(study, "atrophy_maps", caption, "atrophy")
-    caption = "Regions of the atrophy map that differ. Dark grey ones are not significant."
-    blocks += _maps(study, "atrophy_regions", caption, "atrophy", only=regions)
-    blocks += [
-        rotatable(_differences(study, regions, "difference"), study.atlas),
-        *_systems(study, "atrophy_systems", "atrophy"),
-        _ranked(study, "atrophy_regions", "", difference="Difference (years)"),
-    ]
-    return Section(title, [*blocks, *_thickness(study), *_spins(study)])
+    maps = [block for each in map_markers(of_thinning=True) for block in _of_map(study, *each)]
+    return Section("Where the cortex differs", [*maps, *_thickness(study), *_spins(study)])
 
 
 def contributions_section(study: Study) -> Section:
-    result, fitted = study.result, study.scores.fitted
-    if not fitted.has_regions or study.scans.empty:
-        return Section(
-            CONTRIBUTIONS_TITLE, [] if fitted.has_regions else [no_regions(study.scores)]
-        )
-    blocks: list[Block] = [CONTRIBUTIONS_MEANING]
-    if (regions := leading(result, "regions")).empty:
-        maps, caption = study.mean_maps(result.regional_gaps), "Mean regional gaps, with no test."
-        blocks += map_charts("regional_gaps", caption, maps, study.atlas, GAP_LABEL)
-        rest: list[Block] = [_system_means(study, maps, "system_means", "gap")]
+    maps = [block for each in map_markers(of_thinning=False) for block in _of_map(study, *each)]
+    return Section(CONTRIBUTIONS_TITLE, maps)
+
+
+def _of_map(study: Study, marker: Marker, own: MarkerMap) -> list[Block]:
+    if study.scans.empty:
+        return []
+    if reason := own.why_absent(study.scores.fitted):
+        return [reason]
+    regions, quantity = leading(study.result, f"{marker.prefix}regions"), own.label.lower()
+    name, leads = chart_name(marker), marker is leading_map(study.scores)
+    if regions.empty:
+        maps = study.mean_maps(study.scores.maps[marker.name])
     else:
-        maps = _differences(study, regions, "gap_difference")
-        caption = "Adjusted difference in regional gaps, with no threshold."
-        blocks += _maps(study, "regional_gaps", caption, "contributions")
-        rest = [*_systems(study, "systems", "contributions"), *_residuals(study, regions)]
-    turning = [rotatable(maps, study.atlas)] if fitted.atrophy is None else []
-    return Section(CONTRIBUTIONS_TITLE, [*blocks, *turning, *rest])
+        column = "difference" if own.shows_thinning else "gap_difference"
+        maps = regions.pivot(index="group", columns="region", values=column).loc[study.compared]
+        maps = maps.rename(index=lambda group: f"{group} less {study.result.controls}")
+    is_in_summary = leads and own.shows_thinning and len(maps) == 1
+    turning = [rotatable(maps, study.atlas)] if leads else []
+    if regions.empty:
+        caption, label = f"Mean {quantity}, with no test.", map_label(marker)
+        charts = (
+            []
+            if is_in_summary
+            else map_charts(name, caption, maps, study.atlas, label, marker.cmap)
+        )
+        return [own.meaning, *charts, *turning, by_system(marker, maps, study.atlas, "group")]
+    caption = f"Adjusted difference in {quantity}, with no threshold."
+    charts = [] if is_in_summary else _maps(study, name, caption, own.kind)
+    tests = _tests(study, marker, own.kind) if own.shows_thinning else _residuals(study, regions)
+    return [own.meaning, *charts, *tests, *turning, *_systems(study, marker, own.kind)]
 
 
 def _count(study: Study, p: pd.Series) -> str:
     return (
         f"Significant after {study.correction} correction: {(p < ALPHA).sum()} of {len(p)} tests."
     )
-
-
-def _differences(study: Study, regions: pd.DataFrame, column: str) -> pd.DataFrame:
-    maps = regions.pivot(index="group", columns="region", values=column).loc[study.compared]
-    return maps.rename(index=lambda group: f"{group} less {study.result.controls}")
 
 
 def _maps(
@@ -101,41 +87,43 @@ def _maps(
     return paged(name, caption, groups, draw)
 
 
-def _system_means(study: Study, means: pd.DataFrame, name: str, quantity: str) -> Table:
-    systems = region_systems(study.atlas)
-    table = system_means(means, systems).rename_axis("group").reset_index()
-    return Table(name, f"Mean regional {quantity} by {systems.name}, in years.", table)
-
-
-def _systems(study: Study, name: str, kind: str) -> list[Block]:
-    system = str(region_systems(study.atlas).name)
+def _systems(study: Study, marker: Marker, kind: str) -> list[Block]:
+    name, system = f"{marker.prefix}systems", str(region_systems(study.atlas).name)
     caption = f"The difference by {system}, with 95 % confidence intervals."
     table = headed_table(
         study.result,
         name,
-        f"The difference by {system}. The shares add up to a group's difference in the gap.",
-        group="Group",
+        f"The difference by {system}. The shares add up to a group's difference in the "
+        f"{marker.words}.",
+        "group system n_regions difference lower p_corrected share",
         system=system.title(),
-        n_regions="Regions",
-        difference="Difference (years)",
-        lower="95 % CI",
+        difference=f"Difference ({marker.unit})",
         p_corrected="Corrected p",
-        share="Share (years)",
+        share=f"Share ({marker.unit})",
     )
     return [Chart(name, caption, plot_systems(study.result, kind)), *table]
 
 
 def _ranked(study: Study, name: str, note: str, **headings: str) -> Table:
     """The first heading is that of the difference; the others follow the tests."""
-    regions, (first, *others) = leading(study.result, name), headings.items()
+    regions, (first, *others) = leading(study.result, name), headings
     count = min(max(regions["significant"].sum(), _FEWEST_SHOWN), _MOST_SHOWN)
     ranked = regions.sort_values("p", kind="stable")[:count]
-    tests = {"lower": "95 % CI", "cohen_d": "d", "p_corrected": "Corrected p"}
-    if study.plan.n_permutations and study.plan.p_correction != "permutation":
-        tests["p_max"] = "Max-statistic p"
-    shown = headed(ranked, region="Region", group="Group", **dict([first, *tests.items(), *others]))
+    has_max = bool(study.plan.n_permutations) and study.plan.p_correction != "permutation"
+    columns = f"region group {first} lower cohen_d p_corrected {'p_max ' * has_max}"
+    shown = headed(ranked, columns + " ".join(others), p_corrected="Corrected p", **headings)
     caption = f"The {len(ranked)} smallest p-values of {len(regions)}, which are all in the file."
     return shown_as(study.result, name, caption + note, shown)
+
+
+def _tests(study: Study, marker: Marker, kind: str) -> list[Block]:
+    regions = leading(study.result, name := f"{marker.prefix}regions")
+    caption = f"Regions of the {kind} map that differ. Dark grey ones are not significant."
+    return [
+        _count(study, regions["p_corrected"]),
+        *_maps(study, name, caption, kind, only=regions),
+        _ranked(study, name, "", difference=f"Difference ({marker.unit})"),
+    ]
 
 
 def _residuals(study: Study, regions: pd.DataFrame) -> list[Block]:
@@ -174,14 +162,6 @@ def _thickness(study: Study) -> list[Block]:
 
 
 def _spins(study: Study) -> list[Table]:
-    return headed_table(
-        study.result,
-        "spins",
-        "Each group's regional effect sizes against the maps given, by spin test.",
-        group="Group",
-        map="Its map",
-        against="Against",
-        n_regions="Regions",
-        r="r",
-        p="Spin p",
-    )
+    caption = "Each group's regional effect sizes against the maps given, by spin test."
+    columns = "group map against n_regions r p"
+    return headed_table(study.result, "spins", caption, columns, map="Its map", p="Spin p")

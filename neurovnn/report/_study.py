@@ -6,7 +6,7 @@ from functools import cached_property
 import pandas as pd
 
 from neurovnn.atlas import Atlas
-from neurovnn.brainage import Scores
+from neurovnn.brainage import MARKERS, Marker, Scores
 from neurovnn.cohort import group_labels, in_group
 from neurovnn.plotting import included_scans
 from neurovnn.report._tables import CORRECTION_NAMES
@@ -28,6 +28,19 @@ class Study:
     @property
     def gaps(self) -> list[str]:
         return list(self.scores.gaps)
+
+    @property
+    def markers(self) -> list[Marker]:
+        return [MARKERS[name] for name in self.scores.markers]
+
+    @property
+    def tabled(self) -> list[Marker]:
+        """The markers that have tables of their own, the last in the list first."""
+        return [each for each in reversed(self.markers) if each.prefix is not None]
+
+    @property
+    def units(self) -> str:
+        return " or ".join(dict.fromkeys(each.unit for each in self.markers))
 
     @property
     def correction(self) -> str:

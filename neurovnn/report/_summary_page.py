@@ -1,8 +1,7 @@
 """The first screen of a cohort's report: how accurate, how the groups differ, and where."""
 
-import pandas as pd
-
 from neurovnn._messages import counted
+from neurovnn.brainage import MARKERS, Marker, tabled_maps
 from neurovnn.plotting import plot_group_maps, plot_roc, plot_surfaces
 from neurovnn.report._blocks import (
     Answers,
@@ -17,9 +16,9 @@ from neurovnn.report._blocks import (
     p_is,
 )
 from neurovnn.report._cohort_page import accuracy_table
-from neurovnn.report._maps import ATROPHY_LABEL, no_atrophy
+from neurovnn.report._maps import map_label, thinning_map
 from neurovnn.report._study import Study
-from neurovnn.report._tables import GAPS, leading, marker_rows
+from neurovnn.report._tables import leading, marker_rows
 from neurovnn.stats import ALPHA
 
 _MOST_NAMED = 3
@@ -48,7 +47,7 @@ def _leading_group(study: Study) -> str | None:
     """The last stage, or else the group whose gap differs most clearly."""
     if stages := [stage for stage in study.plan.stages if stage in study.compared]:
         return stages[-1]
-    tests = leading(study.result, f"{GAPS[study.gaps[-1]]}contrasts")
+    tests = leading(study.result, f"{MARKERS[study.gaps[-1]].prefix}contrasts")
     return tests.sort_values("p", kind="stable")["group"].iloc[0] if len(tests) else None
 
 
@@ -83,11 +82,11 @@ def _difference(study: Study, group: str | None) -> str:
     if group is None:
         return "No groups were compared."
     result, parts = study.result, []
-    for gap in reversed(study.gaps):
-        row = leading(result, f"{GAPS[gap]}contrasts").set_index("group").loc[group]
+    for gap in (MARKERS[name] for name in reversed(study.gaps)):
+        row = leading(result, f"{gap.prefix}contrasts").set_index("group").loc[group]
         verdict = ", not significant" * bool(row["p_corrected"] >= ALPHA)
         parts.append(
-            f"the {gap.replace('_', ' ')} differs by {number(row['difference'], sign=True)} years "
+            f"the {gap.words} differs by {number(row['difference'], sign=True)} {gap.unit} "
             f"({p_is(row['p_corrected'])}{verdict})"
         )
     sample = result.leading.samples.set_index("group").loc[group]
@@ -109,17 +108,17 @@ def _difference(study: Study, group: str | None) -> str:
 
 def _place(study: Study, group: str | None) -> str:
     if group is None:
-        shown = " The map shows mean atrophy." * bool(_means(study).size)
+        shown = " The map shows mean atrophy." * (_drawable(study) is not None)
         return f"With no comparison, no region was tested.{shown}"
-    lead = study.result.leading
-    if len(table := lead.atrophy_regions):
+    if marker := thinning_map(study.scores):
+        table = leading(study.result, f"{marker.prefix}regions")
         d, p = table["cohen_d"], table["p_corrected"]
-        kind, signs = "the atrophy map", ("older", "younger")
-    elif len(table := lead.regions):
+        kind, signs = f"the {tabled_maps()[marker.name].kind} map", ("older", "younger")
+    elif len(table := leading(study.result, "regions")):
         d, p = -table["thickness_d"], table["thickness_p_corrected"]
         kind, signs = "thickness", ("thinner", "thicker")
     else:
-        return no_atrophy(study.scores)
+        return str(study.scores.fitted.why_no_atrophy)
     mine = table["group"] == group
     found = table.assign(d=d)[mine & (p < ALPHA)].sort_values("d", key=abs, ascending=False)
     text = (
@@ -134,27 +133,29 @@ def _place(study: Study, group: str | None) -> str:
     return f"{text} ({sides}). The effect is largest in {names}."
 
 
+def _drawable(study: Study) -> Marker | None:
+    return (
+        thinning_map(study.scores) if len(study.scans) and study.atlas.labels is not None else None
+    )
+
+
 def _leading_map(study: Study, group: str) -> list[Block]:
-    lead = study.result.leading
-    if study.atlas.labels is None or not (len(lead.atrophy_regions) or len(lead.regions)):
-        return []
-    if len(lead.atrophy_regions):
-        kind, caption = "atrophy", "The atrophy map, with no threshold. Red reads older."
+    if marker := _drawable(study):
+        kind = tabled_maps()[marker.name].kind
+        caption = f"The {kind} map, with no threshold. Red reads older."
+    elif study.atlas.labels is not None and len(leading(study.result, "regions")):
+        kind = "thickness"
+        caption = f"Thickness; red is thinner. {study.scores.fitted.why_no_atrophy}"
     else:
-        kind, caption = "thickness", f"Thickness; red is thinner. {no_atrophy(study.scores)}"
+        return []
     figure = plot_group_maps(study.result, study.atlas, kind, groups=group)
     return [Chart(f"{kind}_map", caption, figure)]
 
 
-def _means(study: Study) -> pd.DataFrame:
-    regional = study.result.regional_atrophy
-    drawable = len(regional) and len(study.scans) and study.atlas.labels is not None
-    return study.mean_maps(regional) if drawable else pd.DataFrame()
-
-
 def _mean_map(study: Study) -> list[Block]:
-    if (means := _means(study)).empty:
+    if (marker := _drawable(study)) is None:
         return []
+    means, kind = study.mean_maps(study.scores.maps[marker.name]), tabled_maps()[marker.name].kind
     oldest = means.loc[[means.mean(axis=1).idxmax()]]
-    figure = plot_surfaces(oldest, study.atlas, label=ATROPHY_LABEL, symmetric=True)
-    return [Chart("atrophy_map", "The mean atrophy map, with no test. Red reads older.", figure)]
+    figure = plot_surfaces(oldest, study.atlas, label=map_label(marker), symmetric=True)
+    return [Chart(f"{kind}_map", f"The mean {kind} map, with no test. Red reads older.", figure)]

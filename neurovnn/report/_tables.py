@@ -2,23 +2,19 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
-from neurovnn.report._blocks import Table, by_scan, estimates, file_only, headed, listed
-from neurovnn.stats import MARKERS, GroupComparison
+from neurovnn.brainage import MARKERS
+from neurovnn.report._blocks import Table, estimates, file_only, headed, listed
+from neurovnn.stats import GroupComparison, by_scan, is_by_scan
 
 CORRECTION_NAMES = {"bonferroni": "Bonferroni", "fdr": "FDR", "permutation": "max-statistic"}
-# The prefix of each gap's tables.
-GAPS = {"atrophy_gap": "atrophy_", "corrected_gap": ""}
 _NARROWED = "common_ages_"
-_BY_SCAN = ("scans", "regional_gaps", "regional_atrophy")
 
 
 def leading(result: GroupComparison, name: str) -> pd.DataFrame:
-    """One of the leading result's tables, with its markers in words."""
     table: pd.DataFrame = getattr(result.leading, name)
-    return table.assign(marker=table["marker"].map(MARKERS)) if "marker" in table else table
+    return table
 
 
 def shown_as(result: GroupComparison, name: str, caption: str, shown: pd.DataFrame) -> Table:
@@ -36,10 +32,13 @@ def on_common_ages(result: GroupComparison) -> list[str]:
     return list(samples["group"][samples["basis"] == "common ages"])
 
 
-def headed_table(result: GroupComparison, name: str, caption: str, **headings: str) -> list[Table]:
+def headed_table(
+    result: GroupComparison, name: str, caption: str, columns: str, **headings: str
+) -> list[Table]:
     """Nothing, if the table has no rows."""
     table = leading(result, name)
-    return [shown_as(result, name, caption, headed(table, **headings))] if len(table) else []
+    shown = [headed(table, columns, **headings)] if len(table) else []
+    return [shown_as(result, name, caption, each) for each in shown]
 
 
 def other_tables(result: GroupComparison, written: Sequence[str | None]) -> list[Table]:
@@ -47,7 +46,6 @@ def other_tables(result: GroupComparison, written: Sequence[str | None]) -> list
         "adjusted": "Each person's adjusted markers, from which the ROC curves come",
         "regional_gaps": "Every scan's regional gaps",
         "regional_atrophy": "Every scan's atrophy map",
-        "associations": "The corrected gap against each score, within groups",
         "matches": "The matched pairs",
     }
     tables = []
@@ -57,7 +55,7 @@ def other_tables(result: GroupComparison, written: Sequence[str | None]) -> list
             caption = captions.get(plain, plain.replace("_", " ").capitalize())
             caption += ", on the common ages" * (plain != name)
             caption += ", over all ages" * (_NARROWED + name in result.tables())
-            frame = by_scan(table) if name in _BY_SCAN else table
+            frame = by_scan(table) if is_by_scan(name) else table
             tables.append(file_only(name, f"{caption}.", frame))
     return tables
 
@@ -70,17 +68,15 @@ def adjusted_for(result: GroupComparison) -> str:
 
 
 def in_own_units(table: pd.DataFrame, column: str, lower: str) -> list[str]:
-    """Estimates with their intervals, in mm for thickness and otherwise in years."""
-    years, mm = (estimates(table, column, lower, digits) for digits in (2, 3))
-    is_thickness = (table["marker"] == MARKERS["mean_thickness"]).to_numpy()
-    return np.where(is_thickness, np.char.add(mm, " mm"), np.char.add(years, " years")).tolist()
+    """Estimates with their intervals, each in its marker's unit."""
+    markers = [MARKERS[name] for name in table["marker"]]
+    texts = {each.digits: estimates(table, column, lower, each.digits) for each in markers}
+    return [f"{texts[each.digits][row]} {each.unit}" for row, each in enumerate(markers)]
 
 
 def marker_rows(markers: pd.DataFrame) -> pd.DataFrame:
-    return headed(markers, group="Group", marker="Marker").assign(
-        **{
-            "Difference (95 % CI)": in_own_units(markers, "difference", "difference_lower"),
-            "d (95 % CI)": estimates(markers, "d", "d_lower"),
-            "AUC (95 % CI)": estimates(markers, "auc", "auc_lower"),
-        }
-    )
+    shown = headed(markers, "group marker")
+    shown["Difference (95 % CI)"] = in_own_units(markers, "difference", "difference_lower")
+    shown["d (95 % CI)"] = estimates(markers, "d", "d_lower")
+    shown["AUC (95 % CI)"] = estimates(markers, "auc", "auc_lower")
+    return shown

@@ -6,13 +6,12 @@ from ._groups import check_model as check_model
 from ._groups import compare_groups as compare_groups
 from ._groups import unnamed as unnamed
 from ._linear import ALPHA as ALPHA
-from ._linear import corrected as corrected
-from ._linear import partial_effect as partial_effect
 from ._matching import MatchedSample as MatchedSample
 from ._matching import match_controls as match_controls
 from ._plan import Plan as Plan
 from ._regions import system_means as system_means
 from ._result import GroupComparison as GroupComparison
-from ._scored import MARKERS as MARKERS
+from ._result import by_scan as by_scan
+from ._result import is_by_scan as is_by_scan
 from ._spin import SpinTest as SpinTest
 from ._spin import spin_test as spin_test

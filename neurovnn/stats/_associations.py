@@ -9,14 +9,12 @@ from neurovnn._messages import some, warn
 from neurovnn.exceptions import ComparisonWarning
 from neurovnn.stats._design import EVERYONE, Design, as_numbers
 from neurovnn.stats._linear import partial_effect, stacked, with_holm
-from neurovnn.stats._scored import CORRECTED
 
 _FEWEST_SCORED = 10
-_WITHIN = "within group"
 _COLUMNS = "score marker scope group n_people slope lower upper partial_r p p_corrected"
 
 
-def association_tables(design: Design, names: Sequence[str]) -> dict[str, pd.DataFrame]:
+def association_table(design: Design, names: Sequence[str]) -> pd.DataFrame:
     """Pooled, any score that patients do worse on follows their gap, so each row has a scope."""
     parts = []
     for name in names:
@@ -29,7 +27,7 @@ def association_tables(design: Design, names: Sequence[str]) -> dict[str, pd.Dat
         for group in pooled.labels:
             rows = _associations(design.within(scored & (design.scan_groups == group)), values)
             untested += [] if rows else [repr(group)]
-            parts += [row.assign(score=name, scope=_WITHIN, group=group) for row in rows]
+            parts += [row.assign(score=name, scope="within group", group=group) for row in rows]
         if untested:
             warn(
                 f"{name} is not tested in {some(untested)}: that needs {_FEWEST_SCORED} or more "
@@ -40,12 +38,7 @@ def association_tables(design: Design, names: Sequence[str]) -> dict[str, pd.Dat
             for scope, ignored in (("pooled", pooled.labels), ("pooled, adjusted for group", [])):
                 rows = _associations(pooled, values, ignored)
                 parts += [row.assign(score=name, scope=scope, group=EVERYONE) for row in rows]
-    table = with_holm(stacked(parts, _COLUMNS), ["marker", "scope"])
-    within = table[(table["marker"] == CORRECTED) & (table["scope"] == _WITHIN)]
-    return {
-        "associations": within.drop(columns=["marker", "scope"]).reset_index(drop=True),
-        "score_associations": table,
-    }
+    return with_holm(stacked(parts, _COLUMNS), ["marker", "scope"])
 
 
 def _associations(

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from neurovnn._messages import counted, some, warn
+from neurovnn.brainage import CORRECTED
 from neurovnn.cohort import in_group
 from neurovnn.exceptions import ComparisonWarning, DataWarning, FewControlsWarning, InputError
 from neurovnn.stats._design import UNKNOWN, Comparison, Design, labels_of
 from neurovnn.stats._linear import partial_effect
-from neurovnn.stats._scored import CORRECTED, ScoreTables
+from neurovnn.stats._scored import ScoreTables
 
 FEWEST_IN_GROUP, _ENOUGH_IN_GROUP = 3, 10
 _LARGE_INFLATION = 2.5

@@ -7,9 +7,10 @@ import pandas as pd
 from scipy import sparse
 
 from neurovnn._messages import some
+from neurovnn.brainage import CORRECTED
 from neurovnn.exceptions import InputError
 from neurovnn.stats._linear import Effect, Projection
-from neurovnn.stats._scored import CORRECTED, ScoreTables
+from neurovnn.stats._scored import ScoreTables
 
 EVERYONE = "all"
 UNKNOWN = "unknown"

@@ -2,23 +2,31 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from neurovnn._messages import warn
-from neurovnn.brainage import BrainAgeModel, FoldsLike, Scores, score_held_out
+from neurovnn.brainage import (
+    CORRECTED,
+    BrainAgeModel,
+    FoldsLike,
+    Scores,
+    score_held_out,
+    tabled_maps,
+)
 from neurovnn.cohort import Cohort, Label, check_cohort, find_control_label, group_labels
 from neurovnn.exceptions import ComparisonWarning, InputError
 from neurovnn.stats import _comparable, _markers, _regions, _rescans, _spin, _stages
-from neurovnn.stats._associations import association_tables
+from neurovnn.stats._associations import association_table
 from neurovnn.stats._design import Comparison, Design, groups_of
 from neurovnn.stats._matching import WIDEN
 from neurovnn.stats._permutation import warn_of_few_arrangements
 from neurovnn.stats._plan import Plan
-from neurovnn.stats._result import GroupComparison
+from neurovnn.stats._result import GroupComparison, empty_own_tables, is_by_scan, with_tables
 from neurovnn.stats._samples import COMMON, Sampler
-from neurovnn.stats._scored import ATROPHY, CORRECTED, ScoreTables
+from neurovnn.stats._scored import ScoreTables, own_tables
 
 
 def compare_groups(
@@ -126,8 +134,8 @@ def compare_groups(
     result = analyse(
         score_held_out(model, unnamed(cohort), folds, label), label, plan, must_compare=True
     )
-    for table in (result.scans, result.regional_gaps, result.regional_atrophy):
-        if len(table):
+    for name, table in result.tables().items():
+        if is_by_scan(name):
             table.index = people.index
     return result
 
@@ -166,7 +174,8 @@ def analyse(
         compared, obstacles = _comparable.sort_groups(design, controls)
         _tell_of(obstacles, fatal=must_compare and not compared)
     _comparable.warn_of_calibration_controls(tables, controls)
-    result = replace(result, **_described(design, controls, plan))
+    result = replace(result, adjusted_for=list(design.terms))
+    result = with_tables(result, _described(design, controls, plan))
     if controls is None or not compared:
         return result
 
@@ -182,7 +191,7 @@ def analyse(
     warn_of_few_arrangements(comparisons, plan)
     if tables.has_regions:
         result = replace(result, alignment=_regions.alignment_table(design, controls))
-    result = replace(result, **_compared(sampler, comparisons, plan, maps))
+    result = with_tables(result, _compared(sampler, comparisons, plan, maps))
     if plan.match or plan.ages == "all":
         return result
     sampler = Sampler(design, plan, narrow=True)
@@ -191,7 +200,7 @@ def analyse(
     comparisons = [sampler.compare(each.group, controls) or each for each in comparisons]
     _comparable.warn_of_few_common_ages([each for each in comparisons if each.basis == COMMON])
     return replace(
-        result, common_ages=replace(result, **_compared(sampler, comparisons, plan, maps))
+        result, common_ages=with_tables(result, _compared(sampler, comparisons, plan, maps))
     )
 
 
@@ -202,18 +211,17 @@ def _tell_of(obstacles: list[str], *, fatal: bool) -> None:
         warn(obstacle, ComparisonWarning)
 
 
-def _described(design: Design, controls: str | None, plan: Plan) -> dict[str, Any]:
+def _described(design: Design, controls: str | None, plan: Plan) -> dict[str, pd.DataFrame]:
     """The results that rest on everyone. The design gains the mixed models' weights."""
     elapsed = _rescans.elapsed_years(design)
     reliability = _rescans.fit_mixed_models(design, elapsed)
-    return association_tables(design, plan.scores) | {
-        "adjusted_for": list(design.terms),
+    change = partial(_rescans.yearly_change, design, elapsed, controls)
+    return {
+        "score_associations": association_table(design, plan.scores),
         "summary": _summary(design, controls),
         "mean_gaps": _markers.mean_gaps(design),
-        "change": _rescans.yearly_change(design, elapsed, controls, CORRECTED),
-        "atrophy_change": _rescans.yearly_change(design, elapsed, controls, ATROPHY),
-        "reliability": reliability[CORRECTED],
-        "atrophy_reliability": reliability[ATROPHY],
+        **own_tables("change", design.scores.markers, change),
+        **own_tables("reliability", reliability, reliability.__getitem__),
     }
 
 
@@ -222,7 +230,7 @@ def _compared(
     comparisons: list[Comparison],
     plan: Plan,
     maps: Mapping[str, _spin.RegionalMap],
-) -> dict[str, Any]:
+) -> dict[str, pd.DataFrame]:
     """The results that rest on the people whom `sampler` chooses."""
     return {
         **sampler.tables(comparisons),
@@ -238,21 +246,17 @@ def _compared(
 def _scored(
     scores: ScoreTables, controls: str | None, plan: Plan, reasons: pd.Series
 ) -> GroupComparison:
-    table = scores.table()
-    # Columns that release 1 had keep their places.
-    table, later = table.loc[:, :"outlier"].assign(fold=scores.folds), table.loc[:, "atrophy_gap":]
+    table = scores.table().assign(fold=scores.folds)
     wanted = dict.fromkeys(["group", "sex", "site", "session", *plan.covariates, *plan.scores])
     known = [name for name in wanted if name in scores.people and name != "age"]
-    given = scores.people[known].rename(
-        columns={name: f"{name}_given" for name in [*table, *later]}
-    )
+    given = scores.people[known].rename(columns={name: f"{name}_given" for name in table})
+    maps = {m.name: scores.maps[name] for name, m in tabled_maps().items() if name in scores.maps}
     left_out = [*scores.excluded.itertuples(index=False, name=None), *reasons.items()]
     return GroupComparison(
         controls,
-        scans=table.join(given).join(later),
+        scans=table.join(given),
         excluded=pd.DataFrame(left_out, columns=["scan", "reason"]),
-        regional_gaps=scores.regional_gaps,
-        regional_atrophy=scores.regional_atrophy,
+        own_tables=empty_own_tables() | maps,
         simulated=scores.simulated,
         age_squared=scores.is_curved,
     )

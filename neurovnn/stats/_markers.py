@@ -1,17 +1,19 @@
-"""Differences between groups in both gaps and in mean thickness, all adjusted alike."""
+"""Differences between groups in every marker, all adjusted alike."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
+from neurovnn.brainage import MARKERS
 from neurovnn.stats._design import CALIBRATION, Comparison, Design
 from neurovnn.stats._linear import ALPHA, corrected, stacked
 from neurovnn.stats._permutation import permutation_p
 from neurovnn.stats._plan import Plan
-from neurovnn.stats._scored import ATROPHY, CORRECTED, THICKNESS
+from neurovnn.stats._scored import own_tables
 
 CONTRASTS = (
     "group n_people n_controls difference lower upper se df cohen_d d_lower d_upper p p_corrected "
@@ -37,28 +39,23 @@ def marker_tables(comparisons: Sequence[Comparison], plan: Plan) -> dict[str, pd
                 design.by_person(values), len(design.labels)
             )
             adjusted[marker] = own - own[comparison.controls].mean()
-            auc = _auc(comparison, _direction(marker) * own, comparison.inflation(marker))
+            auc = _auc(comparison, MARKERS[marker].direction * own, comparison.inflation(marker))
             rows.append(difference_row(comparison, marker).assign(**auc))
         people.append(adjusted[compared])
     ends = {"lower": "difference_lower", "upper": "difference_upper"}
     return {
         "markers": stacked([row.rename(columns=ends) for row in rows], MARKER_COLUMNS),
         "adjusted": pd.concat(people, ignore_index=True),
-        "contrasts": _contrasts(comparisons, CORRECTED, plan),
-        "atrophy_contrasts": _contrasts(comparisons, ATROPHY, plan),
         "calibration": _calibration(comparisons),
+        **own_tables("contrasts", design.scores.markers, partial(_contrasts, comparisons, plan)),
     }
-
-
-def _direction(marker: str) -> int:
-    """The sign that atrophy gives a marker."""
-    return -1 if marker == THICKNESS else 1
 
 
 def difference_row(comparison: Comparison, marker: str) -> pd.DataFrame:
     """The difference in the marker's own units, and d signed so that atrophy is positive."""
     effect = comparison.effect(comparison.design.scores.markers[marker], marker)
-    d_lower, d_upper = np.sort(_direction(marker) * np.array(effect.d_limits()), axis=0)
+    direction = MARKERS[marker].direction
+    d_lower, d_upper = np.sort(direction * np.array(effect.d_limits()), axis=0)
     return effect.table("difference").assign(
         group=comparison.group,
         reference=comparison.reference,
@@ -67,7 +64,7 @@ def difference_row(comparison: Comparison, marker: str) -> pd.DataFrame:
         n_reference=comparison.controls.sum(),
         se=effect.error,
         df=effect.df,
-        d=_direction(marker) * effect.cohen_d,
+        d=direction * effect.cohen_d,
         d_lower=d_lower,
         d_upper=d_upper,
     )
@@ -87,14 +84,13 @@ def _auc(comparison: Comparison, values: np.ndarray, inflation: float) -> dict[s
     return {"auc": auc, "auc_lower": min(lower, auc), "auc_upper": max(upper, auc)}
 
 
-def _contrasts(comparisons: Sequence[Comparison], gap: str, plan: Plan) -> pd.DataFrame:
-    gaps = comparisons[0].design.scores.gaps
+def _contrasts(comparisons: Sequence[Comparison], plan: Plan, marker: str) -> pd.DataFrame:
+    values = comparisons[0].design.scores.markers[marker]
     parts = [
-        difference_row(comparison, gap)
+        difference_row(comparison, marker)
         .rename(columns={"d": "cohen_d", "n_reference": "n_controls"})
-        .assign(p_permutation=permutation_p(comparison, gaps[gap], gap, plan)[0])
+        .assign(p_permutation=permutation_p(comparison, values, marker, plan)[0])
         for comparison in comparisons
-        if gap in gaps
     ]
     table = stacked(parts, CONTRASTS)
     return table.assign(p_corrected=corrected(table["p"], "holm"))

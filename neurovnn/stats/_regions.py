@@ -1,22 +1,24 @@
 """Where on the cortex groups differ: the atrophy map, and the papers' regional residuals."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from neurovnn.atlas import region_systems
+from neurovnn.brainage import CORRECTED, THICKNESS, tabled_maps
 from neurovnn.stats._design import NETWORK, Comparison, Design
 from neurovnn.stats._linear import ALPHA, corrected, stacked
 from neurovnn.stats._permutation import permutation_p
 from neurovnn.stats._plan import Plan
-from neurovnn.stats._scored import ATROPHY, CORRECTED, THICKNESS
+from neurovnn.stats._scored import own_tables
 
-ATROPHY_REGIONS = (
+REGIONS = (
     "group region system difference lower upper cohen_d p p_corrected significant "
     "p_permutation p_max"
 )
-REGIONS = (
+RESIDUALS = (
     "group region system gap_difference residual_difference lower upper cohen_d p p_corrected "
     "significant anova_f anova_p anova_p_corrected ancova_f ancova_p flagged members_flagging "
     "n_members thickness_difference thickness_d thickness_p_corrected p_permutation p_max"
@@ -30,22 +32,21 @@ _STEADY = 0.3
 
 def regional_tables(comparisons: Sequence[Comparison], plan: Plan) -> dict[str, pd.DataFrame]:
     """The tests by region and by system, of each map that the model gives."""
-    scores, tables = comparisons[0].design.scores, {}
+    scores = comparisons[0].design.scores
     systems = region_systems(scores.atlas)
     places = {
         "region": np.tile(systems.index, len(comparisons)),
         "system": np.tile(systems, len(comparisons)),
     }
-    if ATROPHY in scores.gaps:
-        atrophy = scores.regional_atrophy
-        tests = _tests(comparisons, atrophy, ATROPHY, plan)
-        tables["atrophy_regions"] = stacked([tests.assign(**places)], ATROPHY_REGIONS)
-        tables["atrophy_systems"] = _system_table(comparisons, atrophy, systems, ATROPHY, plan)
-    if scores.has_regions:
-        tables["regions"] = stacked([_residual_table(comparisons, plan).assign(**places)], REGIONS)
-        gaps = scores.regional_gaps
-        tables["systems"] = _system_table(comparisons, gaps, systems, CORRECTED, plan)
-    return tables
+
+    def by_region(marker: str) -> pd.DataFrame:
+        if tabled_maps()[marker].shows_thinning:
+            tests = _tests(comparisons, scores.maps[marker], marker, plan)
+            return stacked([tests.assign(**places)], REGIONS)
+        return stacked([_residual_table(comparisons, plan).assign(**places)], RESIDUALS)
+
+    by_system = own_tables("systems", scores.maps, partial(_system_table, comparisons, plan))
+    return own_tables("regions", scores.maps, by_region) | by_system
 
 
 def _tests(
@@ -77,11 +78,11 @@ def _residual_table(comparisons: Sequence[Comparison], plan: Plan) -> pd.DataFra
     table = _tests(comparisons, residuals, CORRECTED, plan)
     members = [_published_rule(comparisons, member, method) for member in scores.residuals]
     # A network may read thinning in a region as youth, so its outputs alone can mislead.
-    thickness = _tests(comparisons, scores.thickness, THICKNESS, plan)
+    thickness = _tests(comparisons, scores.maps[THICKNESS], THICKNESS, plan)
     return table.join(_published_rule(comparisons, residuals, method)).assign(
         residual_difference=table["difference"],
         gap_difference=np.concatenate(
-            [c.effect(scores.regional_gaps).estimate for c in comparisons]
+            [c.effect(scores.maps[CORRECTED]).estimate for c in comparisons]
         ),
         members_flagging=sum(member["flagged"].astype(int) for member in members),
         n_members=len(members),
@@ -119,11 +120,11 @@ def system_means(regional_gaps: pd.DataFrame, systems: pd.Series) -> pd.DataFram
     return pd.DataFrame(regional_gaps.to_numpy() @ shares, regional_gaps.index, names)
 
 
-def _system_table(
-    comparisons: Sequence[Comparison], gaps: pd.DataFrame, systems: pd.Series, gap: str, plan: Plan
-) -> pd.DataFrame:
-    means = system_means(gaps, systems)
-    table = _tests(comparisons, means, gap, plan)
+def _system_table(comparisons: Sequence[Comparison], plan: Plan, marker: str) -> pd.DataFrame:
+    scores = comparisons[0].design.scores
+    systems = region_systems(scores.atlas)
+    means = system_means(scores.maps[marker], systems)
+    table = _tests(comparisons, means, marker, plan)
     table["system"] = np.tile(means.columns, len(comparisons))
     table["n_regions"] = table["system"].map(systems.value_counts())
     table["share"] = table["difference"] * table["n_regions"] / len(systems)

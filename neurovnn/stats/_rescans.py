@@ -5,15 +5,15 @@ import pandas as pd
 from scipy import linalg, optimize, stats
 
 from neurovnn._messages import counted, some, warn
+from neurovnn.brainage import CORRECTED, MARKERS
 from neurovnn.exceptions import ComparisonWarning, SessionAgeWarning
 from neurovnn.stats._design import Design, labels_of
 from neurovnn.stats._linear import ALPHA, corrected, partial_effect, stacked
-from neurovnn.stats._scored import CORRECTED, MARKERS
 
 _LOG_RATIOS = np.arange(-18.0, 31, 3)
 _FEWEST_RESCANNED = 5
-_RELIABILITY = "n_people n_rescanned icc lower upper between_sd within_sd"
-_CHANGE = (
+RELIABILITY = "n_people n_rescanned icc lower upper between_sd within_sd"
+CHANGE = (
     "group n_people years_followed yearly_change lower upper p "
     "difference difference_lower difference_upper difference_p difference_p_corrected"
 )
@@ -53,7 +53,7 @@ def fit_mixed_models(design: Design, elapsed: np.ndarray) -> dict[str, pd.DataFr
     Time is centred within each person, so least squares on people's means with these weights
     gives exactly the mixed model's group differences.
     """
-    tables = {marker: stacked([], _RELIABILITY) for marker in MARKERS}
+    tables = {marker: stacked([], RELIABILITY) for marker in design.scores.markers}
     counts, n_rescanned = design.n_scans, int((design.n_scans > 1).sum())
     if not n_rescanned:
         return tables
@@ -83,7 +83,7 @@ def fit_mixed_models(design: Design, elapsed: np.ndarray) -> dict[str, pd.DataFr
         squares = float(((departures - within @ (within.T @ departures)) ** 2).sum())
         fit = _reml(means, counts, between, squares, between_df + within_df)
         if fit is None:
-            failed.append(MARKERS[marker].lower())
+            failed.append(MARKERS[marker].words)
         else:
             design.variance_ratios[marker] = fit[0]
             tables[marker] = _reliability(counts, *fit, (between_df, within_df))
@@ -129,22 +129,22 @@ def _reliability(
     lower, upper = np.maximum((limits - 1) / (limits + count - 1), 0)
     spreads = np.sqrt([ratio * scan_variance, scan_variance])
     row = len(counts), int((counts > 1).sum()), ratio / (1 + ratio), lower, upper, *spreads
-    return pd.DataFrame([row], columns=_RELIABILITY.split())
+    return pd.DataFrame([row], columns=RELIABILITY.split())
 
 
 def yearly_change(
-    design: Design, elapsed: np.ndarray, controls: str | None, gap: str
+    design: Design, elapsed: np.ndarray, controls: str | None, marker: str
 ) -> pd.DataFrame:
     """Each group's slope within people, as in the mixed model, and its excess over the controls'.
 
     Errors come from how people's own slopes vary, which a random intercept alone would ignore.
     """
-    if gap not in design.scores.gaps or not elapsed.any():
-        return stacked([], _CHANGE)
-    gaps = design.scores.gaps[gap][design.rows]
+    if not elapsed.any():
+        return stacked([], CHANGE)
+    values = design.scores.markers[marker][design.rows]
     weights = np.bincount(design.person, elapsed**2)
     followed = weights > 0
-    slopes = np.bincount(design.person, elapsed * gaps) / np.where(followed, weights, 1)
+    slopes = np.bincount(design.person, elapsed * values) / np.where(followed, weights, 1)
     times = pd.Series(elapsed).groupby(design.person)
     spans = (times.max() - times.min()).to_numpy()
     has_controls = (followed & (design.groups == controls)).sum() >= _FEWEST_RESCANNED
@@ -155,7 +155,7 @@ def yearly_change(
         count = int(rows.sum())
         effect = partial_effect(slopes[rows], np.ones(count), np.zeros((count, 1)), weights[rows])
         if effect is None or count < _FEWEST_RESCANNED:
-            if gap == CORRECTED:  # Once is enough.
+            if marker == CORRECTED:  # Once is enough.
                 warn(
                     f"Too few people in the group {group!r} were followed over time for a yearly "
                     f"change: {count}.",
@@ -164,7 +164,7 @@ def yearly_change(
             continue
         shares = np.zeros(len(design.rows))
         shares[design.rows] = elapsed * rows[design.person] / weights[rows].sum()
-        error = np.hypot(effect.error, design.scores.calibration_error(gap, shares))
+        error = np.hypot(effect.error, design.scores.calibration_error(marker, shares))
         part = effect._replace(error=error).table("yearly_change")
         if has_controls and controls is not None and group != controls:
             others = design.matrix(but=(group, controls))[followed]
@@ -175,5 +175,5 @@ def yearly_change(
                 table = excess.table("").add_prefix("difference_")
                 part = part.join(table.rename(columns={"difference_": "difference"}))
         parts.append(part.assign(group=group, n_people=count, years_followed=spans[rows].mean()))
-    table = stacked(parts, _CHANGE)
+    table = stacked(parts, CHANGE)
     return table.assign(difference_p_corrected=corrected(table["difference_p"], "holm"))

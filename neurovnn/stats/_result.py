@@ -1,20 +1,22 @@
 """The tables of a comparison between groups."""
 
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import pandas as pd
 
 from neurovnn._messages import PathLike
 from neurovnn._output import results_folder, write_csv
+from neurovnn.brainage import MARKERS, tabled_maps
 from neurovnn.stats._linear import stacked
-from neurovnn.stats._markers import MARKER_COLUMNS
-from neurovnn.stats._regions import ALIGNMENT, ATROPHY_REGIONS, REGIONS, SYSTEMS
+from neurovnn.stats._markers import CONTRASTS, MARKER_COLUMNS
+from neurovnn.stats._regions import ALIGNMENT, REGIONS, RESIDUALS, SYSTEMS
+from neurovnn.stats._rescans import CHANGE, RELIABILITY
 from neurovnn.stats._samples import COMMON, EXTRAPOLATED, MATCHED
-from neurovnn.stats._scored import ATROPHY, CORRECTED, MARKERS, THICKNESS
+from neurovnn.stats._scored import own_tables
 
 _NARROWED = "common_ages_"
-_BY_SCAN = ("scans", "regional_gaps", "regional_atrophy")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -58,9 +60,9 @@ class GroupComparison:
     interactions : DataFrame
         By group, marker and `term`: the `estimate` of how the difference changes with a year of
         age, or between the sexes. The latter needs three people of each sex on each side.
-    score_associations, associations : DataFrame
+    score_associations : DataFrame
         By score, marker, `scope` and group: the `slope` for each point, `partial_r`, `p` and
-        `p_corrected`. `associations` has only the corrected gap's rows within groups.
+        `p_corrected`.
     change, atrophy_change : DataFrame
         From rescans: each group's `yearly_change`, and its `difference` from the controls'.
     reliability, atrophy_reliability : DataFrame
@@ -108,20 +110,14 @@ class GroupComparison:
     controls: str | None
     scans: pd.DataFrame
     excluded: pd.DataFrame
+    own_tables: Mapping[str, pd.DataFrame]
+    simulated: bool
+    age_squared: bool
     adjusted_for: list[str] = field(default_factory=list)
-    summary: pd.DataFrame = field(default_factory=pd.DataFrame)
-    contrasts: pd.DataFrame = field(default_factory=pd.DataFrame)
-    associations: pd.DataFrame = field(default_factory=pd.DataFrame)
-    change: pd.DataFrame = field(default_factory=pd.DataFrame)
-    reliability: pd.DataFrame = field(default_factory=pd.DataFrame)
-    regions: pd.DataFrame = field(default_factory=lambda: stacked([], REGIONS))
-    systems: pd.DataFrame = field(default_factory=lambda: stacked([], SYSTEMS))
-    alignment: pd.DataFrame = field(default_factory=lambda: stacked([], ALIGNMENT))
-    regional_gaps: pd.DataFrame = field(default_factory=pd.DataFrame)
-    simulated: bool = False
-    age_squared: bool = False
     markers: pd.DataFrame = field(default_factory=lambda: stacked([], MARKER_COLUMNS))
+    alignment: pd.DataFrame = field(default_factory=lambda: stacked([], ALIGNMENT))
     adjusted: pd.DataFrame = field(default_factory=pd.DataFrame)
+    summary: pd.DataFrame = field(default_factory=pd.DataFrame)
     mean_gaps: pd.DataFrame = field(default_factory=pd.DataFrame)
     samples: pd.DataFrame = field(default_factory=pd.DataFrame)
     balance: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -130,15 +126,12 @@ class GroupComparison:
     trend: pd.DataFrame = field(default_factory=pd.DataFrame)
     interactions: pd.DataFrame = field(default_factory=pd.DataFrame)
     score_associations: pd.DataFrame = field(default_factory=pd.DataFrame)
-    atrophy_contrasts: pd.DataFrame = field(default_factory=pd.DataFrame)
-    atrophy_change: pd.DataFrame = field(default_factory=pd.DataFrame)
-    atrophy_reliability: pd.DataFrame = field(default_factory=pd.DataFrame)
-    atrophy_regions: pd.DataFrame = field(default_factory=lambda: stacked([], ATROPHY_REGIONS))
-    atrophy_systems: pd.DataFrame = field(default_factory=lambda: stacked([], SYSTEMS))
-    regional_atrophy: pd.DataFrame = field(default_factory=pd.DataFrame)
     spins: pd.DataFrame = field(default_factory=pd.DataFrame)
     calibration: pd.DataFrame = field(default_factory=pd.DataFrame)
     common_ages: "GroupComparison | None" = None
+
+    def __post_init__(self) -> None:
+        vars(self).update(self.own_tables)  # Single markers' tables are attributes too.
 
     @property
     def leading(self) -> "GroupComparison":
@@ -153,8 +146,8 @@ class GroupComparison:
         dict of DataFrame
             By attribute name. Those of `common_ages` have the prefix ``common_ages_``.
         """
-        found = {name: getattr(self, name) for name in _TABLES}
-        for name in _TABLES:
+        found = {name: getattr(self, name) for name in _TABLES} | dict(self.own_tables)
+        for name in list(found):
             if (table := getattr(self.leading, name)) is not found[name]:
                 found[_NARROWED + name] = table
         return {name: table for name, table in found.items() if len(table)}
@@ -171,9 +164,7 @@ class GroupComparison:
         """
         with results_folder(folder, "comparison", overwrite) as scratch:
             for name, table in self.tables().items():
-                if name in _BY_SCAN:
-                    table = table.set_axis(table.index.to_flat_index())
-                    table = table.reset_index(names="scan", allow_duplicates=True)
+                table = by_scan(table) if is_by_scan(name) else table
                 marked = table.assign(simulated=True) if self.simulated else table
                 write_csv(marked, scratch / f"{name}.csv", index=False)
 
@@ -192,7 +183,7 @@ class GroupComparison:
                 lines.append(
                     "    Over all ages, which leans on the adjustment for age: "
                     + ", ".join(
-                        f"{MARKERS[row.marker].lower()} {_amount(row.difference, row.marker)}"
+                        f"{MARKERS[row.marker].words} {_amount(row.difference, row.marker)}"
                         for row in gaps.itertuples()
                     )
                 )
@@ -201,7 +192,7 @@ class GroupComparison:
                 row.Index == 0
             )
             slope = _amount(row.slope, row.marker, row.lower, row.upper)
-            lines.append(f"    {MARKERS[row.marker]}: {slope}, p {row.p:.2g}")
+            lines.append(f"    {MARKERS[row.marker].label}: {slope}, p {row.p:.2g}")
         for row in self.leading.spins.itertuples():
             lines.append(
                 f"  The {row.map} map of {row.group} against {row.against}: r {row.r:.2f}, spin p "
@@ -213,8 +204,38 @@ class GroupComparison:
 _TABLES = [each.name for each in fields(GroupComparison) if each.type is pd.DataFrame]
 
 
+def empty_own_tables() -> dict[str, pd.DataFrame]:
+    """Every table that a single marker can have."""
+    maps = tabled_maps()
+    regions = {name: REGIONS if each.shows_thinning else RESIDUALS for name, each in maps.items()}
+    return {
+        **own_tables("contrasts", MARKERS, lambda _: stacked([], CONTRASTS)),
+        **own_tables("change", MARKERS, lambda _: stacked([], CHANGE)),
+        **own_tables("reliability", MARKERS, lambda _: stacked([], RELIABILITY)),
+        **own_tables("regions", maps, lambda name: stacked([], regions[name])),
+        **own_tables("systems", maps, lambda _: stacked([], SYSTEMS)),
+        **{each.name: pd.DataFrame() for each in maps.values()},
+    }
+
+
+def with_tables(result: GroupComparison, tables: Mapping[str, pd.DataFrame]) -> GroupComparison:
+    shared: dict[str, Any] = {name: tables[name] for name in _TABLES if name in tables}
+    own = {name: tables.get(name, table) for name, table in result.own_tables.items()}
+    return replace(result, own_tables=own, **shared)
+
+
+def is_by_scan(name: str) -> bool:
+    return name == "scans" or any(name == each.name for each in tabled_maps().values())
+
+
+def by_scan(table: pd.DataFrame) -> pd.DataFrame:
+    """The index as a first column."""
+    table = table.set_axis(table.index.to_flat_index())
+    return table.reset_index(names="scan", allow_duplicates=True)
+
+
 def _amount(value: float, marker: str, *limits: float) -> str:
-    digits, unit = (3, "mm") if marker == THICKNESS else (2, "years")
+    digits, unit = MARKERS[marker].digits, MARKERS[marker].unit
     interval = " to ".join(f"{limit:+.{digits}f}" for limit in limits)
     return f"{value:+.{digits}f} {unit}" + f" ({interval})" * bool(limits)
 
@@ -226,14 +247,15 @@ def _group_lines(result: GroupComparison, sample: Any) -> list[str]:
         EXTRAPOLATED: "; their ages barely overlap, so these differences are extrapolated",
     }.get(sample.basis, "")
     lines = [f"  {sample.group} ({sample.n_people} people, {sample.n_controls} controls){basis}:"]
-    tests = {CORRECTED: result.contrasts, ATROPHY: result.atrophy_contrasts}
     for row in result.markers[result.markers["group"] == sample.group].itertuples():
         amount = _amount(row.difference, row.marker, row.difference_lower, row.difference_upper)
-        lines.append(f"    {MARKERS[row.marker]}: {amount}, d {row.d:.2f}, AUC {row.auc:.2f}")
-        if row.marker in tests:
-            p = tests[row.marker].set_index("group")["p_corrected"][sample.group]
+        lines.append(f"    {MARKERS[row.marker].label}: {amount}, d {row.d:.2f}, AUC {row.auc:.2f}")
+        if (prefix := MARKERS[row.marker].prefix) is not None:
+            p = result.own_tables[f"{prefix}contrasts"].set_index("group").p_corrected[sample.group]
             lines[-1] += f", corrected p {p:.2g}"
-    for name, table in (("Atrophy map", result.atrophy_regions), ("Residuals", result.regions)):
+    for marker, own in reversed(tabled_maps().items()):
+        table = result.own_tables[f"{MARKERS[marker].prefix}regions"]
+        name = f"{own.kind.capitalize()} map" if own.shows_thinning else "Residuals"
         if len(found := table["significant"][table["group"] == sample.group]):
             return [*lines, f"    {name}: {found.sum()} of {len(found)} regions differ"]
     return lines

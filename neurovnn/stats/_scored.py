@@ -1,17 +1,15 @@
 """A scored cohort as plain tables. No other module here looks inside a model."""
 
 import inspect
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from neurovnn.brainage import DESCRIBING, Scores
+from neurovnn.brainage import DESCRIBING, MARKERS, Scores, known_gaps
 from neurovnn.cohort import person_weights
-
-CORRECTED, ATROPHY, THICKNESS = "corrected_gap", "atrophy_gap", "mean_thickness"
-MARKERS = {CORRECTED: "Corrected gap", ATROPHY: "Atrophy gap", THICKNESS: "Mean thickness"}
 
 
 def with_persons_sex(people: pd.DataFrame) -> pd.DataFrame:
@@ -22,6 +20,14 @@ def with_persons_sex(people: pd.DataFrame) -> pd.DataFrame:
     return people.assign(sex=people["sex"].where(people["sex"].notna(), known.to_numpy()))
 
 
+def own_tables(
+    question: str, markers: Iterable[str], answer: Callable[[str], pd.DataFrame]
+) -> dict[str, pd.DataFrame]:
+    """The answer for each of these markers that has tables of its own, under that table's name."""
+    prefixes = {name: MARKERS[name].prefix for name in markers}
+    return {each + question: answer(name) for name, each in prefixes.items() if each is not None}
+
+
 class ScoreTables:
     """Arrays have a row per scan, and are computed when first asked for."""
 
@@ -30,7 +36,7 @@ class ScoreTables:
         self.people = with_persons_sex(scores.cohort.participants)
         self.excluded = scores.cohort.excluded
         self.ages, self.folds, self.atlas = scores.ages, scores.folds, scores.fitted.atlas
-        self.gaps = scores.gaps
+        self.markers, self.gaps = scores.markers, scores.gaps
         self.has_regions = scores.fitted.has_regions
         self.is_curved = scores.fitted.correction.is_curved
         self.is_calibrated = bool(scores.calibrated.any())
@@ -39,22 +45,9 @@ class ScoreTables:
     def table(self) -> pd.DataFrame:
         return self._scores.table().drop(columns=DESCRIBING, errors="ignore")
 
-    @cached_property
-    def markers(self) -> dict[str, np.ndarray]:
-        return self.gaps | {THICKNESS: self.thickness.mean(axis=1)}
-
-    @cached_property
-    def thickness(self) -> np.ndarray:
-        """In mm, with missing regions filled in."""
-        return self._fitted.scans_as_read.fill(self._scores.cohort.thickness.to_numpy())
-
-    @cached_property
-    def regional_gaps(self) -> pd.DataFrame:
-        return self._scores.regional_gaps() if self.has_regions else pd.DataFrame()
-
-    @cached_property
-    def regional_atrophy(self) -> pd.DataFrame:
-        return self._scores.regional_atrophy() if ATROPHY in self.gaps else pd.DataFrame()
+    @property
+    def maps(self) -> dict[str, pd.DataFrame]:
+        return self._scores.maps
 
     @cached_property
     def residuals(self) -> np.ndarray:
@@ -84,13 +77,14 @@ class ScoreTables:
                 columns.append(np.where(rows, years, 0)[:, None])
         return np.hstack(columns)
 
-    def calibration_error(self, gap: str, weights: np.ndarray) -> float:
-        """The standard error that calibration adds to `weights @ gaps`."""
+    def calibration_error(self, marker: str, weights: np.ndarray) -> float:
+        """The standard error that calibration adds to `weights` @ the marker's values."""
+        if (gap := known_gaps().get(marker)) is None:
+            return 0.0
         variance = 0.0
         for site, rows in self._scores.by_site():
-            rows, spread = rows & (weights != 0), self._fitted.gap_sd(gap)
-            trend = site.atrophy.trend if gap == ATROPHY and site.atrophy else site.gap_trend
-            if trend is not None:
+            rows, spread = rows & (weights != 0), gap.sd(self._fitted)
+            if (trend := gap.site_trend(site)) is not None:
                 spread *= trend.spreads[0]
                 # The controls' ages are not saved, so take them to fill their range evenly.
                 below, above = trend.centre - trend.youngest, trend.oldest - trend.centre

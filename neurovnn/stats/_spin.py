@@ -19,9 +19,9 @@ from neurovnn.atlas import (
     match_regions,
     sphere_coordinates,
 )
+from neurovnn.brainage import MARKERS
 from neurovnn.exceptions import InputError
 from neurovnn.stats._design import Comparison, as_numbers
-from neurovnn.stats._scored import ATROPHY, THICKNESS
 
 _SPINS = "group map against r p n_regions"
 _FEWEST_REGIONS = 10
@@ -166,12 +166,13 @@ def spin_table(
     rows = []
     for each in comparisons if maps else []:
         scores = each.design.scores
-        own = {"atrophy": (scores.regional_atrophy, ATROPHY)} if ATROPHY in scores.gaps else {}
-        for kind, outcome in (own | {"thickness": (scores.thickness, THICKNESS)}).items():
-            effects = RegionalMap(each.effect(*outcome).cohen_d, scores.atlas)
+        for marker, values in scores.maps.items():
+            if not (own := MARKERS[marker].map) or not own.shows_thinning:
+                continue
+            effects = RegionalMap(each.effect(values, marker).cohen_d, scores.atlas)
             for name, other in maps.items():
                 test = _spin(effects, other, 1000, "pearson", seed)
-                rows.append((each.group, kind, name, test.r, test.p, test.n_regions))
+                rows.append((each.group, own.kind, name, test.r, test.p, test.n_regions))
     return pd.DataFrame(rows, columns=_SPINS.split())
 
 

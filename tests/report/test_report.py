@@ -76,7 +76,7 @@ def ridge(simulate):
 @new_sites
 def test_the_page_and_its_files_hold_the_statistics(page, trained, awkward):
     result, text = nv.compare_groups(trained, awkward, scores="mmse"), text_of(page)
-    for name in ("contrasts", "regions", "systems", "change", "reliability", "associations"):
+    for name in ("contrasts", "regions", "systems", "change", "reliability", "score_associations"):
         expected = getattr(result, name).select_dtypes("number")
         np.testing.assert_allclose(table_of(page, name)[expected.columns], expected)
     for name, table in result.tables().items():
@@ -255,7 +255,7 @@ def test_one_persons_page_names_nobody_else(command, trained, tmp_path, capsys):
         assert "sub-sim" not in file.read_text("utf-8").replace("sub-sim0007", "")
     shown = re.search(r"atrophy gap is \S+ years \(centile [<>]? ?(\d+)\)", text_of(path))
     assert int(shown[1]) == pytest.approx(table_of(path, "scans")["atrophy_centile"][0], abs=1)
-    assert list(table_of(path, "scans"))[11:13] == ["outlier", "fold"]
+    assert table_of(path, "scans")["fold"][0] == expected["fold"]
 
     inputs = table_of(path, "inputs").set_index("input")["sha256"]
     assert inputs[command[2]] == hashlib.sha256(Path(command[2]).read_bytes()).hexdigest()

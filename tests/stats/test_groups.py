@@ -107,7 +107,8 @@ def test_scores_are_related_to_the_gap_within_groups(ridge, study):
         by_group=20 * is_patient + rng.normal(size=120),
     )
     result = nv.compare_groups(ridge, cohort, scores=["severity", "by_group"])
-    table = result.associations.set_index(["score", "group"])
+    table = result.score_associations.query("marker == 'corrected_gap' and scope == 'within group'")
+    table = table.set_index(["score", "group"])
     row, patients = table.loc["severity", "patient"], result.scans[is_patient]
     fit = smf.ols(f"corrected_gap ~ severity + {COVARIATES}", patients).fit()
     rests = [

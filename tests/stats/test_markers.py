@@ -119,7 +119,7 @@ def test_pooled_associations_are_labelled_and_differ_from_those_within(result, s
         expected = fit(f"atrophy_gap ~ {terms}", scans).params["score"]
         assert table["slope"][scope] == pytest.approx(expected)
     assert table["p"]["pooled"] < 0.001 and table["p_corrected"].drop("pooled").min() > 0.05
-    assert list(result.associations["group"]) == ["control", "late", "mild"]
+    assert list(table.loc["within group", "group"]) == ["control", "late", "mild"]
 
 
 def test_a_model_without_the_atrophy_network_gives_the_rest(simulate, study, result, tmp_path):
