@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from neurovnn.io._found import Failure
 from neurovnn.io._walk import is_searched, walk
@@ -25,8 +25,7 @@ _RECON_FOLDERS = ("mri", "surf", "stats", "scripts", "touch")
 _RECON_LOGS = ("recon-all.log", "recon-surf.log", "deep-seg.log")
 
 
-@dataclass
-class Folder:
+class Folder(NamedTuple):
     """The files below a folder that may bear on thickness."""
 
     path: Path
@@ -47,22 +46,14 @@ def search(path: Path) -> Folder:
     for file in files:
         if name := CAT12_FILE.fullmatch(file.name):
             cat12[name[1]][file.with_suffix("")] = file
-    folder = Folder(
-        path,
-        catrois=list(cat12["catROIs"].values()),
-        stats=_regional_stats(files),
-        tables=[f for f in files if _TABLE.fullmatch(f.name) and not _LOG.fullmatch(f.name)],
-        maps=[
-            file
-            for file in files
-            if "thickness" in file.name and is_vertex_file(file) and file.suffix not in _NOT_A_MAP
-        ],
-        reports=list(cat12["cat"].values()),
-        volumes=list(cat12["catROI"].values()),
-        unfinished=[],
-    )
-    folder.unfinished = _without_catrois(folder) + _without_stats(folder, files)
-    return folder
+    catrois, volumes, reports = (list(cat12[k].values()) for k in ("catROIs", "catROI", "cat"))
+    stats = _regional_stats(files)
+    tables = [f for f in files if _TABLE.fullmatch(f.name) and not _LOG.fullmatch(f.name)]
+    maps = [f for f in files if "thickness" in f.name and f.suffix not in _NOT_A_MAP]
+    unfinished = _without_catrois(catrois, volumes + reports)
+    unfinished += _without_stats(path.absolute(), stats, catrois, files)
+    maps = list(filter(is_vertex_file, maps))
+    return Folder(path, catrois, stats, tables, maps, reports, volumes, unfinished)
 
 
 def _regional_stats(files: list[Path]) -> list[Path]:
@@ -82,13 +73,11 @@ def _image(file: Path) -> str:
     return file.stem.partition("_")[2]
 
 
-def _without_catrois(folder: Folder) -> list[Failure]:
-    if not folder.catrois:
-        return []
-    done = set(map(_image, folder.catrois))
-    begun = {_image(file): file for file in folder.volumes + folder.reports}
+def _without_catrois(catrois: list[Path], others: list[Path]) -> list[Failure]:
+    done = set(map(_image, catrois))
+    begun = {_image(file): file for file in others if catrois}
     if begun.keys() - done:  # A longitudinal visit's report may bear another prefix.
-        unmatched = (file for file in folder.catrois if _image(file) not in begun)
+        unmatched = (file for file in catrois if _image(file) not in begun)
         done.update(_image(report) for report in map(report_beside, unmatched) if report)
     return [
         Failure(str(file.absolute().with_name(image)), "CAT12 wrote no catROIs file for it")
@@ -97,10 +86,11 @@ def _without_catrois(folder: Folder) -> list[Failure]:
     ]
 
 
-def _without_stats(folder: Folder, files: list[Path]) -> list[Failure]:
+def _without_stats(
+    top: Path, stats: list[Path], catrois: list[Path], files: list[Path]
+) -> list[Failure]:
     """Folders with a FreeSurfer log, or like the finished subjects beside them."""
-    top = folder.path.absolute()
-    in_place = (file for file in folder.stats if file.parent.name == "stats")
+    in_place = (file for file in stats if file.parent.name == "stats")
     done = {Path(scan) for scan in map(stats_scan, in_place) if scan}
     if not done:
         return []
@@ -113,18 +103,14 @@ def _without_stats(folder: Folder, files: list[Path]) -> list[Failure]:
         if child not in done and child.is_dir() and is_searched(child.name)
         if _shape(child) in shapes or any((child / name).is_dir() for name in _RECON_FOLDERS)
     )
-    results = folder.catrois + folder.stats
-    taken = {above for place in {file.parent for file in results} for above in _and_above(place)}
+    places = {file.parent.absolute() for file in catrois + stats}
+    taken = places.union(*(place.parents for place in places))
     real = set(map(Path.resolve, done))
     return [
         Failure(str(subject), "its folder has no stats/?h.aparc*.stats files")
         for subject in sorted(begun - taken)
         if subject.is_relative_to(top) and subject.resolve() not in real
     ]
-
-
-def _and_above(place: Path) -> tuple[Path, ...]:
-    return (place.absolute(), *place.absolute().parents)
 
 
 def _shape(subject: Path) -> str:

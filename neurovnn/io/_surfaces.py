@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,9 +16,9 @@ from neurovnn.io._found import Block, Failure, Found
 from neurovnn.io.formats import (
     NativeSurface,
     average_native,
+    average_resampled,
     describe,
     native_surface,
-    read_vertices,
 )
 
 _ABSENT = "no table of theirs holds that atlas"
@@ -135,12 +136,11 @@ def _read_map(file: Map, atlas: Atlas) -> Found:
         if file.native:
             means = average_native(file.native, atlas)
             pipeline, part.facts[file.scan] = file.native.origin()
-            side = frozenset([file.native.hemisphere])
-            block = Block(str(file.path), atlas, side, [file.scan], means[None], pipeline=pipeline)
-            block.thickness_source = "surfaces"
-            part.blocks.append(block)
+            sides = [file.native.hemisphere]
         else:
-            read_vertices(file.path, file.scan, part)
+            means, sides, pipeline = average_resampled(file.path, atlas, part.notices)
+        block = Block(str(file.path), atlas, frozenset(sides), [file.scan], means[None])
+        part.blocks.append(replace(block, pipeline=pipeline, thickness_source="surfaces"))
     except InputError as error:
         part.failures.append(Failure(file.scan, str(error), atlas))
     return part

@@ -20,7 +20,7 @@ from neurovnn.io.formats._manifest import (
     locate,
 )
 from neurovnn.io.formats._native import NativeSurface, average_native, native_surface
-from neurovnn.io.formats._vertices import describe, is_vertex_file, read_vertices
+from neurovnn.io.formats._vertices import average_resampled, describe, is_vertex_file
 
 if TYPE_CHECKING:  # pydantic is slow to load
     from neurovnn.io.formats._manifest_keys import File, Manifest
@@ -33,6 +33,7 @@ __all__ = [
     "Manifest",
     "NativeSurface",
     "average_native",
+    "average_resampled",
     "bundled_manifest",
     "bundled_names",
     "check_versions",
@@ -44,7 +45,6 @@ __all__ = [
     "read_catrois",
     "read_report",
     "read_stats",
-    "read_vertices",
     "report_beside",
     "stats_atlas",
     "stats_scan",

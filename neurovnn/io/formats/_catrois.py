@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from lxml import etree
 
 from neurovnn.atlas import match_regions, measure_of, words_of
 from neurovnn.cohort import as_millimetres, other_measure, why_unmatched
@@ -14,18 +13,19 @@ from neurovnn.exceptions import InputError
 from neurovnn.io import _bytes
 from neurovnn.io._found import Failure, Found
 
-_THICKNESS = ("thickness", "mean_thickness")
-
 
 class _Entry(NamedTuple):
     """One atlas in a catROIs file."""
 
     atlas: str
     names: tuple[str, ...]
-    measures: list[str]
-    thickness: str | np.ndarray | None
+    measures: Mapping[str, Any]
     """XML text stays unparsed until it is needed."""
-    revision: str
+    revision: str = ""
+
+    @property
+    def thickness(self) -> Any:
+        return self.measures.get("thickness", self.measures.get("mean_thickness"))
 
 
 def read_catrois(path: Path, found: Found) -> None:
@@ -62,17 +62,15 @@ def _xml_entries(path: Path) -> Iterator[_Entry]:
     for atlas in [*root, *root.iterfind("ROI/*")]:
         names, data = atlas.find("names"), atlas.find("data")
         if names is not None and data is not None:
+            listed = known_names.get(names.get("list")) or tuple(item.text or "" for item in names)
             texts = {str(measure.tag): measure.text or "" for measure in data}
-            text = next((texts[tag] for tag in _THICKNESS if tag in texts), None)
-            yield _Entry(
-                str(atlas.tag),
-                known_names.get(names.get("list")) or tuple(item.text or "" for item in names),
-                list(texts),
-                text,
-                (atlas.findtext("version") or "").strip(),
-            )
-        elif atlas.find("tr") is not None:
-            yield _entry_from_rows(atlas)
+            yield _Entry(str(atlas.tag), listed, texts, (atlas.findtext("version") or "").strip())
+        elif rows := [[(cell.text or "").strip() for cell in row] for row in atlas.iterfind("tr")]:
+            # The earliest releases wrote a table, with a header row.
+            columns = {tag: tuple(cells) for tag, *cells in zip(*rows, strict=False)}
+            listed = next((cells for tag, cells in columns.items() if "name" in tag.lower()), ())
+            texts = {tag: " ".join(c or "NaN" for c in columns[tag]) for tag in list(columns)[1:]}
+            yield _Entry(str(atlas.tag), listed, texts)
 
 
 def _without_names(xml: bytes) -> tuple[bytes, dict[str, tuple[str, ...]]]:
@@ -100,45 +98,22 @@ def _parse_names(items: bytes) -> tuple[str, ...]:
         return ()
 
 
-def _entry_from_rows(atlas: etree._Element) -> _Entry:
-    """The earliest releases wrote a table, with a header row."""
-    header, *rows = ([(cell.text or "").strip() for cell in row] for row in atlas.iterfind("tr"))
-    columns = dict(zip(header, zip(*rows, strict=False), strict=False))
-    names = next((cells for name, cells in columns.items() if "name" in name.lower()), ())
-    cells = next((columns[tag] for tag in _THICKNESS if tag in columns), None)
-    thickness = None if cells is None else " ".join(cell or "NaN" for cell in cells)
-    return _Entry(str(atlas.tag), names, header[1:], thickness, "")
-
-
-def _numbers(thickness: str | np.ndarray | None, path: Path) -> np.ndarray:
-    if not isinstance(thickness, str):
-        return np.asarray(thickness)
-    cells = thickness.replace(";", " ").replace("[", " ").replace("]", " ").split()
+def _numbers(thickness: Any, path: Path) -> np.ndarray:
+    if isinstance(thickness, str):
+        cells = thickness.replace(";", " ").replace("[", " ").replace("]", " ").split()
+    else:
+        cells = list(map(str, np.ravel(thickness).tolist()))
     values, unreadable = as_millimetres(cells)
     if unreadable:
         raise InputError(f"{path}: the thickness {cells[unreadable[0]][:40]!r} is not a number.")
     return values
 
 
-def _mat_entries(path: Path) -> list[_Entry]:
-    entries, content = [], _bytes.read_struct(path)
-    try:
-        for name, atlas in content.items():
-            if isinstance(atlas, Mapping) and {"names", "data"} <= atlas.keys():
-                values = next(
-                    (atlas["data"][tag] for tag in _THICKNESS if tag in atlas["data"]), None
-                )
-                entries.append(
-                    _Entry(
-                        name,
-                        tuple(
-                            str(item) if isinstance(item, str) else "" for item in atlas["names"]
-                        ),
-                        list(atlas["data"]),
-                        None if values is None else np.asarray(values, dtype=float).ravel(),
-                        str(atlas.get("version", "")),
-                    )
-                )
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{path} is not CAT12's .mat file ({error!r}).") from error
-    return entries
+def _mat_entries(path: Path) -> Iterator[_Entry]:
+    for name, atlas in _bytes.read_struct(path).items():
+        if isinstance(atlas, Mapping) and {"names", "data"} <= atlas.keys():
+            try:
+                names = tuple(str(item) if isinstance(item, str) else "" for item in atlas["names"])
+                yield _Entry(name, names, dict(atlas["data"]), str(atlas.get("version", "")))
+            except (TypeError, ValueError) as error:
+                raise InputError(f"{path} is not CAT12's .mat file ({error!r}).") from error

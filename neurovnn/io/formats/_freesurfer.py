@@ -38,10 +38,7 @@ def stats_atlas(path: Path) -> Atlas | None:
 
 def is_cortical_stats(path: Path) -> bool:
     """Tell parcellations from the tables of volumes, such as hippocampal subfields'."""
-    name = STATS_FILE.fullmatch(path.name)
-    if name and name[3] in _PARCELLATIONS:
-        return True
-    lines = _lines_if_any(path)
+    lines = [] if stats_atlas(path) else _lines_if_any(path)
     return not lines or any("ThickAvg" in line or "cortical parcellation" in line for line in lines)
 
 
@@ -93,10 +90,9 @@ def read_stats(path: Path, found: Found) -> None:
 def pipeline_of(subject: Path, file_name: str = "") -> str:
     """Which of the two programs that share this layout made a subject's folder."""
     marks = ("stats/lh.aparc.DKTatlas.mapped.stats", "scripts/recon-surf.log")
-    is_fast = file_name.endswith(".mapped.stats") or any(
-        (subject / mark).exists() for mark in marks
-    )
-    return "FastSurfer" if is_fast else "FreeSurfer"
+    if file_name.endswith(".mapped.stats") or any((subject / mark).exists() for mark in marks):
+        return "FastSurfer"
+    return "FreeSurfer"
 
 
 def subject_facts(subject: Path) -> dict[str, object]:

@@ -9,10 +9,9 @@ import numpy as np
 
 from neurovnn.atlas import Atlas, labels_at
 from neurovnn.exceptions import InputError
-from neurovnn.io import _bytes
 from neurovnn.io.formats._cat12 import t1prep_facts
 from neurovnn.io.formats._freesurfer import pipeline_of, subject_facts
-from neurovnn.io.formats._vertices import load_map, regional_means
+from neurovnn.io.formats._vertices import load_map, opened, regional_means
 
 _PLAIN = re.compile(r"([lr]h)\.thickness(?:\.(.+?))??(?:\.gii)?")
 _BIDS = re.compile(r"(.+_hemi-([LR]))((?:_desc-[a-zA-Z0-9]+)?)_thickness\.shape\.gii")
@@ -68,11 +67,7 @@ def native_surface(path: Path) -> NativeSurface | None:
 
 def average_native(surface: NativeSurface, atlas: Atlas) -> np.ndarray:
     """Regional means, shape (n_regions,), with NaN in the other hemisphere."""
-    values, stated_side = load_map(surface.thickness)
-    if stated_side not in (None, surface.hemisphere):
-        raise InputError(
-            f"{surface.thickness} is named {surface.hemisphere}, but its header says {stated_side}."
-        )
+    values, _ = load_map(surface.thickness, surface.hemisphere)
     points, faces = _load_sphere(surface.sphere)
     if len(points) != len(values):
         raise InputError(
@@ -95,21 +90,15 @@ def _load_sphere(path: Path) -> tuple[np.ndarray, np.ndarray]:
     """Vertices about the origin, and faces."""
     import nibabel
 
-    data = _bytes.read_bytes(path, _bytes.MAX_SCAN_FILE_BYTES)
-    if path.suffix == ".gii":
-        _bytes.parse_xml(data, path)  # nibabel's parser would expand entities.
-    try:
+    with opened(path, "surface"):
         if path.suffix == ".gii":
-            points, faces = nibabel.GiftiImage.from_filename(path).agg_data(
-                ("pointset", "triangle")
-            )
+            image = nibabel.GiftiImage.from_filename(path)
+            points, faces = image.agg_data(("pointset", "triangle"))
         else:
             points, faces = nibabel.freesurfer.read_geometry(path)
         points = points.astype(float).reshape(-1, 3)
         points -= (points.min(axis=0) + points.max(axis=0)) / 2
         corners = points[faces.astype(np.uint32)]
-    except Exception as error:  # nibabel raises many kinds for a damaged file.
-        raise InputError(f"{path} is truncated, or not a surface ({error!r}).") from error
     radii = np.linalg.norm(points, axis=1)
     is_round = radii.min() > 0 and radii.std() < _MAX_SPREAD_OF_RADII * radii.mean()
     if corners.shape[1:] != (3, 3) or not is_round:

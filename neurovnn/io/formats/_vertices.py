@@ -1,16 +1,18 @@
 """Thickness at each vertex of fsaverage or fsaverage5, averaged into an atlas."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from neurovnn.atlas import HEMISPHERE_VERTICES, measure_of, vertex_areas, words_of
+from neurovnn._messages import Notices
+from neurovnn.atlas import HEMISPHERE_VERTICES, Atlas, measure_of, vertex_areas, words_of
 from neurovnn.cohort import other_measure
 from neurovnn.exceptions import InputError
 from neurovnn.io import _bytes
-from neurovnn.io._found import Block, Found
 from neurovnn.io.formats._freesurfer import pipeline_of
 
 _FSAVERAGE_VERTICES = 163842
@@ -61,40 +63,36 @@ def describe(path: Path) -> VertexFile:
     )
 
 
-def read_vertices(path: Path, scan: str, found: Found) -> None:
-    """Add one scan's regional means, for one hemisphere or for both, left then right."""
-    assert found.own is not None
+def average_resampled(
+    path: Path, atlas: Atlas, notices: Notices
+) -> tuple[np.ndarray, list[str], str | None]:
+    """One scan's regional means, the hemispheres that it has, and its pipeline if that shows."""
     file, measure = describe(path), measure_of(words_of(path.name))
     if measure not in (None, "thickness") and "thickness" not in path.name:
         raise InputError(other_measure(str(path), str(measure)))
-    values, stated_side = load_map(path)
-    if file.hemisphere and stated_side not in (None, file.hemisphere):
-        raise InputError(f"{path} is named {file.hemisphere}, but its header says {stated_side}.")
-    sides = [side] if (side := file.hemisphere or stated_side) else ["lh", "rh"]
+    values, side = load_map(path, file.hemisphere)
+    sides = [side] if side else ["lh", "rh"]
     _check_mesh(path, len(values), len(sides))
     if file.smoothing_mm:
-        found.notices.add(
+        notices.add(
             f"Vertex-wise thickness was smoothed by {file.smoothing_mm} mm, which blurs regional "
             "means. Use unsmoothed maps, or those smoothed as the model's training scans were."
         )
 
     halves = values.reshape(len(sides), -1)
-    is_fine = halves.shape[1] == _FSAVERAGE_VERTICES and found.own.fine_labels is not None
+    is_fine = halves.shape[1] == _FSAVERAGE_VERTICES and atlas.fine_labels is not None
     # The first vertices of fsaverage are fsaverage5.
     both = np.zeros((2, _FSAVERAGE_VERTICES if is_fine else HEMISPHERE_VERTICES))
     both[[("lh", "rh").index(side) for side in sides]] = halves[:, : both.shape[1]]
     if is_fine:
-        labels, weights = np.asarray(found.own.fine_labels), np.ones(both.size)
+        labels, weights = np.asarray(atlas.fine_labels), np.ones(both.size)
     else:
-        labels, weights = found.own.vertex_labels(), vertex_areas()
-    means = regional_means(both.ravel(), labels, weights, len(found.own))
-    block = Block(str(path), found.own, frozenset(sides), [scan], means[None])
-    block.thickness_source = "surfaces"
+        labels, weights = atlas.vertex_labels(), vertex_areas()
+    means = regional_means(both.ravel(), labels, weights, len(atlas))
     if ".resampled" in path.name:
-        block.pipeline = "CAT12"
-    elif path.parent.name == "surf" and path.suffix in (".mgh", ".mgz"):
-        block.pipeline = pipeline_of(path.parent.parent)
-    found.blocks.append(block)
+        return means, sides, "CAT12"
+    is_freesurfers = path.parent.name == "surf" and path.suffix in (".mgh", ".mgz")
+    return means, sides, pipeline_of(path.parent.parent) if is_freesurfers else None
 
 
 def regional_means(
@@ -110,37 +108,43 @@ def regional_means(
     return np.divide(total, covered, out=np.full(n_regions, np.nan), where=is_known)
 
 
-def load_map(path: Path) -> tuple[np.ndarray, str | None]:
-    """The values, and the hemisphere if the file's header gives it."""
-    import nibabel
-
-    data, side = _bytes.read_bytes(path, _bytes.MAX_SCAN_FILE_BYTES), None
-    is_gifti = path.suffix.lower() == ".gii"
-    if is_gifti:
+@contextmanager
+def opened(path: Path, kind: str) -> Iterator[bytes]:
+    """Check a file before nibabel reads it, and word the many errors that it raises."""
+    data = _bytes.read_bytes(path, _bytes.MAX_SCAN_FILE_BYTES)
+    if path.suffix.lower() == ".gii":
         _bytes.parse_xml(data, path)  # nibabel's parser would expand entities.
     try:
-        if is_gifti:
+        yield data
+    except Exception as error:
+        raise InputError(f"{path} is truncated, or not a {kind} ({error!r}).") from error
+
+
+def load_map(path: Path, named: str | None) -> tuple[np.ndarray, str | None]:
+    """The values, and the hemisphere, in which the file's name and header must agree."""
+    import nibabel
+
+    side = None
+    with opened(path, "surface map") as data:
+        if path.suffix.lower() == ".gii":
             image = nibabel.GiftiImage.from_filename(path)
             geometry = [nibabel.nifti1.intent_codes.code[name] for name in ("pointset", "triangle")]
-            maps = [array.data for array in image.darrays if array.intent not in geometry]
-            values = np.column_stack(maps)
+            values = np.column_stack([a.data for a in image.darrays if a.intent not in geometry])
             structure = image.meta.get("AnatomicalStructurePrimary", "")
             side = {"CortexLeft": "lh", "CortexRight": "rh"}.get(structure)
         elif _FORMAT.search(path.name):
             values = np.asarray(nibabel.MGHImage.from_bytes(data).dataobj)
-            if values.ndim == 4 and values.shape[3] > 1:
-                values = values.reshape(-1, values.shape[3], order="F")
-            else:
-                values = values.reshape(-1, 1, order="F")  # FreeSurfer may fold a long vector.
+            # FreeSurfer may fold a long vector.
+            values = values.reshape(-1, values.shape[3] if values.ndim == 4 else 1, order="F")
         else:
             values = nibabel.freesurfer.read_morph_data(path)[:, None]
-    except Exception as error:  # nibabel raises many kinds for a damaged file.
-        raise InputError(f"{path} is truncated, or not a surface map ({error!r}).") from error
+    if named and side not in (None, named):
+        raise InputError(f"{path} is named {named}, but its header says {side}.")
     if values.shape[1] > 1:
         raise InputError(
             f"{path} holds {values.shape[1]} maps and no ids for them. Give one file per scan."
         )
-    return values[:, 0].astype(float), side
+    return values[:, 0].astype(float), named or side
 
 
 def _check_mesh(path: Path, n_values: int, n_hemispheres: int) -> None:
