@@ -11,7 +11,8 @@ import pandas as pd
 from neurovnn.cohort import as_millimetres, name_key
 from neurovnn.exceptions import InputError
 
-_CELLS_AT_ONCE = 2**19
+_CELLS_AT_ONCE = 2**18
+_SCATTER = np.uint64(0x9E3779B97F4A7C15)  # Odd, so one-to-one; pandas hashes digits badly.
 _BATCH = 256  # One odd cell sends its whole batch the slow way.
 
 
@@ -66,34 +67,40 @@ class Table:
     def millimetres(self, columns: Sequence[int]) -> tuple[np.ndarray, dict[int, str]]:
         """These columns as numbers, and what is wrong with each row that cannot be read."""
         values, faults = np.empty((len(self.cells), len(columns))), {}
-        step = max(1, _CELLS_AT_ONCE // len(columns))
-        for start in range(0, len(values), step):
-            cells = self.cells[start : start + step].take(columns, axis=1)
-            numbers, is_text = _as_numbers(cells.ravel())
-            values[start : start + step] = numbers.reshape(cells.shape)
-            is_text = is_text.reshape(cells.shape)
+        span = self.cells[:, min(columns) : max(columns) + 1]  # A view, where picking would copy.
+        step = max(1, _CELLS_AT_ONCE // span.shape[1])
+        for start in range(0, len(span), step):
+            block = span[start : start + step]
+            texts, codes = _coded(block, np.array(columns) - min(columns))
+            numbers, is_text = _as_numbers(texts)
+            values[start : start + step], is_text = numbers[codes], is_text[codes]
             for row in np.flatnonzero(is_text.any(axis=1)).tolist():
-                at = is_text[row].argmax()
-                faults[start + row] = (
-                    f"line {self.lines[start + row]}: {self.header[columns[at]]} is not a number: "
-                    f"{cells[row, at][:40]!r}"
-                )
+                at, line = columns[is_text[row].argmax()], self.lines[start + row]
+                cell = self.cells[start + row, at][:40]
+                faults[start + row] = f"line {line}: {self.header[at]} is not a number: {cell!r}"
         misfits = self.misfits()
         values[list(misfits)] = np.nan
         return values, faults | misfits
 
 
-def _as_numbers(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The cells in millimetres, and which of them hold text instead."""
-    codes, texts = np.arange(len(cells)), cells
-    # Rounded values recur, so each is read once. Eight bytes are compared as one integer.
+def _coded(cells: np.ndarray, columns: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """Texts, and each cell's place among them. Rounded values recur, and are listed only once."""
     with suppress(UnicodeEncodeError):
-        if not (short := cells.astype("S9")).view(np.uint8)[8::9].any():
-            codes, distinct = pd.factorize(short.astype("S8").view(np.uint64))
-            texts = distinct.view("S8").astype(str)
+        short = cells.astype("S9").take(columns, axis=1)
+        if not short.view(np.uint8)[:, 8::9].any():  # Then a cell's bytes are one integer.
+            codes, distinct = pd.factorize(short.astype("S8").view(np.uint64).ravel() * _SCATTER)
+            texts = np.empty(len(distinct), dtype="S9")
+            texts[codes] = short.ravel()
+            return texts.astype(str).tolist(), codes.reshape(short.shape)
+    whole = cells.astype(object).take(columns, axis=1)
+    return whole.ravel().tolist(), np.arange(whole.size).reshape(whole.shape)
+
+
+def _as_numbers(texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The texts in millimetres, and which of them are no number."""
     numbers, is_text = np.empty(len(texts)), np.zeros(len(texts), dtype=bool)
     for start in range(0, len(texts), _BATCH):
         batch = slice(start, start + _BATCH)
-        numbers[batch], unreadable = as_millimetres(texts[batch].tolist())
+        numbers[batch], unreadable = as_millimetres(texts[batch])
         is_text[batch][unreadable] = True
-    return numbers[codes], is_text[codes]
+    return numbers, is_text
