@@ -7,13 +7,13 @@ names on other parcels today. So a set of columns matches only a spelling that i
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 
 import numpy as np
 
 from neurovnn._messages import some
 from neurovnn.atlas._atlas import BUNDLED, Atlas, bundled_atlas, bundled_name, schaefer_spellings
-from neurovnn.atlas._cut import STATA_LENGTH, completions
+from neurovnn.atlas._cut import STATA_LENGTH, Read, completions
 from neurovnn.atlas._spelling import Reading, loose_readings, readings, region_key
 from neurovnn.exceptions import InputError
 
@@ -180,7 +180,7 @@ def match_regions(
                 for at, way in columns.items()
                 if not (names[at].isalnum() and way[:2] in spelt_out)
             }
-        doubtful = _restore_cut(names, columns, family, hemisphere)
+        doubtful = _restore_cut(names, columns, family, partial(readings, hemisphere=hemisphere))
         result.regional.update(columns, doubtful)
         result.measures.update(way.measure for way in columns.values() if way.measure)
         for outcome, used in _outcomes(columns, family, names):
@@ -195,7 +195,10 @@ def match_regions(
     if not result.matches:
         _match_loosely(names, own, hemisphere, result)
         taken.update(*(match.columns.tolist() for match in result.matches))
-    result.problems |= {atlas: why for atlas, why, used in misses if not used <= taken}
+    explained = result.problems.keys()  # By the loose reading, which saw more of the names.
+    result.problems |= {
+        atlas: why for atlas, why, used in misses if not used <= taken and atlas not in explained
+    }
     result.regional.update(
         column for column, ways in enumerate(options) if any(not way.is_region for way in ways)
     )
@@ -221,38 +224,43 @@ def _match_loosely(
 ) -> None:
     """Pass over unknown words, such as a study's prefix, if each region then has one column."""
     options = [loose_readings(name, hemisphere) for name in names]
+    read = partial(loose_readings, hemisphere=hemisphere, of_any_measure=True)
     for family in _families(own, options):
-        for outcome, used in _outcomes(family.read(options), family, names):
+        columns = family.read(options)
+        doubtful = _restore_cut(names, columns, family, read)
+        for outcome, used in _outcomes(columns, family, names):
             if not isinstance(outcome, Match):
                 continue
             counts = np.bincount(outcome.regions)[outcome.regions]
-            if counts.max() == 1:
-                result.matches.append(outcome)
-                result.regional |= used
-                result.measures.add("thickness")
-                return
-            if counts.min() == counts.max():
-                rivals = outcome.columns[outcome.regions == outcome.regions[0]]
-                result.regional |= used
-                result.measures.add("thickness")
+            if counts.max() > 1 and np.median(counts) == 1:
+                continue
+            result.regional |= used
+            result.measures.add("thickness")
+            if counts.max() > 1:
+                rivals = outcome.columns[outcome.regions == outcome.regions[counts.argmax()]]
                 result.problems[outcome.atlas] = (
                     f"each region has several columns, such as {some(names[at] for at in rivals)}. "
                     "Keep one set, or give each visit a row of its own."
                 )
+            elif doubtful:
+                result.problems[outcome.atlas] = _why_cut([names[at] for at in doubtful])
+            else:
+                result.matches.append(outcome)
+                return
 
 
 def _restore_cut(
-    names: Sequence[str], columns: dict[int, Reading], family: _Family, hemisphere: str | None
+    names: Sequence[str], columns: dict[int, Reading], family: _Family, read: Read
 ) -> list[int]:
     """Read names that Stata has cut into `columns`, and list those that are ambiguous."""
-    whole = {names[at]: way for at, way in columns.items() if len(names[at]) != STATA_LENGTH}
-    if len(whole) < _MANY or max(map(len, whole)) > STATA_LENGTH:
+    lengths = {len(names[at]) for at in columns}
+    if not lengths or max(lengths) > STATA_LENGTH or STATA_LENGTH not in map(len, names):
         return []
     doubtful = []
-    for at, ways in completions(names, whole, family.keys, hemisphere).items():
+    for at, ways in completions(names, read, family.keys).items():
         if len(ways) > 1 and any(way.measure in (None, "thickness") for way in ways):
             doubtful.append(at)
-        columns[at] = ways[0]
+        columns[at] = min(ways, key=lambda way: way.measure not in (None, "thickness"))
     return doubtful
 
 

@@ -119,14 +119,10 @@ def region_key(region: str) -> tuple[str, str]:
     return side, _key(words)
 
 
-def ending_of(name: str) -> str:
+def ending_of(name: str, way: Reading) -> str:
     """The text after a name's label, such as `_thickness`."""
-    end = len(name)
-    for word in reversed(list(re.finditer(r"[\W_]+([^\W_]+)", name))):
-        if not _is_decoration(word[1].casefold()):
-            break
-        end = word.start()
-    return name[end:]
+    ends = (end for end in range(len(name)) if way.key in _key(words_of(name[:end])))
+    return name[next(ends, len(name)) :]
 
 
 def _words(name: str) -> list[str]:
@@ -155,10 +151,13 @@ def readings(name: str, hemisphere: str | None = None) -> tuple[Reading, ...]:
 
 
 @lru_cache(maxsize=2**16)
-def loose_readings(name: str, hemisphere: str | None = None) -> tuple[Reading, ...]:
+def loose_readings(
+    name: str, hemisphere: str | None = None, *, of_any_measure: bool = False
+) -> tuple[Reading, ...]:
     """As `readings`, amid any words at all, for a name that says thickness and no other measure."""
     words = _words(name)
-    if measure_of(words, of_column=True) != "thickness":
+    measure = measure_of(words, of_column=True)
+    if not (measure == "thickness" or (measure and of_any_measure)):
         return ()
     return tuple(
         reading
@@ -167,7 +166,7 @@ def loose_readings(name: str, hemisphere: str | None = None) -> tuple[Reading, .
         for reading in _read(
             words[start : start + length], words[:start] + words[start + length :], hemisphere
         )
-        if reading.measure == "thickness"
+        if reading.measure == measure
     )
 
 

@@ -228,6 +228,41 @@ def test_names_cut_by_stata(tmp_path, atlas, pattern):
     assert_thickness(load(write(tmp_path / "t.csv", as_stata(both))), table)
 
 
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "{s}_{label}_{m}_v2",
+        "{s}h_{label}_{m}_followup12",
+        "wave1_{s}h_{label}_{m}",
+        "{m}_t0_{s}_{label}",
+    ],
+)
+def test_names_cut_by_stata_amid_unknown_words(tmp_path, pattern):
+    cut = as_stata(titled(TABLE, pattern, "thickavg"))
+    assert_thickness(load(write(tmp_path / "t.csv", cut)), TABLE)
+
+
+def test_a_cut_name_of_another_measure_is_not_thickness(tmp_path):
+    pattern = "{s}_{label}_{m}_v2"
+    cut = as_stata(titled(TABLE + 1, pattern, "surfavg").join(titled(TABLE, pattern, "thickavg")))
+    assert_thickness(load(write(tmp_path / "t.csv", cut)), TABLE)
+    with pytest.raises(InputError):
+        load(write(tmp_path / "t.csv", cut.drop(columns="l_rostralanteriorcingulate_thick")))
+
+
+@pytest.mark.parametrize(
+    ("rival", "cause"),
+    [
+        ("_thickstd_v2", "cut to 32 characters"),
+        ("_thickavg_v1", "several columns"),
+    ],
+)
+def test_a_cut_suffix_that_may_have_been_another(tmp_path, rival, cause):
+    both = (TABLE - 0.5).add_suffix(rival).join(TABLE.add_suffix("_thickavg_v2"))
+    with pytest.raises(InputError, match=cause):
+        load(write(tmp_path / "t.csv", as_stata(both)))
+
+
 def test_names_that_stata_has_made_ambiguous(tmp_path):
     spreads = (TABLE - 0.5).add_suffix("_thicknessstd").join(TABLE.add_suffix("_thickness"))
     for table in (spreads, thickness("schaefer100").add_prefix("ct_")):
