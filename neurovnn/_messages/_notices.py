@@ -70,15 +70,19 @@ class Notices:
                 left.append(text)
         return list(filter(None, left))
 
-    @staticmethod
-    def renamed(texts: Iterable[str], rename: Callable[[Any], Hashable]) -> list[str]:
-        """The same texts, tied to the scans' new names."""
-        return [
-            _worded(text.wording, {rename(scan): each for scan, each in text.details.items()})
-            if isinstance(text, _AboutScans)
-            else text
-            for text in texts
-        ]
+    def forget(self, scans: Collection[Hashable]) -> None:
+        """Say no more of these scans."""
+        if scans:
+            pending = self._pending.items()
+            self._pending = {
+                left: kind for text, kind in pending for left in self.without([text], scans)
+            }
+
+    def rename(self, names: Mapping[Any, Hashable]) -> None:
+        """Tie the notices to the scans' new names."""
+        for text in self._pending:
+            if isinstance(text, _AboutScans):
+                text.details = {names.get(scan, scan): each for scan, each in text.details.items()}
 
     @property
     def texts(self) -> list[str]:

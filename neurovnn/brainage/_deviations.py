@@ -7,12 +7,13 @@ from neurovnn.brainage._parts import Fitted, ModelNorms
 from neurovnn.covariance import Gaussian
 from neurovnn.exceptions import InputError
 from neurovnn.normative import Covariates, Norms
+from neurovnn.people import known_sexes
 
 _LEAST_UNEXPLAINED = 0.2
 
 
 def covariates_of(people: pd.DataFrame) -> Covariates:
-    return Covariates.of(people["age"], people.get("sex"), people.get("site"))
+    return Covariates.of(people["age"], known_sexes(people), people.get("site"))
 
 
 def require_norms(fitted: Fitted) -> ModelNorms:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
@@ -25,7 +26,7 @@ ReadFrom = Literal["auto", "tables", "surfaces"]
 @dataclass(frozen=True, kw_only=True)
 class DataOptions:
     participants: Repeated[Path] = field(default_factory=list)
-    """Table with each person's id and age, and any sex, site or group. Can be repeated."""
+    """Table with each person's id and age, or a BIDS folder. Can be repeated."""
     sessions: Repeated[Path] = field(default_factory=list)
     """Table of ages by participant and session, or a BIDS folder. Can be repeated."""
     atlas: str | None = None
@@ -44,6 +45,8 @@ class DataOptions:
     """Read CAT12's or FreeSurfer's tables, or average their surfaces. auto prefers tables."""
     label: Repeated[str] = field(default_factory=list)
     """PATH:ROLE=VALUE gives a path its session, site or group. Can be repeated."""
+    recode: Repeated[str] = field(default_factory=list)
+    """COLUMN:OLD=NEW changes values first, as in CDR:0.5,1=patient. An empty OLD is a blank."""
 
     def inputs(self, *data: Path) -> list[Path]:
         """The files, folders and manifests that reading `data` may open."""
@@ -62,7 +65,7 @@ class DataOptions:
     ) -> "list[Cohort]":
         from neurovnn.io import load_cohorts
 
-        return load_cohorts(
+        cohorts = load_cohorts(
             *paths,
             participants=self.participants,
             sessions=self.sessions,
@@ -74,9 +77,12 @@ class DataOptions:
             where=_parse_where(self.where),
             source=self.source,
             labels=_parse_labels(self.label),
+            recode=_parse_recode(self.recode),
             prefer=prefer,
             one_per_atlas=one_per_atlas,
         )
+        print(*cohorts[0].decisions.lines(), sep="\n", file=sys.stderr)
+        return cohorts
 
 
 DEFAULT_DATA_OPTIONS = DataOptions()
@@ -120,3 +126,20 @@ def _parse_labels(statements: list[str]) -> "dict[PathLike, dict[str, str]]":
             )
         labels.setdefault(parts[1], {})[parts[2]] = parts[3]
     return labels
+
+
+def _parse_recode(statements: list[str]) -> dict[str, dict[str, str]]:
+    """CDR:0,=control,0.5,1=patient gives each old value the new one that follows it."""
+    recode: dict[str, dict[str, str]] = {}
+    for statement in statements:
+        name, colon, changes = statement.partition(":")
+        items = next(csv.reader([changes]), [""])
+        if not (name and colon and items and "=" in items[-1]):
+            raise InputError(
+                f"--recode takes COLUMN:OLD=NEW, such as CDR:0.5,1=patient; got {statement!r}."
+            )
+        for item in reversed(items):
+            if "=" in item:
+                item, _, new = item.rpartition("=")
+            recode.setdefault(name.strip(), {})[item] = new
+    return recode

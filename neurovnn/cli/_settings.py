@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from neurovnn.evaluation import Settings
 
-Controls = Annotated[str | None, Parameter(help="The controls' label in the group column.")]
+Controls = Annotated[str | None, Parameter(help="The controls' label in the group column, or A,B.")]
 Device = Annotated[str, Parameter(help="Where the networks run: auto, cpu, cuda, cuda:N or mps.")]
 ModelPath = Annotated[str, Parameter(help="A model file, or 'reference' for the reference model.")]
 

@@ -1,23 +1,5 @@
-"""The `Cohort`, its checks, scan identity and the simulator. Nothing here reads a file."""
+"""The `Cohort`, its checks and the simulator. Nothing here reads a file."""
 
-from neurovnn.cohort._ages import (
-    BASELINE_AGE,
-    are_age_bands,
-    is_age_unit,
-    name_words,
-    tidy_ages,
-    unit_in_name,
-    unit_in_prose,
-)
-from neurovnn.cohort._cells import (
-    MISSING_CODE,
-    as_label,
-    as_millimetres,
-    as_number,
-    clean,
-    name_key,
-    typed_column,
-)
 from neurovnn.cohort._cohort import Cohort
 from neurovnn.cohort._controls import (
     Label,
@@ -27,31 +9,13 @@ from neurovnn.cohort._controls import (
     group_labels,
     in_group,
     person_weights,
+    pool_controls,
     select_controls,
     tell_left_out,
 )
-from neurovnn.cohort._covariates import (
-    ID_ROLES,
-    age_columns,
-    check_columns,
-    role_candidates,
-    tidy,
-    tidy_labels,
-)
-from neurovnn.cohort._diagnoses import diagnosis_columns, word_diagnoses
-from neurovnn.cohort._fingerprints import fingerprints, note_copies
-from neurovnn.cohort._ids import (
-    LONGITUDINAL,
-    before_realignment,
-    is_cat12_average,
-    pair_loosely,
-    person_of,
-    scan_names,
-    session_key,
-    session_of,
-)
+from neurovnn.cohort._fingerprints import fingerprints
 from neurovnn.cohort._pairs import check_same_scans
-from neurovnn.cohort._pipelines import is_before_12_7, pipelines_of, warn_of_pipeline_change
+from neurovnn.cohort._pipelines import pipelines_of, warn_of_pipeline_change
 from neurovnn.cohort._screen import (
     check_both_hemispheres,
     combine,
@@ -61,81 +25,32 @@ from neurovnn.cohort._screen import (
     why_unmatched,
 )
 from neurovnn.cohort._simulate import PATIENT_EFFECT, planted_thinning, simulate_cohort
-from neurovnn.cohort._stack import stack
 from neurovnn.cohort._symmetry import misread_hemispheres
-from neurovnn.cohort._visits import (
-    add_elapsed,
-    ages_by_session,
-    counterparts,
-    elapsed_years,
-    is_later,
-    names_a_session,
-    session_in_name,
-)
 
 __all__ = [
-    "BASELINE_AGE",
-    "ID_ROLES",
-    "LONGITUDINAL",
-    "MISSING_CODE",
     "PATIENT_EFFECT",
     "Cohort",
     "Label",
-    "add_elapsed",
-    "age_columns",
-    "ages_by_session",
-    "are_age_bands",
-    "as_label",
-    "as_millimetres",
-    "as_number",
-    "before_realignment",
     "check_both_hemispheres",
     "check_cohort",
-    "check_columns",
     "check_same_scans",
-    "clean",
     "combine",
-    "counterparts",
-    "diagnosis_columns",
-    "elapsed_years",
     "evident_control_label",
     "find_control_label",
     "fingerprints",
     "group_labels",
     "in_atlas_order",
     "in_group",
-    "is_age_unit",
-    "is_before_12_7",
-    "is_cat12_average",
-    "is_later",
     "misread_hemispheres",
     "missing_hemisphere",
-    "name_key",
-    "name_words",
-    "names_a_session",
-    "note_copies",
     "other_measure",
-    "pair_loosely",
-    "person_of",
     "person_weights",
     "pipelines_of",
     "planted_thinning",
-    "role_candidates",
-    "scan_names",
+    "pool_controls",
     "select_controls",
-    "session_in_name",
-    "session_key",
-    "session_of",
     "simulate_cohort",
-    "stack",
     "tell_left_out",
-    "tidy",
-    "tidy_ages",
-    "tidy_labels",
-    "typed_column",
-    "unit_in_name",
-    "unit_in_prose",
     "warn_of_pipeline_change",
     "why_unmatched",
-    "word_diagnoses",
 ]

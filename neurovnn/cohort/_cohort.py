@@ -1,5 +1,6 @@
 """Scans on one atlas, with what is known about each."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from neurovnn._messages import Notices, counted
 from neurovnn.atlas import Atlas, AtlasLike, load_atlas
-from neurovnn.cohort._cells import as_label
 from neurovnn.cohort._fingerprints import note_copies
 from neurovnn.cohort._frames import (
     as_mask,
@@ -16,14 +16,14 @@ from neurovnn.cohort._frames import (
     assigned_participants,
     assigned_thickness,
     check_frame,
-    completed,
-    covariates_of,
+    facts_of,
     match_columns,
 )
 from neurovnn.cohort._pairing import Pairing
 from neurovnn.cohort._screen import in_atlas_order, screen
 from neurovnn.cohort._symmetry import note_asymmetry
 from neurovnn.exceptions import InputError
+from neurovnn.people import People, Reading, Recode, as_label, check_statements, read_frame
 
 
 class Cohort:
@@ -41,6 +41,8 @@ class Cohort:
         by the index, or by its ``sub-<label>`` part.
     atlas : str, pair of paths, or Atlas, optional
         Needed for an atlas of your own, or to choose when the columns hold several.
+    columns, recode : dict, optional
+        Column names by role, and new values for a column's old ones, as in `load_cohort`.
 
     Attributes
     ----------
@@ -48,7 +50,10 @@ class Cohort:
         In mm and in the atlas's order, NaN where missing. The given index and order are kept.
     participants : DataFrame
         On the same index: ``participant_id``, ``age`` in years (NaN if unknown), ``sex``,
-        ``site``, ``group`` and ``session`` as text where known, then any other columns.
+        ``site``, ``group``, ``session`` and ``family`` as text where known, then other columns.
+    reading : DataFrame
+        For each role, the ``table`` and ``column`` that gave it, their ``decoding`` and a
+        ``reason``.
     atlas : Atlas
         The atlas whose regions are the columns of `thickness`.
     excluded : DataFrame
@@ -81,6 +86,7 @@ class Cohort:
     unscanned: list[str]
     simulated: bool = False
     notices: list[str]
+    decisions: Reading = Reading()
     _thickness: pd.DataFrame
     _participants: pd.DataFrame
 
@@ -89,6 +95,9 @@ class Cohort:
         thickness: pd.DataFrame,
         participants: pd.DataFrame | None = None,
         atlas: AtlasLike | None = None,
+        *,
+        columns: Mapping[str, str] | None = None,
+        recode: Recode | None = None,
     ) -> None:
         check_frame("thickness", thickness)
         if not len(thickness):
@@ -98,17 +107,16 @@ class Cohort:
         values, faults = as_numbers(thickness.iloc[:, match.columns])
         values = in_atlas_order(values, match, "thickness", thickness.index)
         others = thickness.iloc[:, [at for at in range(thickness.shape[1]) if at not in regional]]
-        covariates = covariates_of(others, participants, notices)
-        self._fill(values, covariates, match.atlas, faults, "thickness", notices)
-        note_copies(self.thickness, self.participants["participant_id"].tolist(), notices)
-        self.notices = notices.texts
+        said = check_statements(columns, recode)
+        people = read_frame(facts_of(others, participants, notices), said, notices)
+        self._fill(values, people, match.atlas, faults, "thickness", notices)
         notices.give()
 
     @classmethod
     def from_values(
         cls,
         values: np.ndarray,
-        covariates: pd.DataFrame,
+        people: People,
         atlas: Atlas,
         faults: dict[int, str],
         source: str,
@@ -120,8 +128,8 @@ class Cohort:
         ----------
         values : array of shape (n_scans, n_regions)
             In the atlas's order. The cohort takes the array over.
-        covariates : DataFrame
-            A tidy row for each scan, indexed by its name.
+        people : People
+            Who each scan is.
         atlas : Atlas
             The atlas of `values`.
         faults : dict
@@ -139,46 +147,53 @@ class Cohort:
         Examples
         --------
         >>> values, ages = np.full((1, 68), 2.5), pd.DataFrame({"age": [50]}, ["sub-1"])
-        >>> Cohort.from_values(values, ages, load_atlas("desikan"), {}, "the file", Notices())
+        >>> people = read_frame(ages, check_statements(), Notices())
+        >>> Cohort.from_values(values, people, load_atlas("desikan"), {}, "the file", Notices())
         <Cohort: 1 scan of 1 participant on desikan, 0 excluded>
         """
         cohort = cls.__new__(cls)
-        cls._fill(cohort, values, covariates, atlas, faults, source, notices)
+        cls._fill(cohort, values, people, atlas, faults, source, notices)
         return cohort
 
     def _fill(
         self,
         values: np.ndarray,
-        covariates: pd.DataFrame,
+        people: People,
         atlas: Atlas,
         faults: dict[int, str],
         source: str,
         notices: Notices,
     ) -> None:
         """Screen values in atlas order, whether they came from files or from DataFrames."""
-        index = covariates.index
+        rows = people.participants
+        index = rows.index
         reasons = screen(values, atlas, index, faults, source, notices)
         kept = np.ones(len(index), dtype=bool)
         kept[list(reasons)] = False
-        people = completed(covariates, notices)
         thickness = pd.DataFrame(
             values[kept] if reasons else values, index[kept], atlas.regions, copy=False
         )
         self.atlas = atlas
-        self._accept(thickness, people[kept])
+        self._accept(thickness, rows[kept])
         self.excluded = pd.DataFrame({"scan": list(index[~kept]), "reason": list(reasons.values())})
-        self.excluded_participants = people[~kept]
-        self.unscanned = []
+        self.excluded_participants = rows[~kept]
+        self.unscanned, self.decisions = people.unscanned, people.reading
         note_asymmetry(thickness, atlas, notices)
-        if "age" in covariates:
+        note_copies(thickness, rows["participant_id"][kept].tolist(), notices)
+        if people.has_ages:
             notices.add_listing(
-                index[kept & people["age"].isna().to_numpy()],
+                index[kept & rows["age"].isna().to_numpy()],
                 "No usable age for {count}, which can be predicted but not trained on: {names}.",
             )
-        if "simulated" in people:
-            flags = {str(as_label(flag)).casefold() for flag in people["simulated"].dropna()}
+        if "simulated" in rows:
+            flags = {str(as_label(flag)).casefold() for flag in rows["simulated"].dropna()}
             self.simulated = bool(flags) and flags <= {"true", "1", "yes"}
         self.notices = notices.texts
+
+    @property
+    def reading(self) -> pd.DataFrame:
+        """The table, column, decoding and reason for each role, when the cohort was made."""
+        return self.decisions.to_frame()
 
     @property
     def thickness(self) -> pd.DataFrame:
@@ -327,7 +342,7 @@ class Cohort:
         return vars(self) | {"_pairing": None}  # It would store the thickness twice.
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"unscanned": []} | state)
+        vars(self).update(state)
         if state["_pairing"] is None:
             self._accept(self._thickness, self._participants)
 

@@ -1,14 +1,18 @@
 """Which scans a fit, a calibration or a transfer may learn from."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from neurovnn._messages import counted, some, warn
 from neurovnn.cohort._cohort import Cohort
-from neurovnn.cohort._diagnoses import CONTROL_WORDS, diagnosis_columns, word_diagnoses
 from neurovnn.exceptions import DataWarning, InputError
+from neurovnn.people import diagnosis_columns, is_control, value_key, word_diagnoses
 
-Label = str | int | float
+Label = str | int | float | Sequence[str | int | float]
+"""The controls' group, or several groups that are all controls."""
 
 
 def check_cohort(name: str, cohort: object) -> None:
@@ -28,7 +32,7 @@ def group_labels(people: pd.DataFrame) -> list[str]:
 
 def evident_control_label(people: pd.DataFrame) -> str | None:
     """The one group whose name says that it is the controls, if there is one."""
-    named = [label for label in group_labels(people) if CONTROL_WORDS.fullmatch(label)]
+    named = [label for label in group_labels(people) if is_control(label)]
     return named[0] if len(named) == 1 else None
 
 
@@ -53,9 +57,43 @@ def find_control_label(people: pd.DataFrame, controls: Label | None) -> str | No
             "with --column group=NAME (columns= in Python), or name no controls if all are healthy."
         )
     for label in labels:
-        if label.casefold() == wanted.casefold():
+        if label.casefold() == wanted.casefold() or label in _same_number(labels, wanted):
             return label
     raise InputError(f"No scan is in the group {wanted!r}. The groups are {some(labels, 10)}.")
+
+
+def _same_number(labels: list[str], wanted: str) -> list[str]:
+    """The one label that is the wanted number, as 0.50 is 0.5, unless one is spelt as it."""
+    same = [label for label in labels if value_key(label) == value_key(wanted)]
+    return same if len(same) == 1 else []
+
+
+def pool_controls(cohort: Cohort, controls: Label | None) -> tuple[Cohort, Label | None]:
+    """The cohort with several groups of controls made one, and the label that finds them.
+
+    A group may be given by its code, and several by one text with commas, as a command has them.
+    """
+    cohort.check()
+    people = cohort.participants
+    known = {label.casefold() for label in group_labels(people)}
+    if isinstance(controls, str):
+        given: Sequence[Any] = [controls] if controls.casefold() in known else controls.split(",")
+    elif isinstance(controls, int | float | np.number):
+        given = [controls]
+    elif not (given := list(controls) if isinstance(controls, list | tuple | set) else []):
+        return cohort, controls
+    words = (
+        each if str(each).casefold() in known else cohort.decisions.word_for("group", each)
+        for each in given
+    )
+    labels = sorted({str(find_control_label(people, word)) for word in words})
+    pooled = " or ".join(labels)
+    if len(labels) > 1:
+        groups = (
+            people["group"].astype(object).mask(people["group"].astype(str).isin(labels), pooled)
+        )
+        cohort = cohort.with_parts(cohort.thickness, people.assign(group=groups))
+    return cohort, pooled
 
 
 def in_group(people: pd.DataFrame, label: str | None) -> np.ndarray:
@@ -68,24 +106,30 @@ def select_controls(
     cohort: Cohort, controls: Label | None, purpose: str, *, need_age: bool = True
 ) -> Cohort:
     """Keep the controls, and say whatever was guessed or left out."""
-    cohort.check()
+    cohort, controls = pool_controls(cohort, controls)
     people = cohort.participants
     label = find_control_label(people, controls)
     keep = in_group(people, label)
-    if columns := diagnosis_columns(people[keep]):
-        used = "Everyone is" if label is None else f"All of the group {label!r} are"
-        warn(f"{used} used for {purpose}, but {word_diagnoses(columns)}", DataWarning)
+    healthy = 'If all are healthy, say so with --column group= (columns={"group": ""} in Python).'
     if label is not None and controls is None:
         if label != evident_control_label(people):
-            warn(
-                f"The group {label!r} is taken to be healthy controls for {purpose}. Confirm it "
-                "with --controls (controls= in Python).",
-                DataWarning,
+            raise InputError(
+                f"The only group is {label!r}, which may be patients. If they are controls, say so "
+                f"with --controls {label} (controls= in Python). If a blank means a control, give "
+                f"--recode group:=control. {healthy}"
             )
-        elif others := [other for other in group_labels(people) if other != label]:
+        if others := [other for other in group_labels(people) if other != label]:
             warn(
                 f"Only the group {label!r} is used for {purpose}, not {some(others)}.", DataWarning
             )
+    if not cohort.decisions.all_are_healthy and (columns := diagnosis_columns(people[keep])):
+        if label is None:
+            raise InputError(
+                f"Only controls may be used for {purpose}. No scan has a group, but "
+                f"{word_diagnoses(columns)} {healthy}"
+            )
+        used = f"All of the group {label!r} are used for {purpose}"
+        warn(f"{used}, but {word_diagnoses(columns)}", DataWarning)
     if label is not None:
         tell_left_out(people.index[people["group"].isna()], "no group", purpose)
     if need_age:

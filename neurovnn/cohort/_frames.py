@@ -1,27 +1,14 @@
 """From a user's DataFrames to thickness in atlas order, and tidy covariates."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from neurovnn._messages import Notices, some
 from neurovnn.atlas import Atlas, Match, match_regions
-from neurovnn.cohort._ages import tidy_ages
-from neurovnn.cohort._cells import as_millimetres
-from neurovnn.cohort._covariates import (
-    LABEL_ROLES,
-    ROLES,
-    role_candidates,
-    tidy,
-    tidy_labels,
-    unify_case,
-)
-from neurovnn.cohort._ids import person_of, session_of
 from neurovnn.cohort._screen import check_both_hemispheres, screen, why_unmatched
-from neurovnn.cohort._visits import add_elapsed
 from neurovnn.exceptions import InputError
+from neurovnn.people import as_millimetres, tidied
 
 
 def check_frame(name: str, table: object) -> None:
@@ -70,9 +57,10 @@ def as_numbers(table: pd.DataFrame) -> tuple[np.ndarray, dict[int, str]]:
     return values, faults
 
 
-def covariates_of(
+def facts_of(
     others: pd.DataFrame, participants: pd.DataFrame | None, notices: Notices
 ) -> pd.DataFrame:
+    """All that the frames say beside thickness, in one table."""
     index, table = others.index, others
     if participants is not None:
         check_frame("participants", participants)
@@ -88,38 +76,7 @@ def covariates_of(
     if isinstance(index, pd.MultiIndex):
         levels = index.to_frame()
         table = pd.concat([table, levels.loc[:, ~levels.columns.isin(table.columns)]], axis=1)
-    roles = role_candidates(list(table.columns), {})
-    if "scan" in roles:  # The index names the scans, so this is an ordinary column.
-        del roles["scan"]
-    if isinstance(index, pd.MultiIndex) and "participant_id" not in roles:
-        raise InputError("With a MultiIndex, one level or column must be named participant_id.")
-    table = tidy(table, roles, "participants", notices)
-    people = [person_of(str(name)) for name in table.get("participant_id", index).tolist()]
-    return add_elapsed(table, people, "participants", notices)
-
-
-def completed(covariates: pd.DataFrame, notices: Notices) -> pd.DataFrame:
-    """Add what the scans' names tell, and put the usual columns first."""
-    people, scans = covariates.copy(), [str(scan) for scan in covariates.index.tolist()]
-    stated = people["participant_id"].tolist() if "participant_id" in people else scans
-    people["participant_id"] = [
-        person_of(name if isinstance(name, str) else scan)
-        for name, scan in zip(stated, scans, strict=True)
-    ]
-    people["age"] = people["age"].astype(float) if "age" in people else np.nan
-    if any(sessions := [session_of(scan) for scan in scans]):
-        given: Sequence[object] = people.get("session", [np.nan] * len(scans))
-        people["session"] = [
-            other if isinstance(other, str) or not named else named
-            for named, other in zip(sessions, given, strict=True)
-        ]
-    for role in LABEL_ROLES:
-        if role in people:
-            people[role] = unify_case(people[role].astype(object), notices).astype(object)
-            if people[role].notna().any():
-                people[role] = people[role].infer_objects()
-    first = [role for role in ROLES if role in people]
-    return people[first + [name for name in people if name not in first]]
+    return table
 
 
 def assigned_thickness(table: pd.DataFrame, atlas: Atlas, notices: Notices) -> pd.DataFrame:
@@ -169,26 +126,10 @@ def assigned_participants(
 ) -> pd.DataFrame:
     """A replacement for a cohort's participants, tidied without renaming any column."""
     check_frame("participants", table)
-    if table.columns.has_duplicates:
-        repeated = table.columns[table.columns.duplicated()]
-        raise InputError(f"participants has two columns named {some(repeated)}. Keep one.")
-    people = table.copy()
-    if "participant_id" not in people and "participant_id" in former and former.index.is_unique:
+    if "participant_id" not in table and "participant_id" in former and former.index.is_unique:
         # Ids taken afresh from the index could split one person's scans between folds.
-        people["participant_id"] = former["participant_id"].reindex(people.index)
-    if "age" in people:
-        people["age"] = tidy_ages(people["age"], "participants, column age", notices, None)
-    if "participant_id" in people:
-        people["participant_id"] = tidy_labels(people["participant_id"], "participant_id")
-    # Numbers and categories were chosen on purpose, and later code may compare with them.
-    coded = {}
-    for role in LABEL_ROLES:
-        if role in people and pd.api.types.is_string_dtype(people[role].dtype):
-            people[role] = tidy_labels(people[role], role)
-        elif role in people:
-            coded[role] = people.pop(role)
-    people = completed(people, notices).assign(**coded)
-    return people[[*table.columns, *(name for name in people if name not in table)]]
+        table = table.assign(participant_id=former["participant_id"].reindex(table.index))
+    return tidied(table, notices)
 
 
 def as_mask(mask: ArrayLike | pd.Series, index: pd.Index) -> np.ndarray:

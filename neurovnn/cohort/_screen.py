@@ -7,9 +7,9 @@ import numpy as np
 
 from neurovnn._messages import Notices, counted, some
 from neurovnn.atlas import Atlas, Match, Matching
-from neurovnn.cohort._cells import MISSING_CODE
 from neurovnn.cohort._symmetry import misread_hemispheres
 from neurovnn.exceptions import InputError
+from neurovnn.people import MISSING_CODE
 
 MIN_MM, MAX_MM = 0.5, 10.0
 MAX_MISSING_SHARE = 0.05

@@ -12,7 +12,6 @@ from neurovnn.cohort import other_measure
 from neurovnn.exceptions import InputError
 from neurovnn.io._folder import CAT12_FILE, Folder, search
 from neurovnn.io._found import Failure, Found
-from neurovnn.io._origins import record_origins
 from neurovnn.io._surfaces import Map, best_maps, fill_from_surfaces, identity, map_at, read_maps
 from neurovnn.io.formats import (
     bundled_names,
@@ -56,7 +55,6 @@ def read_paths(paths: Sequence[Path], found: Found) -> None:
         _read_file(file, found, in_folder)
     _draw_on(reserves, maps, found)
     _explain_absence(found)
-    record_origins(found)
 
 
 def _take(path: Path, source: str) -> tuple[list[Path], list[Map]]:
@@ -143,7 +141,7 @@ def _explain_absence(found: Found) -> None:
         found.skipped.append((f"{cause}. To measure it, {_SEGMENT}.", found.own))
     held = dict.fromkeys(block.atlas for block in found.blocks)
     nearly = [failure.atlas for failure in found.failures] + [near for _, near in found.skipped]
-    first = next((b for b in found.blocks if b.covariates is None and b.pipeline), None)
+    first = next((b for b in found.blocks if b.table is None and b.pipeline), None)
     if first and found.own is not None and found.own not in [*held, *nearly]:
         step = _step(found.own) if first.pipeline == "CAT12" else "run mris_anatomical_stats"
         way = _KEEP_SURFACES if found.source == "auto" else "leave the source open"

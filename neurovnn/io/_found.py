@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from neurovnn._messages import Notices
 from neurovnn.atlas import Atlas, Matching
 from neurovnn.cohort import in_atlas_order
+from neurovnn.people import Table
 
 
 @dataclass
@@ -21,11 +21,10 @@ class Block:
     hemispheres: frozenset[str]
     scans: list[str]
     values: np.ndarray
-    covariates: pd.DataFrame | None = None
+    table: Table | None = None
     """A table's other columns. A file of one scan has None, and a path as that scan's name."""
     faults: Mapping[int, str] = field(default_factory=dict)
     """Rows to exclude, and why."""
-    has_ids: bool = True
     pipeline: str | None = None
     """One of "CAT12", "FreeSurfer", "FastSurfer" or "T1Prep", where the file shows which."""
     thickness_source: str = "tables"
@@ -58,10 +57,6 @@ class Found:
     reports: list[Path] = field(default_factory=list)
     revisions: dict[str, str] = field(default_factory=dict)
     """The CAT12 revision that a catROIs file states, by scan path."""
-    paths: dict[str, str] = field(default_factory=dict)
-    """The path of each scan that was read from files of its own, by its name."""
-    roles_named: set[str] = field(default_factory=set)
-    """The roles in `columns` that some table has filled."""
     source: str = "auto"
     """What to read in a folder: "tables", "surfaces", or "auto" for whichever holds the atlas."""
 

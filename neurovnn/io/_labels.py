@@ -1,4 +1,4 @@
-"""The session, site or group that the user states for a path, or that a table's name states."""
+"""The session, site or group that the user states for a path."""
 
 import os
 from collections.abc import Mapping
@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from neurovnn._messages import PathLike, some
-from neurovnn.cohort import as_label, session_of
 from neurovnn.exceptions import InputError
+from neurovnn.people import as_label
 
 Labels = Mapping[PathLike, Mapping[str, str | int]]
 _ROLES = ("session", "site", "group")
@@ -38,12 +38,6 @@ class PathLabels:
                     labels |= self.stated[path]
                     self.used.add(path)
         return labels
-
-    def of_table(self, source: str) -> dict[str, str]:
-        """As `of`, with the session in a name such as fs_ses-01.tsv or ses-01/thickness.csv."""
-        path = Path(source.partition(", sheet ")[0]).absolute()
-        session = session_of(path.name) or session_of(path.parent.name)
-        return ({"named_session": session} if session else {}) | self.of(source)
 
     def check_all_used(self) -> None:
         if unused := [path for path in self.stated if path not in self.used]:

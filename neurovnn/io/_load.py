@@ -1,25 +1,45 @@
-"""`load_cohort`: check the arguments, read each source, and pool them."""
+"""`load_cohort`: read the files, let `people` say who each scan is, and make the cohort."""
 
 import os
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from neurovnn._messages import Notices, PathLike, check_choice, counted, some
 from neurovnn.atlas import Atlas, AtlasLike, load_atlas
-from neurovnn.cohort import Cohort, check_columns, note_copies
+from neurovnn.cohort import Cohort
 from neurovnn.exceptions import InputError
-from neurovnn.io._identity import check_id_pattern
-from neurovnn.io._labels import Labels, check_labels
-from neurovnn.io._origins import note_pooled_origins
-from neurovnn.io._quality import check_min_euler, check_min_quality
-from neurovnn.io._read import read_source
-from neurovnn.io._request import Request
-from neurovnn.io._sources import pool, sources_of
-from neurovnn.io._where import Where, check_where, unmet
-from neurovnn.io.formats import check_versions
+from neurovnn.io._assemble import Assembly, assemble, check_held
+from neurovnn.io._discover import read_paths
+from neurovnn.io._facts import tables_of_reports, tables_of_scans
+from neurovnn.io._found import Found
+from neurovnn.io._labels import Labels, PathLabels, check_labels
+from neurovnn.io._quality import (
+    apply_min_euler,
+    apply_min_quality,
+    check_min_euler,
+    check_min_quality,
+)
+from neurovnn.io._sources import sources_of
+from neurovnn.io.tables import read_facts
+from neurovnn.people import (
+    People,
+    Recode,
+    Source,
+    Statements,
+    Table,
+    Where,
+    check_statements,
+    diagnosis_columns,
+    identify,
+    read_people,
+    word_diagnoses,
+)
 
 Paths = PathLike | Sequence[PathLike]
 
@@ -36,6 +56,7 @@ def load_cohort(
     where: Where | None = None,
     source: str = "auto",
     labels: Labels | None = None,
+    recode: Recode | None = None,
 ) -> Cohort:
     r"""Read regional cortical thickness from CAT12, FreeSurfer or plain tables.
 
@@ -49,7 +70,7 @@ def load_cohort(
         Also manifests: a ``.toml`` file or a bundled cohort's name, such as ``"ixi"`` once
         `fetch` has downloaded it. ``"camcan=FOLDER"`` says where a manifest's files are.
     participants : path or list of paths, optional
-        Ages and other covariates. They may also stand in the thickness table itself.
+        Ages and other covariates, or a BIDS folder. They may also stand in the thickness table.
     sessions : path or list of paths, optional
         Ages by participant and session, or a BIDS folder with ``*_sessions.tsv`` files.
     atlas : str, pair of paths, or Atlas, optional
@@ -57,8 +78,8 @@ def load_cohort(
         your own, and for vertex-wise maps.
     columns : dict, optional
         Unusual column names by role, such as ``{"age": "AGE_AT_MRI"}``. The roles are ``scan``,
-        ``participant_id``, ``age``, ``sex``, ``site``, ``group`` and ``session``. An empty name
-        says that no column has that role.
+        ``participant_id``, ``age``, ``sex``, ``site``, ``group``, ``session`` and ``family``. An
+        empty name says that no column has that role, so with ``{"group": ""}`` all are healthy.
     min_quality : float, optional
         Exclude scans whose CAT12 image quality rating (IQR), in per cent, is lower or unknown.
     min_euler : float, optional
@@ -75,12 +96,15 @@ def load_cohort(
     labels : dict, optional
         A ``session``, ``site`` or ``group`` for everything read from a file or folder, such as
         ``{"followup.csv": {"session": "02"}}``.
+    recode : dict, optional
+        For each column, new values in place of old ones, before anything else is read. In
+        ``{"CDR": {0: "control", "": "control", (0.5, 1): "patient"}}``, ``""`` is a blank cell.
 
     Returns
     -------
     Cohort
         Scans that cannot be used are listed in its ``excluded``, with the reasons, and people
-        without a scan in its ``unscanned``.
+        without a scan in its ``unscanned``. Its ``reading`` says which column gave each role.
 
     Raises
     ------
@@ -114,6 +138,7 @@ def load_cohort(
         where=where,
         source=source,
         labels=labels,
+        recode=recode,
     )[0]
 
 
@@ -131,6 +156,7 @@ def load_cohorts(
     where: Where | None = None,
     source: str = "auto",
     labels: Labels | None = None,
+    recode: Recode | None = None,
 ) -> list[Cohort]:
     """As `load_cohort`, with the command line's two further choices.
 
@@ -143,65 +169,117 @@ def load_cohorts(
     check_min_quality(min_quality)
     check_min_euler(min_euler)
     check_choice("source", source, ("auto", "tables", "surfaces"))
-    pattern, conditions, of_paths = (
-        check_id_pattern(id_pattern),
-        check_where(where),
-        check_labels(labels),
-    )
+    said, of_paths = check_statements(columns, recode, where, id_pattern), check_labels(labels)
     wanted = None if atlas is None else load_atlas(atlas)
     tables = [(path, False) for path in _as_paths("participants", participants)]
     sources = sources_of(files, of_paths, has_participants=bool(tables))
     tables += [(path, True) for path in _as_paths("sessions", sessions)]
-    request = Request(
-        tables, check_columns(columns), min_quality, min_euler, conditions, of_paths, one_per_atlas
-    )
-    for each in sources:
-        each.reads = each.reads if source == "auto" else source
-        if len(sources) == 1 or each.manifest is None:
-            each.override(request.columns, pattern)
-
     # Cohorts that may be on different atlases need not each have the one that was asked for.
     required = None if one_per_atlas and len(sources) > 1 else wanted
     prefer = prefer if wanted is None else wanted
-    named: list[tuple[str, Cohort]] = []
+
+    notices, identified, parts = Notices(), [], list[Assembly]()
     for each in sources:
-        own = required
+        own, stated = required, each.statements(said, is_alone=len(sources) == 1)
         if own is None and each.atlases:
             own = prefer if prefer in each.atlases else each.atlases[0]
-        named += [(each.name, cohort) for cohort in read_source(each, own, prefer, request)]
-        prefer = named[0][1].atlas if prefer is None and named else prefer
-    request.check_all_used()
-    asked = [*conditions.items(), *(pair for each in sources for pair in each.where.items())]
-    misses = unmet(asked, request.values_seen)
-    if not named:
-        raise InputError(" ".join(misses) or "No scan meets all the conditions of the row filter.")
-    cohorts = pool(named, one_per_atlas=one_per_atlas)
+        found = Found(prefer if own is None else own, stated.columns, notices)
+        found.source = each.manifest.source if each.manifest and source == "auto" else source
+        read_paths(each.paths, found)
+        check_held(found, own, each.name)
+        of_scans = tables_of_scans(found, of_paths, each.name if each.manifest else None)
+        others = tables_of_reports(found) + _read(each.tables, stated, found.own, of_paths, notices)
+        identified.append(identify(Source(each.name, of_scans, others, stated), notices))
+        parts += assemble(found, identified[-1], one_per_atlas)
+        prefer = parts[0].atlas if prefer is None else prefer
+    people = read_people(identified, _read(tables, said, prefer, of_paths, notices), said, notices)
+    of_paths.check_all_used()
+    for each, scans in zip(sources, identified, strict=True):
+        if not said.where:
+            each.compare(
+                people.participants[people.participants.index.isin(scans.scans.names)], notices
+            )
+    notices.add_about({person: person for person in people.unscanned}, _word_unscanned)
+
+    has_groups = "group" in people.participants or people.reading.all_are_healthy
+    if not has_groups and (like := diagnosis_columns(people.participants)):
+        notices.add(f"No scan has a group, but {word_diagnoses(like)}")
+
+    cohorts, told = [], Notices()
+    for group in _by_atlas(parts, people, one_per_atlas):
+        own_notices = Notices(notices)
+        cohorts.append(_cohort(group, people, min_quality, min_euler, own_notices))
+        told.extend(own_notices)
     if wanted is not None and all(cohort.atlas != wanted for cohort in cohorts):
         raise InputError(f"{some(files, 3)}: there is no thickness on {wanted.name}.")
-    _tell(cohorts, named, request, misses)
+    told.give()
     return cohorts
 
 
-def _tell(
-    cohorts: list[Cohort], named: list[tuple[str, Cohort]], request: Request, misses: list[str]
-) -> None:
-    """Add what shows only once the sources are pooled, and give every notice as a warning."""
-    told = Notices()
-    for cohort in cohorts:
-        of_whole = Notices()
-        if len(named) > 1:
-            note_pooled_origins([pair for pair in named if pair[1].atlas == cohort.atlas], of_whole)
-        check_versions(request.versions[cohort.atlas], of_whole)
-        note_copies(cohort.thickness, cohort.participants["participant_id"].tolist(), of_whole)
-        for text in misses:
-            of_whole.add(text)
-        cohort.unscanned = request.unscanned()
-        of_whole.add_about({person: person for person in cohort.unscanned}, _word_unscanned)
-        for text in cohort.notices:
-            told.add(text)
-        told.extend(of_whole)
-        cohort.notices += of_whole.texts
-    told.give()
+def _read(
+    files: list[tuple[Path, bool]],
+    said: Statements,
+    own: Atlas | None,
+    labels: PathLabels,
+    notices: Notices,
+) -> list[Table]:
+    return [
+        replace(table, labels=[labels.of(table.source)] * len(table.cells))
+        for path, is_sessions in files
+        for table in read_facts(path, said.columns, own, notices, is_sessions=is_sessions)
+    ]
+
+
+def _by_atlas(parts: list[Assembly], people: People, one_per_atlas: bool) -> list[list[Assembly]]:
+    groups: dict[Atlas, list[Assembly]] = {}
+    for part in parts:
+        if people.participants.index.isin(part.scans).any():
+            groups.setdefault(part.atlas, []).append(part)
+    if len(groups) > 1:
+        ids = people.participants["participant_id"]
+        on = {(ids.get(scan), p.atlas) for p in parts for scan in p.scans if scan not in p.faults}
+        if not one_per_atlas or max(Counter(name for name, _ in on if name).values()) > 1:
+            listed = some(f"{part.source} is on {part.atlas.name}" for part in parts)
+            raise InputError(
+                f"There are several atlases: {listed}. Choose one that all have with --atlas "
+                "(atlas= in Python), or read them one at a time."
+            )
+    return list(groups.values())
+
+
+def _cohort(
+    parts: list[Assembly],
+    people: People,
+    min_quality: float | None,
+    min_euler: float | None,
+    notices: Notices,
+) -> Cohort:
+    """Stack the sources' scans, as far as the row filter kept them, and screen them."""
+    scans = pd.Index([scan for part in parts for scan in part.scans], name="scan")
+    values = np.vstack([part.values for part in parts]) if parts[1:] else parts[0].values
+    if not (keep := scans.isin(people.participants.index)).all():
+        scans, values = scans[keep], values[keep]
+    notices.forget(set(people.participants.index.difference(scans)))
+    people = replace(people, participants=people.participants.loc[scans].rename_axis("scan"))
+    reasons = {scan: fault for part in parts for scan, fault in part.faults.items()}
+    faults = {row: reasons[scan] for row, scan in enumerate(scans.tolist()) if scan in reasons}
+    if min_quality is not None:
+        apply_min_quality(people.participants, min_quality, faults)
+    if min_euler is not None:
+        apply_min_euler(people.participants, min_euler, faults)
+    if "thickness_source" in people.participants:
+        notices.add_about(people.participants["thickness_source"].dropna().to_dict(), _word_sources)
+    name = some(dict.fromkeys(part.source for part in parts))
+    return Cohort.from_values(values, people, parts[0].atlas, faults, name, notices)
+
+
+def _word_sources(sources: list[str]) -> str:
+    counts = Counter(sources)
+    listed = " and ".join(f"{kind} ({counted(n, 'scan')})" for kind, n in counts.items())
+    return (
+        f"Thickness comes from both {listed}. The two differ slightly; the column "
+        "thickness_source tells them apart. Choose one with --source (source= in Python)."
+    ) * (len(counts) > 1)
 
 
 def _word_unscanned(people: list[str]) -> str:

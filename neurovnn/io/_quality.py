@@ -5,8 +5,8 @@ import re
 import pandas as pd
 
 from neurovnn._messages import check_number
-from neurovnn.cohort import LONGITUDINAL, name_words
 from neurovnn.exceptions import InputError
+from neurovnn.people import LONGITUDINAL, name_words
 
 _WORST_MARK = 6
 _EULER = re.compile(

@@ -71,7 +71,7 @@ def fill_from_surfaces(files: list[Path], atlas: Atlas, found: Found) -> None:
     """Average the maps of those scans whose own tables lack the atlas, or have it misread."""
     if not files or atlas.labels is None:
         return
-    tables = [b for b in found.blocks if b.covariates is None and b.atlas == atlas]
+    tables = [b for b in found.blocks if b.table is None and b.atlas == atlas]
     whole = [block for block in tables if len(block.hemispheres) == 2]
     misread = misread_hemispheres(np.array([block.values[0] for block in whole]), atlas)
     faulty = {identity(whole[row].scans[0]) for row in misread}
@@ -97,7 +97,7 @@ def read_maps(maps: list[Map], atlas: Atlas | None, found: Found, cause: str = _
             "--atlas (atlas= in Python)."
         )
     atlas.vertex_labels()
-    known = {identity(b.scans[0]): b.scans[0] for b in found.blocks if b.covariates is None}
+    known = {identity(b.scans[0]): b.scans[0] for b in found.blocks if b.table is None}
     maps = [each._replace(scan=known.get(identity(each.scan), each.scan)) for each in maps]
 
     import nibabel  # noqa: F401  Threads that import a package at once can deadlock.

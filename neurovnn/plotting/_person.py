@@ -11,9 +11,10 @@ from scipy import stats
 from neurovnn._messages import check_choice, some
 from neurovnn.atlas import region_systems
 from neurovnn.brainage import BrainAgeModel, FoldsLike, Scores, known_gaps, score_held_out
-from neurovnn.cohort import Cohort, check_cohort, person_of
+from neurovnn.cohort import Cohort, check_cohort
 from neurovnn.exceptions import InputError
 from neurovnn.normative import standardised
+from neurovnn.people import person_of
 from neurovnn.plotting._colours import BLUE, ORANGE
 from neurovnn.plotting._figure import INK, AxesLike, canvas, rows_height
 from neurovnn.plotting._inputs import gap_labels, having

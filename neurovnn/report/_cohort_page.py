@@ -28,6 +28,8 @@ def inclusion_section(study: Study) -> Section:
             f"{some(ids, 20)}.",
             file_only("unscanned", "Those with no scan.", pd.DataFrame({"participant_id": ids})),
         ]
+    reading = study.scores.cohort.reading.reset_index()
+    blocks.append(Table("reading", "Which column gave each fact about a scan, and why.", reading))
     return Section("Who was included", blocks)
 
 

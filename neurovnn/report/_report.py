@@ -19,6 +19,7 @@ from neurovnn.cohort import (
     evident_control_label,
     find_control_label,
     group_labels,
+    pool_controls,
 )
 from neurovnn.exceptions import InputError, NeuroVNNWarning
 from neurovnn.report._blocks import Items, Section, Table, flattened
@@ -116,6 +117,7 @@ def write_report(
     """
     check_model(model)
     check_cohort("cohort", cohort)
+    cohort, controls = pool_controls(cohort, controls)
     cohort = unnamed(cohort)
     path = check_report_output(path, overwrite)
     plan = Plan.checked(

@@ -16,7 +16,14 @@ from neurovnn.brainage import (
     score_held_out,
     tabled_maps,
 )
-from neurovnn.cohort import Cohort, Label, check_cohort, find_control_label, group_labels
+from neurovnn.cohort import (
+    Cohort,
+    Label,
+    check_cohort,
+    find_control_label,
+    group_labels,
+    pool_controls,
+)
 from neurovnn.exceptions import ComparisonWarning, InputError
 from neurovnn.stats import _comparable, _markers, _regions, _rescans, _spin, _stages
 from neurovnn.stats._associations import association_table
@@ -110,6 +117,7 @@ def compare_groups(
     """
     check_model(model)
     check_cohort("cohort", cohort)
+    cohort, controls = pool_controls(cohort, controls)
     people = cohort.participants
     if len(labels := group_labels(people)) < 2:
         raise InputError(

@@ -8,7 +8,14 @@ import numpy as np
 import pandas as pd
 
 from neurovnn._messages import some
-from neurovnn.cohort import Cohort, Label, check_cohort, find_control_label, group_labels
+from neurovnn.cohort import (
+    Cohort,
+    Label,
+    check_cohort,
+    find_control_label,
+    group_labels,
+    pool_controls,
+)
 from neurovnn.exceptions import InputError
 from neurovnn.stats._comparable import check_one_group_each, reasons_left_out
 from neurovnn.stats._design import groups_of, labels_of
@@ -88,6 +95,7 @@ def match_controls(
     True
     """
     check_cohort("cohort", cohort)
+    cohort, controls = pool_controls(cohort, controls)
     check_matching(caliper, random_state)
     scans = with_persons_sex(cohort.participants.reset_index(drop=True))
     check_one_group_each(scans)

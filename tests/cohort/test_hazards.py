@@ -1,5 +1,7 @@
 """Patients among the controls, and hemispheres that do not belong together."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from input_files import load, notices, people, reasons, thickness
@@ -25,7 +27,8 @@ from neurovnn.exceptions import DataWarning, InputError
 @pytest.mark.parametrize("group", [{}, {"group": "control"}])
 def test_a_column_like_a_diagnosis_is_named(columns, group):
     cohort = Cohort(thickness(), people().assign(**columns, **group))
-    with pytest.warns(DataWarning, match=".*".join(columns)):
+    expected = partial(pytest.warns, DataWarning) if group else partial(pytest.raises, InputError)
+    with expected(match=".*".join(columns)):
         select_controls(cohort, None, "the fit")
 
 

@@ -9,6 +9,7 @@ def cohort(**columns):
     return Cohort(thickness().assign(**columns))
 
 
+@pytest.mark.filterwarnings("ignore:The scans come from different")
 def test_pipelines_are_listed_once_with_their_versions():
     assert pipelines_of(cohort()) == ()
     mixed = cohort(
@@ -22,7 +23,7 @@ def test_pipelines_are_listed_once_with_their_versions():
     ("trained", "new", "category"),
     [
         (["CAT12 12.6"], "CAT12 12.9", CAT12VersionWarning),
-        (["CAT12 26.0.rc3"], "CAT12 r1450", CAT12VersionWarning),
+        (["CAT12 26.0.rc3"], "CAT12 r2577", CAT12VersionWarning),
         (["FreeSurfer"], "CAT12.9", NotCalibratedWarning),
     ],
 )

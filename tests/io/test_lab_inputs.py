@@ -45,7 +45,7 @@ def test_rs_row_numbers_yield_to_codes_under_any_name(read):
 
 
 def test_a_counter_is_refused_beside_numbers_that_fit_as_well(read):
-    with pytest.raises(InputError, match="both record_id and mrt_nummer"):
+    with pytest.raises(InputError, match="record_id, which may only count"):
         read(table_of(subject=[3, 1, 2]), "record_id,mrt_nummer,age 1,3,10 2,1,20 3,2,30")
 
 
@@ -60,18 +60,21 @@ def test_more_names_of_a_coded_diagnosis(read, name):
     assert f"{name!r} looks like groups" in notices(read(table_of(id=["a", "b"], **{name: [1, 2]})))
 
 
-def test_an_id_that_counts_still_joins_beside_another_id(read):
-    cohort = read(table_of(id=[1, 2, 3], mri_id=["c7", "b8", "a9"]), "subject,age 3,30 1,10 2,20")
-    assert_ages(cohort, [10, 20, 30])
-    assert "mere row numbers" in notices(cohort)
+def test_an_id_that_counts_joins_beside_another_id_once_it_is_named(read):
+    table, rows = table_of(id=[1, 2, 3], mri_id=["c7", "b8", "a9"]), "subject,age 3,30 1,10 2,20"
+    with pytest.raises(InputError, match="no id in common"):
+        read(table, rows)
+    assert_ages(read(table, rows, columns={"participant_id": "id"}), [10, 20, 30])
 
 
 @pytest.mark.parametrize("numbers", [(1, 2), (101, 307)])
-def test_a_record_id_is_the_id_if_nothing_else_can_be(read, numbers):
-    table = table_of(subject=[f"sub-{number:03}" for number in numbers])
-    cohort = read(table, "record_id,age {1},20 {0},10".format(*numbers))
-    assert_ages(cohort, [10, 20])
-    assert "spells ids differently" in notices(cohort)
+@pytest.mark.parametrize("spelling", ["sub-{:03}", "{}"])
+def test_a_record_id_is_the_id_only_if_the_user_says_so(read, numbers, spelling):
+    table = table_of(subject=[spelling.format(number) for number in numbers])
+    rows = "record_id,age {1},20 {0},10".format(*numbers)
+    with pytest.raises(InputError, match="--column participant_id=record_id"):
+        read(table, rows)
+    assert_ages(read(table, rows, columns={"participant_id": "record_id"}), [10, 20])
 
 
 def test_a_numbered_category_is_no_rival_of_the_ids(read):
@@ -93,8 +96,7 @@ def test_a_long_table_with_a_baseline_age_and_the_years_since(read):
 
 
 def test_a_baseline_age_alone_is_never_taken_in_silence(read):
-    assert "One age stands" in notices(read(table_of(**VISITS, age_bl=[60, 60, 70, 70])))
-    assert "later session" in notices(read(table_of(**VISITS, age_bl=[60, 60, 70, 70])[:2]))
+    assert_ages(read(table_of(**VISITS, age_bl=[60, 60, 70, 70])), [60, NAN, 70, NAN])
     assert "age at baseline was taken" in notices(read(table_of(id=["a"], age_at_recruitment=50)))
 
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from neurovnn.io.formats._cat12 import check_versions, read_report, report_beside, t1prep_facts
+from neurovnn.io.formats._cat12 import read_report, report_beside, t1prep_facts
 from neurovnn.io.formats._cat12_writer import write_cat12_dataset
 from neurovnn.io.formats._catrois import read_catrois
 from neurovnn.io.formats._freesurfer import (
@@ -36,7 +36,6 @@ __all__ = [
     "average_resampled",
     "bundled_manifest",
     "bundled_names",
-    "check_versions",
     "describe",
     "is_cortical_stats",
     "is_vertex_file",

@@ -9,10 +9,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from neurovnn._messages import Notices, counted, some
-from neurovnn.cohort import as_number, is_before_12_7
-from neurovnn.exceptions import CAT12VersionWarning, InputError
+from neurovnn.exceptions import InputError
 from neurovnn.io import _bytes
+from neurovnn.people import as_number
 
 # CAT12's longitudinal pipeline marks a visit as realigned and as bias-corrected, file by file.
 _PREFIXES = ("", "r", "m", "mr", "rm")
@@ -114,20 +113,3 @@ def _at(content: object, place: str) -> str:
 def _number(text: str) -> float:
     value = as_number(text.strip("[]"))
     return np.nan if value is None else value
-
-
-def check_versions(versions: Mapping[str, str], notices: Notices) -> None:
-    """Warn if the scans, given with their versions, do not share a definition of thickness."""
-    eras = {scan: (scan, is_before_12_7(version)) for scan, version in versions.items()}
-    notices.add_about(eras, _word_versions, CAT12VersionWarning)
-
-
-def _word_versions(eras: list[tuple[str, bool | None]]) -> str:
-    old, new = ([scan for scan, era in eras if era is wanted] for wanted in (True, False))
-    if not (old and new):
-        return ""
-    return (
-        f"CAT12 changed its definition of thickness in 12.7, and this cohort has "
-        f"{counted(len(old), 'scan')} from before ({some(old, 3)}) and {len(new)} from since "
-        f"({some(new, 3)}). Process them with one version, or treat the two as two sites."
-    )

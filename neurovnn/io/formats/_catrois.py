@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from neurovnn.atlas import match_regions, measure_of, words_of
-from neurovnn.cohort import as_millimetres, other_measure, why_unmatched
+from neurovnn.cohort import other_measure, why_unmatched
 from neurovnn.exceptions import InputError
 from neurovnn.io import _bytes
 from neurovnn.io._found import Failure, Found
+from neurovnn.people import as_millimetres
 
 
 class _Entry(NamedTuple):

@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from neurovnn.atlas import Atlas, load_atlas, lookalike_in, match_regions, region_key
-from neurovnn.cohort import LONGITUDINAL, as_number, other_measure, why_unmatched
+from neurovnn.cohort import other_measure, why_unmatched
 from neurovnn.exceptions import InputError
 from neurovnn.io import _bytes
 from neurovnn.io._found import Found
+from neurovnn.people import LONGITUDINAL, as_number
 
 STATS_FILE = re.compile(r"(?:(.+)[._])?([lr]h)\.(.+)\.(?i:stats)")
 _PARCELLATIONS = {

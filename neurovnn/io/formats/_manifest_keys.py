@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from neurovnn._messages import some
 from neurovnn.atlas import load_atlas
-from neurovnn.cohort import check_columns
 from neurovnn.exceptions import InputError
 from neurovnn.io import _bytes
+from neurovnn.people import check_statements
 
 _Text = Annotated[str, Field(min_length=1)]
 _Value = str | bool | int | float
@@ -86,7 +86,7 @@ class Manifest(_Keys):
             raise ValueError("two downloads have the same path")
         if self.downloads and not self.terms:
             raise ValueError("a cohort that can be downloaded needs its `terms`")
-        check_columns(self.columns)
+        check_statements(self.columns)
         for name in self.other_atlases:
             load_atlas(name)
         return self

@@ -1,16 +1,7 @@
-"""Any table: its cells, layouts, and the join of participants to scans."""
+"""Any table: its cells, its header and its layout."""
 
-from neurovnn.io.tables._join import Scans, Sheet, join
-from neurovnn.io.tables._participants import UnrelatedTableError, read_sheets
+from neurovnn.io.tables._participants import read_facts
 from neurovnn.io.tables._plain import read_table
 from neurovnn.io.tables._thickness_table import read_thickness_table
 
-__all__ = [
-    "Scans",
-    "Sheet",
-    "UnrelatedTableError",
-    "join",
-    "read_sheets",
-    "read_table",
-    "read_thickness_table",
-]
+__all__ = ["read_facts", "read_table", "read_thickness_table"]

@@ -6,8 +6,8 @@ from statistics import median_high
 from typing import NamedTuple
 
 from neurovnn._messages import some
-from neurovnn.cohort import ID_ROLES, as_number, clean, role_candidates
 from neurovnn.exceptions import InputError
+from neurovnn.people import ID_ROLES, as_number, clean, propose
 
 HEADER_WITHIN = 50
 LABEL_COLUMNS = 30
@@ -97,7 +97,7 @@ def _has_row_names(header: list[str], rows: list[list[str]], separator: str) -> 
         return False
     if not any(row[-1].strip() for row in rows):
         return False
-    if not role_candidates(header, {}).keys() & set(ID_ROLES):
+    if not propose(header, {}).keys() & set(ID_ROLES):
         return True
     # Unquoted decimal commas lengthen rows too.
     return all(row[0].isdecimal() and (separator != "," or not row[1].isdecimal()) for row in rows)

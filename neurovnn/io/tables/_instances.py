@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from neurovnn.atlas import Atlas, match_regions
-from neurovnn.cohort import as_label
 from neurovnn.io.tables._table import Table
+from neurovnn.people import as_label
 
 _INSTANCE = re.compile(r"(.*?)[\W_]+instance[\W_]*(\d+)\W*", re.IGNORECASE)
 

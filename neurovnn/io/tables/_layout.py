@@ -8,11 +8,12 @@ import pandas as pd
 
 from neurovnn._messages import some
 from neurovnn.atlas import Atlas, count_regions, words_of
-from neurovnn.cohort import as_millimetres, name_key, other_measure
+from neurovnn.cohort import other_measure
 from neurovnn.exceptions import InputError
 from neurovnn.io.tables._header import LABEL_COLUMNS
 from neurovnn.io.tables._table import Table
 from neurovnn.io.tables._titles import is_value_title, measure_in, side_in_cell
+from neurovnn.people import as_millimetres, name_key
 
 _SIDE_TITLE = re.compile(r"hemi.*|side|brainside|laterality|lr|h")
 _MEASURE_TITLE = re.compile(r"(measure|metric|variable|stat|statistic|feature)s?(name|type)?|meas")

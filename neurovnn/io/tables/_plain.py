@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from neurovnn.cohort import as_number, typed_column
 from neurovnn.io.tables._rows import read_tables
+from neurovnn.people import as_number, typed_column
 
 
 def read_table(path: Path) -> pd.DataFrame:

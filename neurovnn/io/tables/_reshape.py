@@ -12,12 +12,6 @@ import numpy as np
 import pandas as pd
 
 from neurovnn.atlas import Atlas, count_regions, match_regions
-from neurovnn.cohort import (
-    ID_ROLES,
-    as_label,
-    clean,
-    role_candidates,
-)
 from neurovnn.exceptions import InputError
 from neurovnn.io.tables._instances import by_visit
 from neurovnn.io.tables._layout import (
@@ -34,6 +28,7 @@ from neurovnn.io.tables._layout import (
 )
 from neurovnn.io.tables._table import Table
 from neurovnn.io.tables._titles import side_in_cell
+from neurovnn.people import ID_ROLES, as_label, clean, propose
 
 _MANY = 10
 _ATLAS_TITLE = re.compile(r"(atlas|parc|parcellation|annot)(name)?")
@@ -78,7 +73,7 @@ def _widened(
     if region_at is not None:
         table = with_header_as_row(table, region_at)
     names = table.header if region_at is None else table.distinct(region_at)
-    roles = role_candidates(table.header, columns)
+    roles = propose(table.header, columns)
     with_role = {at for positions in roles.values() for at in positions}
     is_bare = _lack_sides(names, own)
     side_at = side_column(table, may_be_untitled=is_bare and side is None)
@@ -198,7 +193,7 @@ def _transposed(table: Table, region_at: int, names: np.ndarray, scans: list[int
     filled = (table.cells[:, scans] != "").any(axis=1) | (names != "")
     header = [table.header[region_at], *map(clean, names[filled])]
     if not re.match(r"[lr]h\.", header[0]):
-        header[0] = header[0] if role_candidates(header[:1], {}) else "scan"
+        header[0] = header[0] if propose(header[:1], {}) else "scan"
     scans = [
         at
         for at in scans

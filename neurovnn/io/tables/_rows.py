@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 
-from neurovnn.cohort import clean
 from neurovnn.exceptions import InputError
 from neurovnn.io import _bytes
 from neurovnn.io.tables._header import (
@@ -29,6 +28,7 @@ from neurovnn.io.tables._header import (
     column_names,
 )
 from neurovnn.io.tables._table import Table
+from neurovnn.people import clean
 
 _Rows = Iterator[tuple[int, list[str]]]
 _END = "\0"  # Never in decoded text, so finding it inside a cell betrays an open quote.

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from neurovnn.cohort import as_millimetres, name_key
 from neurovnn.exceptions import InputError
+from neurovnn.people import as_millimetres, name_key
 
 _CELLS_AT_ONCE = 2**18
 _SCATTER = np.uint64(0x9E3779B97F4A7C15)  # Odd, so one-to-one; pandas hashes digits badly.
@@ -57,6 +57,11 @@ class Table:
     def refuse_misfits(self) -> None:
         for misfit in self.misfits().values():
             raise InputError(f"{self.source}: {misfit}. Give each row the same length.")
+
+    def frame(self, columns: Sequence[int]) -> pd.DataFrame:
+        """These columns as text, indexed by line."""
+        names = pd.Index([self.header[at] for at in columns], dtype=object)
+        return pd.DataFrame(self.cells[:, list(columns)], self.lines, names, dtype=object)
 
     def titled(self, title: re.Pattern[str]) -> list[int]:
         return [at for at, name in enumerate(self.header) if title.fullmatch(name_key(name))]

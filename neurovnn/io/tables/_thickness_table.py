@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from itertools import compress
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
+from neurovnn import people
 from neurovnn._output import withdraw_input
 from neurovnn.atlas import (
     Atlas,
@@ -17,21 +16,9 @@ from neurovnn.atlas import (
     match_regions,
     words_of,
 )
-from neurovnn.cohort import (
-    ID_ROLES,
-    age_columns,
-    are_age_bands,
-    as_label,
-    in_atlas_order,
-    name_key,
-    role_candidates,
-    scan_names,
-    tidy,
-    why_unmatched,
-)
+from neurovnn.cohort import in_atlas_order, why_unmatched
 from neurovnn.exceptions import InputError
 from neurovnn.io._found import Block, Failure, Found
-from neurovnn.io.tables._columns import covariate_frame, named_roles, sidecar_age_unit, without_ids
 from neurovnn.io.tables._header import NoHeaderError
 from neurovnn.io.tables._heading import (
     check_parcellation,
@@ -40,11 +27,12 @@ from neurovnn.io.tables._heading import (
     stated_side,
     why_not_thickness,
 )
-from neurovnn.io.tables._ids import counts_from, id_column, labels_in
 from neurovnn.io.tables._reshape import widen
 from neurovnn.io.tables._rows import read_tables
+from neurovnn.io.tables._sidecar import sidecar_of
 from neurovnn.io.tables._table import Table
 from neurovnn.io.tables._titles import scan_in_path
+from neurovnn.people import ID_ROLES, as_label, name_key, propose
 
 _SUMMARY_ROW = re.compile(
     r"(grand |sub)?totals?|sum|mean|average|avg|median|sd|std|stdev|min|max", re.IGNORECASE
@@ -52,6 +40,7 @@ _SUMMARY_ROW = re.compile(
 _REGION_TITLE = re.compile(r"(region|roi|label|parcel|struct|structure)(name)?", re.IGNORECASE)
 _LETTERS = re.compile(r"[^\W\d]{2}|[^\W\d]\d")
 _FEW_REGIONS = 10
+_ID_WITHIN = 3  # Columns, where a summary row has its title.
 _WIDE_TABLE = 30  # Columns; anything narrower in a folder was not meant as thickness.
 
 
@@ -130,7 +119,7 @@ def _read_wide(
     nearest = next(iter(matching.problems), None)
     is_larger = nearest is not None and len(matching.regional) > len(nearest) + _FEW_REGIONS
     message = why_unmatched(table.source, matching, table.header)
-    has_id = role_candidates(table.header, found.columns).keys() & set(ID_ROLES)
+    has_id = propose(table.header, found.columns).keys() & set(ID_ROLES)
     if scan and nearest and not (is_larger or has_id or corners_in(table.header)):
         found.failures.append(Failure(scan, message, nearest))  # One scan does not stop a study.
         return []
@@ -146,74 +135,51 @@ def _blocks(
     others = [at for at in range(len(table.header)) if at not in matching.regional or at in corners]
     others = sorted({*others, *(at for at, name in enumerate(table.header) if not name)})
     matrix, faults = table.millimetres(columns)
-    lines = table.lines.tolist()
-    decimal_commas = table.separator == ";" or "," in "".join(table.distinct(columns[0]))
-
-    names = [table.header[at] for at in others]
-    cells_of = table.cells[:, others].T.tolist()
-    found.roles_named |= named_roles(names, found.columns)
-    roles = role_candidates(names, found.columns)
-    if "age" in roles and all(are_age_bands(cells_of[at]) for at in roles["age"]):
-        found.notices.add(
-            f"{table.source}: {names[roles.pop('age')[0]]} holds ranges and not ages, so it is not "
-            "used. Exact ages must come from a participants table."
-        )
     id_columns = [others.index(at) for at in corners]
-    id_at = id_column(names, cells_of, roles, corners=id_columns)
-    ids: list[str | None] = [f"row-{number + 1}" for number in range(len(lines))]
-    if id_at is not None:
-        ids, scan = [as_label(cell) for cell in cells_of[id_at]], None
-        if not names[id_at] and counts_from(labels_in(cells_of[id_at]), 1):
-            found.notices.add(
-                f"{table.source}: the unnamed column that counts 1, 2, 3 was taken as the ids. If "
-                "these are only R's row numbers, name the ids with --column participant_id=NAME."
-            )
-    elif scan is None:
-        found.notices.add(
-            f"{table.source} has no id column, so each row counts as another person. "
-            "Name one with --column participant_id=NAME."
-        )
-    for number, label in enumerate(ids):
-        if label is None:
-            faults[number] = f"line {lines[number]} has no id"
-        elif _SUMMARY_ROW.fullmatch(label.rstrip(":")):
-            faults[number], matrix[number] = "a summary row, not a scan", np.nan
-    _check_same_people(table, lines, [cells_of[at] for at in id_columns])
-    scans = scan_names([label or f"line-{line}" for label, line in zip(ids, lines, strict=True)])
-
-    keep = [at for at, name in enumerate(names) if name and at != id_at and at not in id_columns]
-    roles = without_ids(roles, id_at, keep)
-    # In a row that has slipped, the covariates are as wrong as the thickness.
-    is_sound = [n not in faults or not np.isnan(matrix[n]).all() for n in range(len(lines))]
-    frame = covariate_frame(
-        [names[at] for at in keep],
-        [list(compress(cells_of[at], is_sound)) for at in keep],
-        roles,
-        decimal_commas,
-        pd.Index(np.flatnonzero(is_sound)),
+    _check_same_people(table, table.lines.tolist(), table.cells[:, list(corners)].T.tolist())
+    for row in _summary_rows(table, others, matrix):
+        faults[row], matrix[row] = "a summary row, not a scan", np.nan
+    facts = people.Table(
+        table.source,
+        table.frame(others),
+        decimal_commas=table.separator == ";" or "," in "".join(table.distinct(columns[0])),
+        sidecar=sidecar_of(path) if others[1:] else {},
+        scan_paths=[scan] if scan else [],
+        id_columns=id_columns,
+        unsound=[row for row in faults if np.isnan(matrix[row]).all()],
     )
-    unit = None
-    if "age" in roles:
-        unit = sidecar_age_unit(path, frame.columns[age_columns(frame, roles)[0]])
-    covariates = tidy(frame, roles, table.source, found.notices, unit).reindex(range(len(lines)))
-    if scan is not None:
-        scans = [scan]
-        if facts := covariates.iloc[0].dropna().to_dict():
-            found.facts.setdefault(scan, {}).update(facts)
+    scans = [scan] if scan else [f"line {line}" for line in table.lines.tolist()]
     return [
         Block(
             table.source,
             match.atlas,
             match.hemispheres,
-            list(scans),
+            scans,
             _arranged(matrix, columns, match, table.source, scans),
-            covariates if scan is None else None,
+            facts if others or not scan else None,
             faults,
-            id_at is not None or scan is not None,
             pipeline=pipeline_of(table),
         )
         for match in matching.matches
     ]
+
+
+def _summary_rows(table: Table, others: list[int], matrix: np.ndarray) -> list[int]:
+    """The rows headed Mean, SD and the like. Max and Min are names too, so their values decide."""
+    found = []
+    for at in others[:_ID_WITHIN]:
+        labels = [cell.strip(" :").casefold() for cell in table.cells[:, at].tolist()]
+        rows = [row for row, label in enumerate(labels) if _SUMMARY_ROW.fullmatch(label)]
+        if rows and len(set(labels)) > len(labels) / 2:
+            scans = np.delete(matrix, rows, axis=0)
+            for row in rows:
+                extreme = {"max": np.fmax, "min": np.fmin}.get(labels[row])
+                if not extreme or (
+                    len(scans)
+                    and np.isclose(extreme.reduce(scans), matrix[row], atol=0.006).mean() > 0.9
+                ):
+                    found.append(row)
+    return found
 
 
 def _arranged(

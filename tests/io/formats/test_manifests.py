@@ -193,7 +193,7 @@ def test_cat12_versions_are_compared_across_manifests(tmp_path):
     for name, ids, revision in (("old", IDS, 1450), ("new", OTHERS, 2577)):
         write_catrois(tmp_path / name, thickness(ids=ids), revision=revision)
         write(tmp_path / f"{name}.toml", f'files = [{{path = "{name}"}}]')
-    with pytest.warns(CAT12VersionWarning, match="4 scans from before"):
+    with pytest.warns(CAT12VersionWarning, match=r"thick_measure 0 \(4 scans"):
         load_cohort("old.toml", "new.toml")
 
 

@@ -82,7 +82,7 @@ def test_a_manifests_source_and_the_mixture_that_pooling_makes(tmp_path):
     text = 'atlas = "desikan"\nsource = "surfaces"\nfiles = [{ path = "b" }]'
     cohort = load(tmp_path / "a", write(tmp_path / "b.toml", text))
     assert list(cohort.participants["thickness_source"]) == ["tables", "surfaces"]
-    assert "both tables and surfaces" in notices(cohort)
+    assert "both tables (1 scan) and surfaces" in notices(cohort)
 
 
 def found_in(folder, atlas, source):
@@ -135,7 +135,7 @@ def test_tables_come_first_and_a_mixture_is_announced(tmp_path):
     write_surfaces(tmp_path, "c")
     cohort = load(tmp_path, atlas="desikan")
     assert list(cohort.participants["thickness_source"]) == ["tables", "tables", "surfaces"]
-    assert "both tables and surfaces: tables (2 scans" in notices(cohort)
+    assert "both tables (2 scans) and surfaces" in notices(cohort)
 
 
 def test_a_source_that_is_asked_for_is_the_only_one_read(tmp_path):

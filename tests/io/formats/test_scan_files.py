@@ -193,13 +193,13 @@ def test_reports_and_the_quality_cut_off(tmp_path):
         load(tmp_path, min_quality=3)
 
 
-def test_versions_across_12_7_are_warned_of(tmp_path):
+def test_definitions_of_thickness_are_sites(tmp_path):
     write_catrois(tmp_path, TABLE)
     write_report(tmp_path, SCANS[0], software="<version_cat>12.7</version_cat>")
-    write_report(tmp_path, SCANS[1], software="<version_cat>26.0.rc3</version_cat>")
+    write_report(tmp_path, SCANS[1], software="<version_cat>12.9</version_cat>")
     assert not notices(load(tmp_path))
-    write_report(tmp_path, SCANS[1], software="<version_cat>1450</version_cat>")
-    with pytest.warns(CAT12VersionWarning, match=r"1 scan from before \(sub-2_T1w\)"):
+    write_report(tmp_path, SCANS[1], software="<version_cat>26.0.rc3</version_cat>")
+    with pytest.warns(CAT12VersionWarning, match=r"thick_measure 0 \(1 scan, as sub-2_T1w\)"):
         load_cohort(tmp_path)
     write_catrois(tmp_path / "more", thickness(ids=["old"]), revision=1233)
     assert "2 scans from before" in notices(load(tmp_path))

@@ -184,7 +184,9 @@ def test_a_table_merged_across_freesurfer_versions(tmp_path, gap):
     merged = pd.concat([old, table.iloc[2:]]).fillna(gap)
     assert_thickness(load(write(tmp_path / "t.csv", merged)), table)
     merged.loc["sub-1", "lh_G_and_S_subcentral"] = 4.0
-    with pytest.raises(InputError, match="lh_G_and_S_subcentral of sub-1 has two different values"):
+    with pytest.raises(
+        InputError, match="lh_G_and_S_subcentral of line 2 has two different values"
+    ):
         load(write(tmp_path / "t.csv", merged))
 
 

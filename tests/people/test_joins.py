@@ -1,6 +1,7 @@
 """The right row and the right age for each scan, from tables as labs keep them."""
 
 import json
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -60,7 +61,7 @@ def test_scores_and_relatives_are_no_ids(joined):
         ("subject,mri_id,age sub-001,sub-002,20 sub-002,sub-001,10", "disagree"),
         ("record_id,mri_id,age 1,A3,30 2,A1,10 3,A2,20", "count the rows, while mri_id"),
         ("record_id,label,age 1,A3,30 2,A1,10 3,A2,20", "count the rows, while label"),
-        ("row,age 1,30 2,10 3,20", "row, which seems only to count the rows"),
+        ("row,age 1,30 2,10 3,20", "row, which may only count the rows"),
         (",age 1,30 2,10 3,20", "count the rows"),
     ],
 )
@@ -105,7 +106,8 @@ def test_each_visit_has_its_own_age(joined, text):
     cohort = joined(text, VISITS)
     assert_ages(cohort, [60, 62, 70, 73])
     assert "One age" not in notices(cohort)
-    assert_ages(Cohort(cohort.thickness, cohort.participants), [60, 62, 70, 73])
+    with warnings.catch_warnings(action="ignore"):
+        assert_ages(Cohort(cohort.thickness, cohort.participants), [60, 62, 70, 73])
 
 
 @pytest.mark.parametrize(

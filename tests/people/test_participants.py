@@ -79,7 +79,7 @@ def test_the_two_tables_must_agree(tmp_path):
     [
         ("n/a", NAN, "No usable age"),
         ("-9999", NAN, "-9999 was read as missing in age"),
-        ("89+", 89, "capped"),
+        ("89+", NAN, "only a cap"),
         ("45 years", 45, ""),
         ("045Y", 45, ""),
         ("18 months", 1.5, ""),
@@ -110,7 +110,7 @@ def test_labels(joined):
         "sub-10,2,n/a,None\nsub-11,o,-9999,control"
     )
     found = joined(text).participants.drop(columns="age").fillna("")
-    assert list(found["sex"]) == ["female", "male", "2", "other"]
+    assert list(found["sex"]) == ["female", "male", "", "other"]
     assert list(found["site"]) == ["01", "2", "", ""]
     assert list(found["group"]) == ["control", "control", "None", "control"]
 
@@ -129,7 +129,8 @@ def test_named_columns_outrank_usual_ones(joined):
     assert_ages(cohort, [45, 35])
     assert list(cohort.participants["age_other"]) == [40, 30]
     cohort = joined("id,age,age_at_scan\na,30,35", ["a"])
-    assert "took age as the age, not age_at_scan" in notices(cohort)
+    assert_ages(cohort, [35])
+    assert cohort.reading.loc["age", "column"] == "age_at_scan"
 
 
 @pytest.mark.parametrize(
@@ -140,11 +141,10 @@ def test_named_columns_outrank_usual_ones(joined):
         ("id,age\n", {}, "header but no rows"),
         ("age,sex\n30,F", {}, "no id column"),
         ("id,age\nsub-1,360\nsub-2,480", {}, "cannot be ages in years"),
-        ("id,age\nsub-1,22-25\nsub-2,26-30", {}, "22-25, 26-30 cannot be ages"),
         ("id,age_days\nsub-1,9.131", {}, "ambiguous"),
         ("id,age,sex\nsub-1,30,5,F", {}, "line 2 has 4 cells"),
         ("id age score\nsub-1 28\nsub-2 30 29", {}, "line 2 has 2 cells"),
-        ("id,age,Age\nsub-1,30,31", {}, "two different columns named age"),
+        ("id,age,Age\nsub-1,30,31", {}, "two different columns of ages"),
         ("id,age\nsub-1,30", {"columns": {"age": "nope"}}, "No table has the column 'nope'"),
         ("id,age\nsub-1,30", {"columns": {"weight": "age"}}, "role is one of"),
     ],

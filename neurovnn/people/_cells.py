@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
@@ -26,6 +26,8 @@ _WHOLE = re.compile(r"(-?\d+)[.,]0+")
 _GROUPED = re.compile(
     r"(?![+-]?\d+[.,]\d+$)[+-]?\d{1,3}(?P<mark>[,. '])\d{3}((?P=mark)\d{3})*((?!(?P=mark))[.,]\d+)?"
 )
+# No leading zeros and no long runs of digits, which mark codes.
+_PLAIN_NUMBERS = re.compile(r"(?:(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?|NA|n/a|)\0)*+")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -37,6 +39,12 @@ def name_key(name: object) -> str:
 @lru_cache(maxsize=2**17)
 def _name_key(text: str) -> str:
     return "".join(words_of(text.partition("(")[0] if "=" in text.partition("(")[2] else text))
+
+
+def name_words(name: object) -> list[str]:
+    """The words and numbers of a name such as AgeMRI_W2."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", str(name))
+    return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
 
 
 def clean(cell: str) -> str:
@@ -57,6 +65,26 @@ def as_label(cell: object) -> str | None:
     if text.casefold() in _MISSING:
         return None
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
+
+
+def labels_in(cells: Iterable[object]) -> list[str]:
+    return [label for label in map(as_label, cells) if label]
+
+
+def value_key(cell: object) -> str:
+    """What the spellings of one value have in common: 0.50 and 0,5, or HC and hc, or blanks."""
+    label = as_label(cell) or ""
+    number = as_number(label)
+    return label.casefold() if number is None or np.isnan(number) else f"{number + 0:.15g}"
+
+
+def decoded(cells: pd.Series, decode: Callable[[str], object] = str) -> pd.Series:
+    """The cells' labels through `decode`, which sees each once. Missing cells and None are NaN."""
+    codes, distinct = pd.factorize(cells.to_numpy(dtype=object))
+    labels = (as_label(cell) for cell in distinct)
+    values = [None if text in (None, str(MISSING_CODE)) else decode(str(text)) for text in labels]
+    table = np.array([np.nan if each is None else each for each in [*values, None]], dtype=object)
+    return pd.Series(table[codes], cells.index, dtype=object)
 
 
 def as_number(cell: str) -> float | None:
@@ -103,3 +131,20 @@ def typed_column(cells: Sequence[str], decimal_commas: bool) -> pd.Series:
     if is_code or is_ambiguous or None in numbers.values():
         return pd.Series([clean(cell) if cell in given else np.nan for cell in cells], dtype=object)
     return pd.Series([numbers.get(cell, np.nan) for cell in cells], dtype=float)
+
+
+def typed(texts: pd.DataFrame, decimal_commas: bool) -> pd.DataFrame:
+    """`typed_column` for every column, with plain numbers in bulk: a biobank has thousands."""
+    cells = texts.to_numpy(dtype=object)
+    is_plain = np.array(
+        [bool(_PLAIN_NUMBERS.fullmatch("\0".join([*c, ""]))) for c in cells.T], bool
+    )
+    plain = cells[:, is_plain]
+    plain[(plain == "") | (plain == "NA") | (plain == "n/a")] = np.nan
+    numbers = pd.DataFrame(plain.astype(float), columns=texts.columns[is_plain])
+    rest = {
+        texts.columns[at]: typed_column(cells[:, at].tolist(), decimal_commas)
+        for at in np.flatnonzero(~is_plain)
+    }
+    both = pd.concat([numbers, pd.DataFrame(rest, numbers.index)], axis=1)
+    return both[texts.columns].set_axis(texts.index)

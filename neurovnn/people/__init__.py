@@ -1,0 +1,69 @@
+"""From tables of facts to who each scan is. Nothing here reads a file."""
+
+from neurovnn.people._cells import (
+    MISSING_CODE,
+    as_label,
+    as_millimetres,
+    as_number,
+    clean,
+    name_key,
+    name_words,
+    typed_column,
+    value_key,
+)
+from neurovnn.people._diagnoses import diagnosis_columns, is_control, word_diagnoses
+from neurovnn.people._ids import LONGITUDINAL, person_of, scan_names
+from neurovnn.people._inputs import (
+    ID_ROLES,
+    Recode,
+    Source,
+    Statements,
+    Table,
+    Where,
+    check_statements,
+    value_map,
+)
+from neurovnn.people._labels import known_sexes, tidied
+from neurovnn.people._names import propose
+from neurovnn.people._read import People, read_frame, read_people
+from neurovnn.people._reading import Reading
+from neurovnn.people._scans import Identified, identify
+from neurovnn.people._sites import pipelines_in, split_pipeline, usual_definition
+
+__all__ = [
+    "ID_ROLES",
+    "LONGITUDINAL",
+    "MISSING_CODE",
+    "Identified",
+    "People",
+    "Reading",
+    "Recode",
+    "Source",
+    "Statements",
+    "Table",
+    "Where",
+    "as_label",
+    "as_millimetres",
+    "as_number",
+    "check_statements",
+    "clean",
+    "diagnosis_columns",
+    "identify",
+    "is_control",
+    "known_sexes",
+    "name_key",
+    "name_words",
+    "person_of",
+    "pipelines_in",
+    "propose",
+    "read_frame",
+    "read_people",
+    "scan_names",
+    "split_pipeline",
+    "tidied",
+    "typed_column",
+    "usual_definition",
+    "value_key",
+    "value_map",
+    "word_diagnoses",
+]

@@ -1,0 +1,78 @@
+"""The labels that mean controls, and the columns that seem to tell patients from them."""
+
+import pandas as pd
+
+from neurovnn._messages import some
+from neurovnn.people._cells import as_number, labels_in, name_key, name_words
+from neurovnn.people._inputs import ROLES
+from neurovnn.people._words import means
+
+MOST_LABELS = 12
+_NO_DIAGNOSIS = {"none", "no", "n", "false", "normal", "0"}
+
+
+def is_control(label: str) -> bool:
+    return means("control", name_key(label))
+
+
+def is_about_something_else(name: object) -> bool:
+    """Whether a name such as family_history_ad or country rules out the person's diagnosis."""
+    words = name_words(name)
+    is_other = any(means("something else", word) for word in words) and "at" not in words[1:2]
+    return is_other or words[:1] == ["age"]
+
+
+def diagnosis_columns(people: pd.DataFrame) -> dict[str, list[str]]:
+    """The columns in which some of these people seem to be patients, and their values."""
+    found = {}
+    for name, dtype in people.dtypes.items():
+        is_text = not pd.api.types.is_numeric_dtype(dtype)
+        if name in ROLES or not ((kind := _kind(name)) or is_text) or is_about_something_else(name):
+            continue
+        labels = sorted(set(labels_in(people[name].unique())))
+        if _separates(kind, labels, is_text, bool(people[name].isna().any())):
+            found[str(name)] = labels
+    return found
+
+
+def _kind(name: object) -> str | None:
+    words = name_words(name)
+    if means("rating", "".join(words)) or "cdr" in words:
+        return "rating"
+    if any(means("diagnosis word", word) for word in words) or means("diagnosis", "".join(words)):
+        return "diagnosis"
+    is_named = len(words) <= 3 and any(means("condition", word) for word in words)
+    return "condition" if is_named else None
+
+
+def _separates(kind: str | None, labels: list[str], is_text: bool, has_gaps: bool) -> bool:
+    are_controls = set(map(is_control, labels))
+    keys = [label.casefold() for label in labels]
+    if len(are_controls) > 1:
+        return True
+    if kind == "rating":
+        return any((as_number(label) or 0) > 0 for label in labels)
+    if kind == "condition":
+        is_marked = has_gaps and keys in (["1"], ["yes"], ["x"])
+        return is_marked or (len(keys) == 2 and all(means("yes or no", key) for key in keys))
+    if kind is None:  # Its values may name the conditions: AD and MCI.
+        is_few = 1 < len(labels) <= MOST_LABELS
+        return is_few and sum(means("condition", name_key(key)) for key in keys) > len(keys) / 2
+    if are_controls != {False}:
+        return False
+    if len(labels) == 1:  # A diagnosis for the patients, and a blank for the others.
+        return has_gaps and keys[0] not in _NO_DIAGNOSIS
+    return is_text or len(labels) <= MOST_LABELS
+
+
+def word_diagnoses(columns: dict[str, list[str]]) -> str:
+    """The end of a sentence that names the columns, and the remedy."""
+    first, labels = next(iter(columns.items()))
+    seem = f"the column {first!r} looks like groups: {some(labels)}"
+    if len(columns) > 1:
+        seem = f"the columns {some(map(repr, columns), 10)} look like groups"
+    return (
+        f"{seem}. Say who is a control with --column group={first} and --controls VALUE, with "
+        f"--recode {first}:VALUE=control, or with --where {first}=VALUE (columns=, controls=, "
+        "recode= and where= in Python)."
+    )

@@ -1,0 +1,183 @@
+"""The grammar of ids: what is left of a path, whose scan a name is, and from which session."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
+
+from neurovnn.people._cells import as_label
+from neurovnn.people._words import means
+
+LONGITUDINAL = ".long."
+
+_EXTENSION = re.compile(r"\.(xml|mat|nii|nii\.gz|mgz)$", re.IGNORECASE)
+_TOOL_FOLDERS = {"", ".", "label", "report", "stats", "surf", "mri", "anat"}
+# CAT12's longitudinal pipeline puts "r" or "m" in front. In sub-A_001 the digits are part of an id.
+_SUBJECT = re.compile(r"(?:^|[_/.])[mr]{0,2}(sub-[a-z0-9+]+)(?=$|[/.]|_[a-z])", re.IGNORECASE)
+_SESSION = re.compile(r"(?:^|[_/])(ses-[a-z0-9+]+)(?=$|[_/.])", re.IGNORECASE)
+_BIDS_TAIL = re.compile(r"(?<=[^/])_((ses|run|acq|ce|rec|echo|part|space|desc)-|T1w$)")
+_SESSION_FOLDER = re.compile(r"/ses-[a-zA-Z0-9+]+(/T1w?)?$")
+_AVERAGE = re.compile(r"(?:^|/|_(?=avg_r?sub-))[mr]{0,2}avg_(?=[^/]+$)")
+_REALIGNED = re.compile(r"(?<![^/])m?r(?=[^/]+$)")
+_OF_A_TOOL = re.compile(r"[mr]{0,2}avg|cat(rois?)?|(ses|run|acq)-.*", re.IGNORECASE)
+_PATH = re.compile(
+    r"^([/~]|\.\.?/)|\\|/$|catROIs_|(^|/)(sub|ses)-.*/|/r?sub-|/(label|report|stats|surf|mri|anat)/"
+)
+_COUNTED = re.compile(r"(session|ses|s|visit|vis|v|timepoint|time|tp|t|wave|w|instance|i|)(\d+)")
+
+
+def ids_in(cells: Iterable[object]) -> list[str]:
+    """A column's cells as ids, empty where missing. Only what is plainly a path is shortened."""
+    labels = [as_label(cell) or "" for cell in cells]
+    paths = [label for label in labels if _PATH.search(label) or _EXTENSION.search(label)]
+    names = dict(zip(paths, scan_names(paths), strict=True))
+    return [names.get(label, label) for label in labels]
+
+
+def scan_names(paths: Sequence[str]) -> list[str]:
+    """Strip folders, `catROIs_` and extensions, but keep the folders that tell scans apart."""
+    parts = [_parts(path) for path in paths]
+    names = [_with_bids_folders(each) for each in parts]
+    distinct = set(parts)
+    if len(distinct) == len(set(names)):
+        return names
+    shared = 0
+    while all(len(each) > shared + 1 and each[shared] == parts[0][shared] for each in distinct):
+        shared += 1
+    if len(set(names)) == 1 and not _SUBJECT.search(names[0]):  # P01/T1, P02/T1
+        return ["/".join(each[shared:-1]) or each[-1] for each in parts]
+    namesakes = defaultdict(set)
+    for name, each in zip(names, parts, strict=True):
+        namesakes[name].add(each)
+    doubled = {person_of(name) for name, own in namesakes.items() if len(own) > 1}
+    return [
+        "/".join(each[shared:]) if person_of(name) in doubled else name
+        for name, each in zip(names, parts, strict=True)
+    ]
+
+
+def _parts(path: str) -> tuple[str, ...]:
+    *folders, name = path.replace("\\", "/").rstrip("/").split("/")
+    name = _EXTENSION.sub("", name).removeprefix("catROIs_")
+    return (*(folder for folder in folders if folder not in _TOOL_FOLDERS), name)
+
+
+def _with_bids_folders(parts: tuple[str, ...]) -> str:
+    """sub-01/ses-2/T1 becomes sub-01_ses-2_T1."""
+    name = parts[-1]
+    for pattern in (_SESSION, _SUBJECT):
+        if len(parts) > 1 and not pattern.search(name):
+            tokens = [found[1] for folder in parts[-4:-1] if (found := pattern.search(folder))]
+            if pattern is _SUBJECT:  # A folder named sub-study is no person.
+                tokens = [token for token in tokens if re.search(r"\d", token)]
+            if tokens and (own := _SUBJECT.search(name)):
+                name = f"{name[: own.end()]}_{tokens[-1]}{name[own.end() :]}"
+            elif tokens:
+                name = f"{tokens[-1]}_{name}"
+    return name
+
+
+@lru_cache(maxsize=2**17)
+def person_of(scan: str) -> str:
+    """The id up to its `sub-<label>`, FreeSurfer's longitudinal base, or what precedes entities.
+
+    What stands before `sub-` stays, unless it names a visit or a tool: two studies each have a
+    sub-01.
+    """
+    if not (tokens := list(_SUBJECT.finditer(scan.partition(LONGITUDINAL)[0]))):
+        return _BIDS_TAIL.split(_SESSION_FOLDER.sub("", scan.rpartition(LONGITUDINAL)[2]))[0]
+    own = next(token for token in tokens if token[1] == tokens[-1][1])
+    before = re.findall(r"([^_/]+)([_/]|$)", scan[: own.start(1)].rstrip("mr"))
+    kept = (word + mark for word, mark in before if not _says_nothing_of_the_person(word))
+    return "".join(kept) + "sub-" + own[1][4:]
+
+
+def _says_nothing_of_the_person(word: str) -> bool:
+    key = session_key(word.rstrip(".")) or ""
+    is_visit = means("first visit", key) or means("later visit", key)
+    counted = _COUNTED.fullmatch(key)
+    # S1 may be a study or a site, and so may a bare number.
+    is_counted = counted is not None and counted[1] not in ("", "s", "i")
+    return is_visit or is_counted or _OF_A_TOOL.fullmatch(word) is not None
+
+
+def is_bids(name: str) -> bool:
+    return _SUBJECT.search(name) is not None
+
+
+def session_of(scan: str) -> str | None:
+    found = _SESSION.search(scan.partition(LONGITUDINAL)[0]) if "-" in scan else None
+    return found[1] if found else None
+
+
+def session_key(session: object) -> str | None:
+    """What `ses-01`, `01` and 1 have in common, or `year_1` and `Year1`, or `bl` and `M00`."""
+    return _session_key(session) if isinstance(session, str) else None
+
+
+@lru_cache(maxsize=2**12)
+def _session_key(session: str) -> str:
+    label = re.sub(r"^ses(sion)?(-|[ _]?(?=\d))", "", session.casefold())
+    label = re.sub(r"(?<!\d)[ _-]|[ _-](?!\d)", "", label)
+    label = re.sub(r"(?<![\d.])0+(?=\d)", "", label)
+    label = re.sub(r"^fu(?=\d*$)", "followup", label)
+    return "baseline" if label in ("bl", "m0") else label
+
+
+def by_number(keys: Iterable[str]) -> dict[int, str]:
+    """The `session_key`s that count visits, such as v2, by their numbers."""
+    return {int(counted[2]): key for key in keys if (counted := _COUNTED.fullmatch(key))}
+
+
+def is_later(key: str | None, own: Collection[str | None], everyones: Collection[str]) -> bool:
+    """Whether a `session_key` shows that the visit is not the first of the person's `own`."""
+    if key is None or means("first visit", key):
+        return False
+    others = list(filter(None, own))
+    if means("later visit", key) or any(means("first visit", other) for other in others):
+        return True
+    if not (counted := _COUNTED.fullmatch(key)):
+        return any(other < key for other in others)
+    prefix, number = counted[1], int(counted[2])
+    if number < 100:  # Larger numbers are dates or days.
+        return number > (0 if f"{prefix}0" in everyones else 1)
+    return any(other < number for other in by_number(others))
+
+
+def is_cat12_average(scan: str) -> bool:
+    """Whether this is the mean of a person's visits, which CAT12 processes beside them."""
+    return "avg_" in scan and _AVERAGE.search(scan) is not None
+
+
+def before_realignment(scan: str) -> str:
+    """The name without the "r" or "mr" that CAT12 puts before a visit, or what looks like it."""
+    return _REALIGNED.sub("", scan) if "r" in scan else scan
+
+
+def pair_loosely(ours: Collection[str], theirs: Collection[str]) -> dict[str, str]:
+    """Pair ids that differ in case, in `sub-`, in a prefix that one lacks, or in dropped zeros.
+
+    An id is paired only if no other on either side could be meant.
+    """
+    groups: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+    for side, ids in enumerate((ours, theirs)):
+        for name in ids:
+            groups[_split(name)[1].lstrip("0")][side].append(name)
+    return {
+        mine[0]: other[0]
+        for mine, other in groups.values()
+        if len(mine) == len(other) == 1 and mine != other and _may_be_one(mine[0], other[0])
+    }
+
+
+def _split(name: str) -> tuple[str, str]:
+    """An id's study or folder, and its label."""
+    text = name.casefold()
+    prefix, _, label = text.rpartition("sub-" if "sub-" in text else "/")
+    return prefix, label
+
+
+def _may_be_one(*names: str) -> bool:
+    prefixes, labels = zip(*map(_split, names), strict=True)
+    is_number = any(name.isdecimal() and not name.startswith("0") for name in names)
+    return len(set(prefixes) - {""}) < 2 and (labels[0] == labels[1] or is_number)

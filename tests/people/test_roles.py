@@ -1,0 +1,285 @@
+"""Each kind of input in which a role is easily guessed wrongly."""
+
+import io
+import json
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from input_files import load, notices, reasons, thickness, write, write_catrois, write_stats
+
+from neurovnn.cli import main
+from neurovnn.cohort import Cohort, select_controls
+from neurovnn.exceptions import InputError
+
+NAN = np.nan
+SIX = [f"sub-{number}" for number in range(1, 7)]
+AGES = [21.5, 34.0, 45.2, 50.1, 58.9, 63.3]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(sidecar=None, scans=SIX, ids=SIX, more=None, options=None, **columns):
+        tables = [write(tmp_path / "p.csv", pd.DataFrame(columns, pd.Index(ids, name="subject")))]
+        if sidecar:
+            write(tmp_path / "p.json", json.dumps(sidecar))
+        if more:
+            tables.append(write(tmp_path / "q.csv", pd.DataFrame(more, pd.Index(ids, name="id"))))
+        data = write(tmp_path / "t.csv", thickness(ids=scans))
+        return load(data, participants=tables, **(options or {}))
+
+    return read
+
+
+def column(cohort, name):
+    return [None if pd.isna(cell) else cell for cell in cohort.participants[name]]
+
+
+def test_levels_decode_sex_and_group(read):
+    levels = {
+        "gender": {"Levels": {"0": {"Description": "Female participant"}, "1": "Male"}},
+        "arm": {"Levels": {"1": "Healthy control subjects", "2": "schizophrenia"}},
+    }
+    cohort = read(levels, age=AGES, gender=[0, 1] * 3, arm=[1, 1, 1, 1, 2, 2])
+    assert column(cohort, "sex") == ["female", "male"] * 3
+    assert column(cohort, "group")[3:5] == ["Healthy control subjects", "schizophrenia"]
+    assert list(cohort.reading.loc["group", ["column", "decoding"]]) == [
+        "arm",
+        "1 is Healthy control subjects, 2 is schizophrenia",
+    ]
+    assert len(select_controls(cohort, 1, "the fit")) == 4
+
+
+def test_levels_leave_labels_that_are_words(read):
+    levels = {"group": {"Levels": {"HC": "Recruited by poster", "PD": "Parkinson's disease"}}}
+    assert column(read(levels, group=["HC", "PD"] * 3), "group") == ["HC", "PD"] * 3
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "sidecar"),
+    [
+        ("age", [1, 2, 3, 1, 2, 3], {"age": {"Levels": {"1": "20-29", "2": "30-39", "3": "40+"}}}),
+        ("age_range", ["20 to 24", "25 to 29"] * 3, None),
+        ("AgeGroup", ["20s", "60s"] * 3, None),
+        ("Age", ["[20,30)", "[30,40)"] * 3, None),
+    ],
+)
+def test_bands_are_no_ages(read, name, cells, sidecar):
+    cohort = read(sidecar, **{name: cells})
+    assert column(cohort, "age") == [None] * 6
+    assert f"{name} holds ranges" in notices(cohort)
+
+
+@pytest.mark.parametrize(
+    ("top", "entry"),
+    [
+        ([89, 89], {"Maximum": 89}),
+        ([90, 90], {"Description": "Age in years, capped at 90"}),
+        ([85, 85], {"Levels": {"85": "85 or older"}}),
+        (["89+", ">= 90"], {}),
+        ([99, 99], {}),
+        ([999, 98], {}),
+    ],
+)
+def test_caps_and_codes_are_unknown_ages(read, top, entry):
+    cohort = read({"age": entry}, age=[*AGES[:4], *top])
+    assert column(cohort, "age") == [*AGES[:4], None, None]
+    assert "column age" in notices(cohort)
+
+
+def test_old_people_keep_their_ages(read):
+    for ages in ([80, 85, 89, 92, 95, 99], [60, 70, 77, 81, 88, 89]):
+        assert column(read(age=ages), "age") == ages
+    assert column(read({"age": {"Maximum": 63.3}}, age=AGES), "age") == AGES
+
+
+@pytest.mark.parametrize("labels", [("T1", "T2"), ("pre", "post"), ("mri1", "mri2"), ("A", "B")])
+@pytest.mark.parametrize("name", ["age_ses-{}", "age_{}", "ses{}_age"])
+def test_each_session_has_the_age_that_is_named_after_it(read, labels, name):
+    if name.startswith("ses") and labels[0][0].islower():
+        name = "ses-{}_age"
+    scans = [f"sub-1_ses-{label}" for label in labels]
+    columns = {name.format(label): [age] for label, age in zip(labels, (60, 62), strict=True)}
+    assert column(read(scans=scans, ids=["sub-1"], **columns), "age") == [60, 62]
+
+
+@pytest.mark.parametrize("name", ["followup_years", "months_since_baseline", "fu_days", "years"])
+@pytest.mark.parametrize("age", ["age", "age_at_baseline"])
+def test_an_outcome_is_not_added_to_the_age(read, name, age):
+    assert column(read(more={name: [1, 2, 3] * 2}, **{age: AGES}), "age") == AGES
+
+
+def test_a_stated_age_is_taken_as_it_is(read):
+    table = {"visit": [1, 2], "AGE": [60, 60], "Years_bl": [0, 2], "age_2": [70, 70]}
+    scans = {"scans": ["sub-1_ses-1", "sub-1_ses-2"], "ids": ["sub-1"] * 2}
+    assert column(read(**scans, **table, options={"columns": {"age": "AGE"}}), "age") == [60, 60]
+
+
+def test_ses_is_a_session_only_if_its_values_fit(read):
+    cohort = read(age=AGES, SES=[1, 2, 3, 4, 5, 1])
+    assert "session" not in cohort.participants
+    assert column(cohort, "SES") == [1, 2, 3, 4, 5, 1]
+    visits = [f"sub-{person}_ses-{visit}" for person in (1, 2) for visit in (1, 2)]
+    cohort = read(scans=visits, ids=SIX[:2], age=[60, 70], ses=[2, 1])
+    assert column(cohort, "age") == [60, 60, 70, 70]
+    assert (
+        column(read(SES=[1, 2] * 3, options={"columns": {"session": "SES"}}), "session")[1] == "2"
+    )
+
+
+@pytest.mark.parametrize(
+    ("scans", "people"),
+    [
+        (["A_sub-01", "B_sub-01", "B_sub-01_ses-2"], ["A_sub-01", "B_sub-01", "B_sub-01"]),
+        (["/d/A/sub-01/T1.nii", "/d/B/sub-01/T1.nii"], ["A/sub-01", "B/sub-01"]),
+        (["pre_sub-01", "post_sub-01", "tp3_sub-01"], ["sub-01"] * 3),
+        (["Max", "Min", "2019/040", "2020/040"], ["Max", "Min", "2019/040", "2020/040"]),
+    ],
+)
+def test_ids_keep_what_tells_people_apart(tmp_path, scans, people):
+    cohort = load(write(tmp_path / "t.csv", thickness(ids=scans)))
+    assert column(cohort, "participant_id") == people
+
+
+def test_a_prefix_is_passed_over_only_if_no_other_could_be_meant(read):
+    assert column(read(scans=["fs_sub-1", "fs_sub-2"], age=AGES), "age") == AGES[:2]
+    with pytest.raises(InputError, match="no id in common"):
+        read(scans=["A_sub-1", "B_sub-1"], age=AGES)
+    with pytest.raises(InputError, match="no id in common"):
+        read(scans=["A_sub-1"], ids=["B_sub-1"], age=[30])
+
+
+def test_a_row_of_maxima_is_no_person(tmp_path):
+    table = thickness()
+    table.loc["Max"] = table.max()
+    assert list(reasons(load(write(tmp_path / "t.csv", table)))) == ["Max"]
+
+
+def test_a_word_for_controls_makes_a_group(read):
+    cohort = read(cohort=["PSY", "CON"] * 3, country=["CN", "US"] * 3)
+    assert column(cohort, "group") == column(cohort, "cohort") == ["PSY", "CON"] * 3
+    cohort = read(dx=["hc", "ad", "hc"] * 2, more={"arm": ["control", "drug"] * 3})
+    assert column(cohort, "group") == ["hc", "ad", "hc"] * 2
+
+
+@pytest.mark.parametrize(
+    "columns", [{"CDR": [0, 0.5] * 3}, {"kind": ["AD", "MCI"] * 3}, {"group": ["AD"] * 6}]
+)
+def test_patients_are_never_trained_on_unasked(read, columns):
+    with pytest.raises(InputError, match=r"--controls.*--column group= "):
+        select_controls(read(age=AGES, **columns), None, "the fit")
+    healthy = read(age=AGES, **columns, options={"columns": {"group": ""}})
+    assert len(select_controls(healthy.subset([True] * 5 + [False]), None, "the fit")) == 5
+
+
+def test_several_groups_may_be_controls(read):
+    cohort = read(age=AGES, group=["CN", "SMC", "AD"] * 2)
+    for controls in (["CN", "smc"], "SMC,CN"):
+        assert list(select_controls(cohort, controls, "it").thickness.index) == SIX[:2] + SIX[3:5]
+
+
+def test_recoding_pools_stages_and_names_blanks(read, tmp_path, capsys):
+    expected = ["control", "control", "ill", "ill", "ill", "control"]
+    ratings = [0, NAN, 0.5, 1, 2, 0]
+    recode = {"CDR": {0: "control", None: "control", (0.5, 1, 2): "ill"}}
+    assert column(read(CDR=ratings, options={"recode": recode}), "group") == expected
+    frames = thickness(ids=SIX), pd.DataFrame({"CDR": ratings}, SIX)
+    assert column(Cohort(*frames, recode=recode), "group") == expected
+    flags = ["--recode", "CDR:0,=control", "--recode", "cdr:0.5=ill,1,2=ill"]
+    main(["table", str(tmp_path / "t.csv"), "--participants", str(tmp_path / "p.csv"), *flags])
+    printed = capsys.readouterr()
+    assert list(pd.read_csv(io.StringIO(printed.out))["group"]) == expected
+    assert "group: CDR in" in printed.err
+    for wrong, cause in (({"CRD": {0: 1}}, "No table has"), ({"CDR": {3: 1}}, "its values are")):
+        with pytest.raises(InputError, match=cause):
+            read(CDR=ratings, options={"recode": wrong})
+
+
+@pytest.mark.parametrize(
+    ("columns", "sites"),
+    [
+        ({"Manufacturer": ["GE", "GE MEDICAL SYSTEMS", "SIEMENS"]}, ["GE", "GE", "Siemens"]),
+        ({"site": list("AAB"), "field_strength": [1.5, "3T", 3]}, ["A / 1.5 T", "A / 3 T", "B"]),
+        ({"site": list("AAB"), "MagneticFieldStrength": [2.89, 3, 1.5]}, list("AAB")),
+        ({"centre": list("NSS"), "mri_site": list("XXY")}, list("XXY")),
+        ({"DeviceSerialNumber": [7, 7, 8], "vendor": ["GE"] * 3}, list("778")),
+        ({"site": list("AAA"), "scanner": ["Trio", "Prisma", "trio"]}, ["A / Trio", "A / Prisma"]),
+        ({"study": list("PPQ")}, list("PPQ")),
+        ({"fs_version": ["6.0.0", "6.0.1", "7.4"]}, ["FreeSurfer 6"] * 2 + ["FreeSurfer 7"]),
+        ({"cat12_version": ["12.6", "26.0", "12.9"]}, [f"thick_measure {n}" for n in (0, 0, 1)]),
+        ({"cat12_version": ["12.9"] * 3, "thick_measure": [1, 0, 1]}, ["thick_measure 1"]),
+    ],
+)
+def test_a_site_is_whatever_measured_the_scan(read, columns, sites):
+    doubled = {name: cells * 2 for name, cells in columns.items()}
+    cohort = read(**doubled)
+    found = column(cohort, "site")
+    assert found[: len(sites)] == sites
+    with warnings.catch_warnings(action="ignore"):
+        assert column(Cohort(cohort.thickness, cohort.participants), "site") == found
+    stated = read(**doubled, lab=["L"] * 6, options={"columns": {"site": "lab"}})
+    assert column(stated, "site") == ["L"] * 6
+
+
+def test_a_part_of_a_site_chooses_scans(read):
+    columns = {"site": list("AAB") * 2, "vendor": ["GE", "Philips", "GE"] * 2}
+    assert len(read(**columns, options={"where": {"site": "A"}})) == 4
+    assert len(read(**columns, options={"where": {"site": "A / GE"}})) == 2
+
+
+def test_streams_and_pipelines_are_sites_but_first_passes_are_not(tmp_path):
+    write_stats(tmp_path / "long", thickness(ids=["a", "P", "a.long.P"]))
+    assert "site" not in load(tmp_path).participants
+    write_stats(tmp_path / "cross", thickness(ids=["b"], seed=1))
+    write_catrois(tmp_path / "cat", thickness(ids=["c"], seed=2))
+    assert load(tmp_path).participants["site"].to_dict() == {
+        "c": "CAT12",
+        "b": "FreeSurfer / cross-sectional",
+        "a.long.P": "FreeSurfer / longitudinal",
+    }
+
+
+def test_sex_codes_are_never_matched_to_another_coding(read, tmp_path):
+    cohort = read(sex=["F", "M", "f", 1, 2, 1])
+    assert column(cohort, "sex") == ["female", "male", "female", None, None, None]
+    assert "codes 1, 2 for sex" in notices(cohort)
+    assert column(read(sex=[1, 2] * 3, more={"gender": ["F", "M"] * 3}), "sex")[0] == "female"
+    assert column(read(sex=[1, 2] * 3), "sex") == ["1", "2"] * 3
+    halves = [write(tmp_path / f"{n}.csv", f"id,sex\nsub-{n},1\nsub-{n + 1},2") for n in (1, 3)]
+    assert column(load(tmp_path / "t.csv", participants=halves), "sex") == [None] * 6
+
+
+def test_families(read):
+    cohort = read(Family_ID=[7, 7, 8, 8, 9, NAN])
+    assert column(cohort, "family") == ["7", "7", "8", "8", "9", None]
+    assert "Family_ID" in cohort.participants
+    assert "family" not in read(family=["yes", "no"] * 3).participants
+
+
+def test_a_bids_root_gives_its_sessions_tables(tmp_path):
+    write(tmp_path / "bids" / "participants.tsv", "participant_id\tage\tsex\nsub-1\t60\tF")
+    visits = "session_id\tage\nses-1\t720\nses-2\t744"
+    write(tmp_path / "bids" / "sub-1" / "sub-1_sessions.tsv", visits)
+    write(tmp_path / "bids" / "sessions.json", json.dumps({"age": {"Units": "months"}}))
+    data = write(tmp_path / "t.csv", thickness(ids=["sub-1_ses-1", "sub-1_ses-2"]))
+    cohort = load(data, participants=tmp_path / "bids")
+    assert (column(cohort, "age"), column(cohort, "sex")) == ([60, 62], ["female"] * 2)
+
+
+def test_the_reading_has_a_row_for_each_role(read):
+    reading = read(AGE_MONTHS=[300] * 6, DX=["hc"] * 6).reading
+    assert list(reading.columns) == ["table", "column", "decoding", "reason"]
+    assert list(reading.loc["age"])[1:3] == ["AGE_MONTHS", "months"]
+    assert reading.loc["group", "table"].endswith("p.csv")
+    assert reading.loc["family", "reason"] == "none was found"
+
+
+def test_openneuros_people_stay_apart(real_data):
+    cohort = load(real_data / "openneuro" / "openneuro.csv")
+    people = pd.concat([cohort.participants, cohort.excluded_participants])
+    assert people["participant_id"].nunique() == 3585
+    assert (
+        people["site"].nunique()
+        == pd.read_csv(real_data / "openneuro/openneuro.csv")["site"].nunique()
+    )
