@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import pandas as pd
 
 from neurovnn._messages import PathLike
+from neurovnn.brainage._parts import Fitted
 from neurovnn.exceptions import InputError
-
-if TYPE_CHECKING:
-    from neurovnn.brainage._parts import Fitted
 
 FoldsLike: TypeAlias = PathLike | pd.DataFrame
 
@@ -30,7 +28,7 @@ class KnownFolds:
     fault: str | None = None
 
     @classmethod
-    def beside(cls, model_path: PathLike, fitted: "Fitted") -> "KnownFolds":
+    def beside(cls, model_path: PathLike, fitted: Fitted) -> "KnownFolds":
         if fitted.provenance.bundled:  # None of a lab's own people trained it.
             return cls(pd.DataFrame(columns=COLUMNS))
         if not folds_path(model_path).is_file():
@@ -50,7 +48,7 @@ class KnownFolds:
         return None if self.table is None else self.table.copy()
 
 
-def read_folds(folds: FoldsLike, fitted: "Fitted") -> pd.DataFrame:
+def read_folds(folds: FoldsLike, fitted: Fitted) -> pd.DataFrame:
     """Read a table of folds, and refuse it unless it is whole and belongs to the model."""
     if isinstance(folds, pd.DataFrame):
         table, source = folds, "folds"
@@ -87,7 +85,7 @@ def read_folds(folds: FoldsLike, fitted: "Fitted") -> pd.DataFrame:
     return table.astype({"fold": int})
 
 
-def _damage(table: pd.DataFrame, fitted: "Fitted") -> str | None:
+def _damage(table: pd.DataFrame, fitted: Fitted) -> str | None:
     trained = fitted.provenance
     if len(table) != trained.n_scans:
         return f"it has {len(table)} rows, and the model was trained on {trained.n_scans} scans"

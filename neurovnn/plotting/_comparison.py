@@ -46,9 +46,8 @@ def plot_markers(
     Examples
     --------
     >>> import neurovnn as nv
-    >>> from sklearn.linear_model import Ridge
     >>> cohort = nv.simulate_cohort(150, "desikan", random_state=0)
-    >>> model = nv.BrainAgeModel(Ridge(), n_folds=2).fit(cohort, "control")
+    >>> model = nv.BrainAgeModel(nv.PCARegressor(), n_folds=2).fit(cohort, "control")
     >>> result = nv.compare_groups(model, cohort)
     >>> nv.plot_markers(result, "auc").axes[0].get_xlabel()
     'AUC'
@@ -105,9 +104,8 @@ def plot_roc(
     Examples
     --------
     >>> import neurovnn as nv
-    >>> from sklearn.linear_model import Ridge
     >>> cohort = nv.simulate_cohort(150, "desikan", random_state=0)
-    >>> model = nv.BrainAgeModel(Ridge(), n_folds=2).fit(cohort, "control")
+    >>> model = nv.BrainAgeModel(nv.PCARegressor(), n_folds=2).fit(cohort, "control")
     >>> result = nv.compare_groups(model, cohort)
     >>> nv.plot_roc(result).axes[0].get_ylabel()
     'Sensitivity'
@@ -155,9 +153,8 @@ def plot_systems(
     Examples
     --------
     >>> import neurovnn as nv
-    >>> from sklearn.linear_model import Ridge
     >>> cohort = nv.simulate_cohort(150, "desikan", random_state=0)
-    >>> model = nv.BrainAgeModel(Ridge(), n_folds=2).fit(cohort, "control")
+    >>> model = nv.BrainAgeModel(nv.PCARegressor(), n_folds=2).fit(cohort, "control")
     >>> result = nv.compare_groups(model, cohort)
     >>> nv.plot_systems(result).axes[0].get_xlabel()
     'Difference in regional atrophy (years)'
@@ -201,10 +198,9 @@ def plot_score(
     Examples
     --------
     >>> import neurovnn as nv
-    >>> from sklearn.linear_model import Ridge
     >>> cohort = nv.simulate_cohort(150, "desikan", random_state=0)
     >>> cohort.participants["visit"] = range(150)
-    >>> model = nv.BrainAgeModel(Ridge(), n_folds=2).fit(cohort, "control")
+    >>> model = nv.BrainAgeModel(nv.PCARegressor(), n_folds=2).fit(cohort, "control")
     >>> result = nv.compare_groups(model, cohort, scores="visit")
     >>> nv.plot_score(result, "visit").axes[0].get_xlabel()
     'visit'

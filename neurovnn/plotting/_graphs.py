@@ -5,6 +5,7 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from neurovnn.atlas import Atlas, AtlasLike, load_atlas
+from neurovnn.brainage import BrainAgeModel
 from neurovnn.exceptions import InputError
 
 
@@ -12,8 +13,6 @@ def regressor_and_atlas(
     model: Any, atlas: AtlasLike | None, attribute: str, wanted: str
 ) -> tuple[Any, Atlas | None]:
     """The fitted regressor that has `attribute`, and the atlas of its regions if that is known."""
-    from neurovnn.brainage import BrainAgeModel
-
     known = None if atlas is None else load_atlas(atlas)
     if isinstance(model, BrainAgeModel):
         # After a transfer the networks may still work on the atlas that they were trained on.

@@ -82,9 +82,8 @@ def plot_group_maps(
     Examples
     --------
     >>> import neurovnn as nv
-    >>> from sklearn.linear_model import Ridge
     >>> cohort = nv.simulate_cohort(150, "desikan", random_state=0)
-    >>> model = nv.BrainAgeModel(Ridge(), n_folds=2).fit(cohort, "control")
+    >>> model = nv.BrainAgeModel(nv.PCARegressor(), n_folds=2).fit(cohort, "control")
     >>> result = nv.compare_groups(model, cohort)
     >>> nv.plot_group_maps(result, cohort.atlas).axes[0].texts[0].get_text()
     'patient less control'

@@ -94,9 +94,8 @@ def plot_centiles(
     Examples
     --------
     >>> import neurovnn as nv
-    >>> from sklearn.linear_model import Ridge
     >>> cohort = nv.simulate_cohort(80, "desikan", random_state=0, patient_share=0)
-    >>> model = nv.BrainAgeModel(Ridge(), n_folds=2).fit(cohort)
+    >>> model = nv.BrainAgeModel(nv.PCARegressor(), n_folds=2).fit(cohort)
     >>> nv.plot_centiles(model, cohort, "sim0001").axes[0].get_ylabel()
     'Atrophy gap (years)'
     """
@@ -151,9 +150,8 @@ def plot_thickness_norm(
     Examples
     --------
     >>> import neurovnn as nv
-    >>> from sklearn.linear_model import Ridge
     >>> cohort = nv.simulate_cohort(80, "desikan", random_state=0, patient_share=0)
-    >>> model = nv.BrainAgeModel(Ridge(), n_folds=2).fit(cohort)
+    >>> model = nv.BrainAgeModel(nv.PCARegressor(), n_folds=2).fit(cohort)
     >>> nv.plot_thickness_norm(model, cohort, "sim0001").axes[0].get_ylabel()
     'Thickness (mm)'
     """

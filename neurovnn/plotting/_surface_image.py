@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from neurovnn.atlas import Atlas
 from neurovnn.plotting._surface_mesh import View, four_views
 
-WALL, BACKGROUND = -1, -2
+BACKGROUND = -2
 VIEW_PIXELS = 600, 410
 _MM_PER_PIXEL = 0.381
 _OUTLINE_POINTS, _DPI = 0.25, 333

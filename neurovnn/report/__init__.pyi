@@ -1,7 +1,3 @@
-from ._blocks import Block as Block
-from ._blocks import Chart as Chart
-from ._blocks import Section as Section
-from ._blocks import Table as Table
 from ._html import check_report_output as check_report_output
 from ._html import files_folder as files_folder
 from ._record import Command as Command

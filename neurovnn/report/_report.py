@@ -120,19 +120,8 @@ def write_report(
     cohort, controls = pool_controls(cohort, controls)
     cohort = unnamed(cohort)
     path = check_report_output(path, overwrite)
-    plan = Plan.checked(
-        cohort.participants,
-        scores,
-        covariates,
-        p_correction,
-        stages=stages,
-        match=match,
-        caliper=caliper,
-        ages=ages,
-        n_permutations=n_permutations,
-        maps=maps,
-        random_state=random_state,
-    )
+    options = stages, match, caliper, ages, n_permutations, maps, random_state
+    plan = Plan(scores, covariates, p_correction, *options).checked(cohort.participants)
     wanted = [plan.scores, plan.covariates, plan.stages, match, n_permutations, plan.maps]
     if participant is not None and any(wanted):
         raise InputError(

@@ -6,10 +6,9 @@ import pandas as pd
 
 from neurovnn.brainage import MARKERS
 from neurovnn.report._blocks import Table, estimates, file_only, headed, listed
-from neurovnn.stats import GroupComparison, by_scan, is_by_scan
+from neurovnn.stats import COMMON, NARROWED, GroupComparison, by_scan, is_by_scan
 
 CORRECTION_NAMES = {"bonferroni": "Bonferroni", "fdr": "FDR", "permutation": "max-statistic"}
-_NARROWED = "common_ages_"
 
 
 def leading(result: GroupComparison, name: str) -> pd.DataFrame:
@@ -24,12 +23,12 @@ def shown_as(result: GroupComparison, name: str, caption: str, shown: pd.DataFra
         return Table(name, caption, frame, shown)
     narrowed = on_common_ages(result)
     which = narrowed[0] if len(narrowed) == 1 else f"{len(narrowed)} groups"
-    return Table(_NARROWED + name, f"{caption} For {which}, on the common ages.", frame, shown)
+    return Table(NARROWED + name, f"{caption} For {which}, on the common ages.", frame, shown)
 
 
 def on_common_ages(result: GroupComparison) -> list[str]:
     samples = result.leading.samples
-    return list(samples["group"][samples["basis"] == "common ages"])
+    return list(samples["group"][samples["basis"] == COMMON])
 
 
 def headed_table(
@@ -51,10 +50,10 @@ def other_tables(result: GroupComparison, written: Sequence[str | None]) -> list
     tables = []
     for name, table in result.tables().items():
         if name not in written:
-            plain = name.removeprefix(_NARROWED)
+            plain = name.removeprefix(NARROWED)
             caption = captions.get(plain, plain.replace("_", " ").capitalize())
             caption += ", on the common ages" * (plain != name)
-            caption += ", over all ages" * (_NARROWED + name in result.tables())
+            caption += ", over all ages" * (NARROWED + name in result.tables())
             frame = by_scan(table) if is_by_scan(name) else table
             tables.append(file_only(name, f"{caption}.", frame))
     return tables

@@ -1,5 +1,4 @@
 from ._design import EVERYONE as EVERYONE
-from ._design import UNKNOWN as UNKNOWN
 from ._design import labels_of as labels_of
 from ._groups import analyse as analyse
 from ._groups import check_model as check_model
@@ -10,8 +9,10 @@ from ._matching import MatchedSample as MatchedSample
 from ._matching import match_controls as match_controls
 from ._plan import Plan as Plan
 from ._regions import system_means as system_means
+from ._result import NARROWED as NARROWED
 from ._result import GroupComparison as GroupComparison
 from ._result import by_scan as by_scan
 from ._result import is_by_scan as is_by_scan
+from ._samples import COMMON as COMMON
 from ._spin import SpinTest as SpinTest
 from ._spin import spin_test as spin_test

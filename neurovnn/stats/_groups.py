@@ -126,19 +126,8 @@ def compare_groups(
             "name their column with --column group=NAME (columns= in Python)."
         )
     label = find_control_label(people, controls)
-    plan = Plan.checked(
-        people,
-        scores,
-        covariates,
-        p_correction,
-        stages=stages,
-        match=match,
-        caliper=caliper,
-        ages=ages,
-        n_permutations=n_permutations,
-        maps=maps,
-        random_state=random_state,
-    )
+    options = stages, match, caliper, ages, n_permutations, maps, random_state
+    plan = Plan(scores, covariates, p_correction, *options).checked(people)
     result = analyse(
         score_held_out(model, unnamed(cohort), folds, label), label, plan, must_compare=True
     )
@@ -169,7 +158,7 @@ def analyse(
     tables = ScoreTables(scores)
     people, groups = tables.people, groups_of(tables.people)
     _comparable.check_one_group_each(people)
-    maps = _spin.named_maps(plan.maps, tables.atlas)
+    maps = _spin.named_maps(plan.maps or {}, tables.atlas)
     reasons = _comparable.reasons_left_out(people, groups, plan.covariates)
     result = _scored(tables, controls, plan, reasons[reasons != ""])
     if not (rows := (reasons == "").to_numpy()).any():

@@ -1,7 +1,7 @@
 """What to test, and how."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -16,61 +16,43 @@ _PERMUTATIONS, _FEWEST_PERMUTATIONS = 2000, 99
 
 @dataclass(frozen=True)
 class Plan:
-    """`compare_groups`' keyword arguments, checked. `n_permutations` is 0 if none are run."""
+    """`compare_groups`' options, in its order. In a checked one, `n_permutations` is 0 for none."""
 
-    scores: list[str]
-    covariates: list[str]
-    p_correction: str
-    stages: list[str] = field(default_factory=list)
+    scores: str | Sequence[str] = ()
+    covariates: str | Sequence[str] = ()
+    p_correction: str = "bonferroni"
+    stages: Sequence[Any] = ()
     match: bool = False
     caliper: float | None = None
     ages: str = "auto"
-    n_permutations: int = 0
-    maps: Mapping[str, Any] = field(default_factory=dict)
+    n_permutations: int | None = None
+    maps: Mapping[str, Any] | None = None
     random_state: int | None = 0
 
-    @classmethod
-    def checked(
-        cls,
-        people: pd.DataFrame,
-        scores: str | Sequence[str] = (),
-        covariates: str | Sequence[str] = (),
-        p_correction: str = "bonferroni",
-        *,
-        stages: Sequence[Label] = (),
-        match: bool = False,
-        caliper: float | None = None,
-        ages: str = "auto",
-        n_permutations: int | None = None,
-        maps: Mapping[str, Any] | None = None,
-        random_state: int | None = 0,
-    ) -> "Plan":
-        check_choice("p_correction", p_correction, ("bonferroni", "fdr", "permutation"))
-        check_choice("ages", ages, ("auto", "common", "all"))
-        check_choice("match", match, (False, True))
-        check_matching(caliper, random_state)
-        if caliper is not None and not match:
+    def checked(self, people: pd.DataFrame) -> "Plan":
+        """With lists of columns and of group labels, and with the defaults settled."""
+        check_choice("p_correction", self.p_correction, ("bonferroni", "fdr", "permutation"))
+        check_choice("ages", self.ages, ("auto", "common", "all"))
+        check_choice("match", self.match, (False, True))
+        check_matching(self.caliper, self.random_state)
+        if self.caliper is not None and not self.match:
             raise InputError("A caliper is for matching. Add --match (match=True in Python).")
-        if n_permutations is None:
-            n_permutations = _PERMUTATIONS * (p_correction == "permutation")
-        elif n_permutations or p_correction == "permutation":
-            check_count("n_permutations", n_permutations, _FEWEST_PERMUTATIONS)
-        if not isinstance(maps, Mapping | None):
+        if (count := self.n_permutations) is None:
+            count = _PERMUTATIONS * (self.p_correction == "permutation")
+        elif count or self.p_correction == "permutation":
+            check_count("n_permutations", count, _FEWEST_PERMUTATIONS)
+        if not isinstance(self.maps, Mapping | None):
             raise InputError('maps must name each map, as in {"ENIGMA": series}.')
-        names = checked_columns("scores", scores, people)
-        for name in names:
+        scores = checked_columns("scores", self.scores, people)
+        for name in scores:
             as_numbers(people[name])
-        return cls(
-            names,
-            checked_columns("covariates", covariates, people),
-            p_correction,
-            _checked_stages(stages, people),
-            match,
-            caliper,
-            ages,
-            n_permutations,
-            dict(maps or {}),
-            random_state,
+        return replace(
+            self,
+            scores=scores,
+            covariates=checked_columns("covariates", self.covariates, people),
+            stages=_checked_stages(self.stages, people),
+            n_permutations=count,
+            maps=dict(self.maps or {}),
         )
 
 

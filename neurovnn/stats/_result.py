@@ -16,7 +16,7 @@ from neurovnn.stats._rescans import CHANGE, RELIABILITY
 from neurovnn.stats._samples import COMMON, EXTRAPOLATED, MATCHED
 from neurovnn.stats._scored import own_tables
 
-_NARROWED = "common_ages_"
+NARROWED = "common_ages_"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -149,7 +149,7 @@ class GroupComparison:
         found = {name: getattr(self, name) for name in _TABLES} | dict(self.own_tables)
         for name in list(found):
             if (table := getattr(self.leading, name)) is not found[name]:
-                found[_NARROWED + name] = table
+                found[NARROWED + name] = table
         return {name: table for name, table in found.items() if len(table)}
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:

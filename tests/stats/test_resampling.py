@@ -27,7 +27,7 @@ def test_permutation_p_is_scipys_when_nothing_is_adjusted_for(ridge, simulate):
     )
     values = np.random.default_rng(0).normal(size=(24, 5)) + 0.7 * is_patient[:, None]
     comparison = comparison_of(ridge, nv.Cohort(cohort.thickness, people))
-    plan = Plan.checked(people, n_permutations=4000)
+    plan = Plan(n_permutations=4000)
     own, family = permutation_p(comparison, values, "corrected_gap", plan)
     expected = stats.permutation_test(
         (values[is_patient], values[~is_patient]),
