@@ -11,18 +11,3 @@ from neurovnn._messages._checks import (
 )
 from neurovnn._messages._notices import Notices, counted
 from neurovnn._messages._progress import announce, show_progress, track
-
-__all__ = [
-    "Notices",
-    "PathLike",
-    "announce",
-    "check_choice",
-    "check_count",
-    "check_number",
-    "counted",
-    "import_extra",
-    "show_progress",
-    "some",
-    "track",
-    "warn",
-]

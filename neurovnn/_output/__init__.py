@@ -4,18 +4,3 @@ from neurovnn._output._csv import csv_text, write_csv
 from neurovnn._output._files import atomic_file, check_writable, results_folder, staged
 from neurovnn._output._inputs import note_input, separate_inputs, withdraw_input
 from neurovnn._output._record import checksum, earlier_results, record_results
-
-__all__ = [
-    "atomic_file",
-    "check_writable",
-    "checksum",
-    "csv_text",
-    "earlier_results",
-    "note_input",
-    "record_results",
-    "results_folder",
-    "separate_inputs",
-    "staged",
-    "withdraw_input",
-    "write_csv",
-]

@@ -26,31 +26,3 @@ from neurovnn.cohort._screen import (
 )
 from neurovnn.cohort._simulate import PATIENT_EFFECT, planted_thinning, simulate_cohort
 from neurovnn.cohort._symmetry import misread_hemispheres
-
-__all__ = [
-    "PATIENT_EFFECT",
-    "Cohort",
-    "Label",
-    "check_both_hemispheres",
-    "check_cohort",
-    "check_same_scans",
-    "combine",
-    "evident_control_label",
-    "find_control_label",
-    "fingerprints",
-    "group_labels",
-    "in_atlas_order",
-    "in_group",
-    "misread_hemispheres",
-    "missing_hemisphere",
-    "other_measure",
-    "person_weights",
-    "pipelines_of",
-    "planted_thinning",
-    "pool_controls",
-    "select_controls",
-    "simulate_cohort",
-    "tell_left_out",
-    "warn_of_pipeline_change",
-    "why_unmatched",
-]

@@ -23,32 +23,5 @@ from neurovnn.covariance._sparse import (
 )
 from neurovnn.covariance._wavelets import FAMILIES, FEWEST_SCALES
 
-__all__ = [
-    "FAMILIES",
-    "FEWEST_SCALES",
-    "Corrections",
-    "Factors",
-    "Gaussian",
-    "LowRank",
-    "Neighbours",
-    "OnlineCovariance",
-    "PrecisionProblem",
-    "absolute_probabilities",
-    "balanced_covariance",
-    "debiased_covariance",
-    "default_penalty",
-    "drop_at_random",
-    "estimate_covariance",
-    "estimate_precision",
-    "fill_monotone",
-    "held_out_distance",
-    "invert_covariance",
-    "low_rank_covariance",
-    "nonnegative_weights",
-    "ranked_probabilities",
-    "sample_covariance",
-    "scale_spectrum",
-    "soft_threshold",
-    "threshold_covariance",
-    "truncate",
-]
+# The documented names, for users' type checkers.
+__all__ = ["estimate_covariance", "estimate_precision"]

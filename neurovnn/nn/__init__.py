@@ -13,25 +13,5 @@ from neurovnn.nn._sparse import SparseGraph, sparse_is_faster
 from neurovnn.nn._spatiotemporal import SpatiotemporalNetwork
 from neurovnn.nn._training import Objective, Recipe, Trainer, mean_loss
 
-__all__ = [
-    "REGIONAL_WEIGHTS",
-    "VNN",
-    "DenseGraph",
-    "ExtendedVNN",
-    "FairObjective",
-    "FilterBank",
-    "Graph",
-    "HeadedVNN",
-    "LearnedGraph",
-    "LowRankGraph",
-    "MonotoneVNN",
-    "NeighbourGraph",
-    "Objective",
-    "Recipe",
-    "SparseGraph",
-    "SpatiotemporalNetwork",
-    "Trainer",
-    "mean_loss",
-    "resolve_device",
-    "sparse_is_faster",
-]
+# The documented names, for users' type checkers.
+__all__ = ["VNN", "DenseGraph", "FilterBank", "Graph", "LowRankGraph"]

@@ -6,18 +6,3 @@ from neurovnn.normative._intervals import Intervals, Reach
 from neurovnn.normative._local import LocalTrend
 from neurovnn.normative._norms import Covariates, Norms, standardised
 from neurovnn.normative._trend import AgeTrend
-
-__all__ = [
-    "CORRECTIONS",
-    "SMALLEST_COLE_SLOPE",
-    "AgeBasis",
-    "AgeTrend",
-    "Correction",
-    "Covariates",
-    "Intervals",
-    "LocalTrend",
-    "NormativeModel",
-    "Norms",
-    "Reach",
-    "standardised",
-]

@@ -3,13 +3,3 @@
 from neurovnn.transfer._bridge import AveragedOverDetail, Bridge, carry_keeping_mean
 from neurovnn.transfer._field import area_shares
 from neurovnn.transfer._maps import Observation, refine_with_pairs, resampling_bridge
-
-__all__ = [
-    "AveragedOverDetail",
-    "Bridge",
-    "Observation",
-    "area_shares",
-    "carry_keeping_mean",
-    "refine_with_pairs",
-    "resampling_bridge",
-]

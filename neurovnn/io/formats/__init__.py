@@ -24,29 +24,3 @@ from neurovnn.io.formats._vertices import average_resampled, describe, is_vertex
 
 if TYPE_CHECKING:  # pydantic is slow to load
     from neurovnn.io.formats._manifest_keys import File, Manifest
-
-__all__ = [
-    "CACHE_VARIABLE",
-    "STATS_FILE",
-    "File",
-    "Located",
-    "Manifest",
-    "NativeSurface",
-    "average_native",
-    "average_resampled",
-    "bundled_manifest",
-    "bundled_names",
-    "describe",
-    "is_cortical_stats",
-    "is_vertex_file",
-    "locate",
-    "native_surface",
-    "read_catrois",
-    "read_report",
-    "read_stats",
-    "report_beside",
-    "stats_atlas",
-    "stats_scan",
-    "t1prep_facts",
-    "write_cat12_dataset",
-]

@@ -3,5 +3,3 @@
 from neurovnn.io.tables._participants import read_facts
 from neurovnn.io.tables._plain import read_table
 from neurovnn.io.tables._thickness_table import read_thickness_table
-
-__all__ = ["read_facts", "read_table", "read_thickness_table"]
