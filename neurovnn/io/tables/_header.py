@@ -74,15 +74,16 @@ def best_header(head: list[Row], score: Score, may_be_tall: bool) -> Header:
         and 2 * sum(map(bool, row.cells)) >= width
         and not row.cells[0].startswith("# ")
     ]
-    while len(full) > 1 and _is_title(full[0], full[1], score):
+    while len(full) > 1 and _is_title(full[0], full[1], width, score):
         full.pop(0)
     return Header(down, (full or head)[0].line)
 
 
-def _is_title(row: Row, below: Row, score: Score) -> bool:
-    """A title with a comma in it is a full row too, but stands over words, not over values."""
-    has_numbers = any(NUMERAL.fullmatch(cell) for cell in row.cells + below.cells)
-    return not has_numbers and any(" " in cell for cell in row.cells) and score(below.cells) > 1
+def _is_title(row: Row, below: Row, width: int, score: Score) -> bool:
+    """A title with commas in it is a full row too, but stands over words, not over values."""
+    words = list(filter(None, below.cells))
+    is_words = all(as_number(cell) is None for cell in words)
+    return is_words and len(words) >= min(width, sum(map(bool, row.cells))) and score(words) > 1
 
 
 def column_names(written: list[str], below: list[list[str]], separator: str | None) -> list[str]:
@@ -97,7 +98,9 @@ def _has_row_names(header: list[str], rows: list[list[str]], separator: str) -> 
         return False
     if not any(row[-1].strip() for row in rows):
         return False
+    # Unquoted decimal commas lengthen rows too.
+    if separator == "," and all(re.fullmatch(r"-?\d+,\d+", ",".join(row[1:])) for row in rows):
+        return False
     if not propose(header, {}).keys() & set(ID_ROLES):
         return True
-    # Unquoted decimal commas lengthen rows too.
     return all(row[0].isdecimal() and (separator != "," or not row[1].isdecimal()) for row in rows)

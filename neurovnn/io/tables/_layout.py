@@ -52,7 +52,7 @@ def _has_letter(text: str) -> bool:
 
 def with_header_as_row(table: Table, region_at: int) -> Table:
     """A list of regions and values may have no header, so that its first line was taken for one."""
-    if not any(re.fullmatch(r"\d+[.,]\d+", name) for name in table.header):
+    if not any(re.fullmatch(r"-?\d+[.,]\d+", name) for name in table.header):
         return table
     if not _has_letter(table.header[region_at]) or len(table.header) > 4:
         return table

@@ -45,8 +45,7 @@ def widen(
     has_labels = has_label_columns(table.header)
     if not (is_tall or has_labels or (side is None and _lack_sides(table.header, own))):
         return [by_visit(table, own)]
-    is_row = table.lengths > 1  # A lone cell is a footnote.
-    body = table.rows(is_row) if is_row.any() and not is_row.all() else table
+    body = table.without_footnotes()
     body = replace(body, cells=np.strings.strip(body.cells).astype(object))
     region_at = region_column(body, own) if is_tall else None
     parts = [body]
@@ -112,9 +111,10 @@ def _widened(
     wide = wide.reshape(len(wide), -1)
     ends = [table.header[at] if region_at is None else "" for at in taken]
     header = [clean(tag + end) for tag in tag_names for end in ends]
-    kept = np.ones(len(header), dtype=bool)
+    # A row of totals or units has no hemisphere.
+    kept = np.repeat([tag != "no_" for tag in tag_names], len(ends))
     if not match_regions(tuple(header), own, side).matches:  # Schaefer's hemispheres differ.
-        kept = np.array([region_at is not None or any(map(as_label, cell)) for cell in wide.T])
+        kept &= np.array([region_at is not None or any(map(as_label, cell)) for cell in wide.T])
     if says_thickness and region_at is not None:  # Its other rows, such as nuclei, have none.
         regional = match_regions(tuple(header), own, side).regional
         kept &= np.array([at in regional or not regional for at in range(len(header))])

@@ -40,6 +40,11 @@ class Table:
             self, cells=self.cells[chosen], lines=self.lines[chosen], lengths=self.lengths[chosen]
         )
 
+    def without_footnotes(self) -> "Table":
+        """Leave out rows of a lone cell, unless there are no others."""
+        is_row = self.lengths > 1
+        return self.rows(is_row) if is_row.any() and not is_row.all() else self
+
     def reshaped(self, header: list[str], cells: np.ndarray, lines: np.ndarray) -> "Table":
         lengths = np.full(len(cells), len(header))
         return replace(self, header=header, cells=cells, lines=lines, lengths=lengths)
@@ -75,10 +80,8 @@ class Table:
         span = self.cells[:, min(columns) : max(columns) + 1]  # A view, where picking would copy.
         step = max(1, _CELLS_AT_ONCE // span.shape[1])
         for start in range(0, len(span), step):
-            block = span[start : start + step]
-            texts, codes = _coded(block, np.array(columns) - min(columns))
-            numbers, is_text = _as_numbers(texts)
-            values[start : start + step], is_text = numbers[codes], is_text[codes]
+            rows = slice(start, start + step)
+            values[rows], is_text = _as_numbers(span[rows], np.array(columns) - min(columns))
             for row in np.flatnonzero(is_text.any(axis=1)).tolist():
                 at, line = columns[is_text[row].argmax()], self.lines[start + row]
                 cell = self.cells[start + row, at][:40]
@@ -86,6 +89,20 @@ class Table:
         misfits = self.misfits()
         values[list(misfits)] = np.nan
         return values, faults | misfits
+
+
+def _as_numbers(cells: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """These columns in millimetres, and which of their cells are no number."""
+    with suppress(ValueError):
+        if len(cells[0, columns[0]]) > 8:
+            return cells.astype(float)[:, columns], np.zeros((len(cells), len(columns)), dtype=bool)
+    texts, codes = _coded(cells, columns)
+    numbers, is_text = np.empty(len(texts)), np.zeros(len(texts), dtype=bool)
+    for start in range(0, len(texts), _BATCH):
+        batch = slice(start, start + _BATCH)
+        numbers[batch], unreadable = as_millimetres(texts[batch])
+        is_text[batch][unreadable] = True
+    return numbers[codes], is_text[codes]
 
 
 def _coded(cells: np.ndarray, columns: np.ndarray) -> tuple[list[str], np.ndarray]:
@@ -99,13 +116,3 @@ def _coded(cells: np.ndarray, columns: np.ndarray) -> tuple[list[str], np.ndarra
             return texts.astype(str).tolist(), codes.reshape(short.shape)
     whole = cells.astype(object).take(columns, axis=1)
     return whole.ravel().tolist(), np.arange(whole.size).reshape(whole.shape)
-
-
-def _as_numbers(texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
-    """The texts in millimetres, and which of them are no number."""
-    numbers, is_text = np.empty(len(texts)), np.zeros(len(texts), dtype=bool)
-    for start in range(0, len(texts), _BATCH):
-        batch = slice(start, start + _BATCH)
-        numbers[batch], unreadable = as_millimetres(texts[batch])
-        is_text[batch][unreadable] = True
-    return numbers, is_text

@@ -21,7 +21,8 @@ from input_files import (
 )
 
 from neurovnn.exceptions import InputError
-from neurovnn.io import _bytes
+from neurovnn.io import _bytes, read_table
+from neurovnn.io.tables import _table
 
 TABLE = thickness()
 FULL = people().join(TABLE)
@@ -133,6 +134,73 @@ def test_text_summary_and_nameless_rows_are_excluded(tmp_path):
         "line-4": "line 4 has no id",
         "Mean": "a summary row, not a scan",
     }
+
+
+@pytest.mark.parametrize("digits", [3, 7, 17])
+@pytest.mark.parametrize("odd", ["", "n/a", "–", "2,5", "2.5 mm", "2.500000001", "failed", "2.5×"])
+def test_numbers_are_exact_in_every_block_of_rows(tmp_path, monkeypatch, digits, odd):
+    monkeypatch.setattr(_table, "_CELLS_AT_ONCE", 150)
+    noise = np.random.default_rng(0).uniform(0, 0.01, TABLE.shape)
+    expected = (TABLE + noise).round(digits)
+    table = expected.astype(object)
+    table.iloc[3, 40] = odd
+    cohort = load(write(tmp_path / "t.csv", table))
+    expected.iloc[3, 40] = {"2,5": 2.5, "2.5 mm": 2.5, "2.500000001": 2.500000001}.get(odd, np.nan)
+    if odd in ("failed", "2.5×"):
+        assert reasons(cohort) == {IDS[3]: f"line 5: {TABLE.columns[40]} is not a number: {odd!r}"}
+        expected = expected.iloc[:3]
+    np.testing.assert_array_equal(cohort.thickness.loc[expected.index], expected)
+
+
+def test_a_header_too_far_down_is_told_the_limit(tmp_path):
+    notes = "A note, of several words\n\n"
+    assert_clean(load(write(tmp_path / "t.csv", notes * 49 + CLEAN)))
+    with pytest.raises(InputError, match="first 50 rows"):
+        load(write(tmp_path / "deep.csv", notes * 50 + CLEAN))
+    deep = write(tmp_path / "people.csv", notes * 50 + people().to_csv())
+    with pytest.raises(InputError, match="first 50 rows"):
+        load(tmp_path / "t.csv", participants=deep)
+
+
+@pytest.mark.parametrize("title", ["", "Details,Details,Values\n", "Thickness, all scans, 2021\n"])
+def test_a_long_table_under_a_title_as_wide_as_its_header(tmp_path, title):
+    long = TABLE.rename_axis(columns="region").stack().rename("thickness")
+    assert_thickness(load(write(tmp_path / "t.csv", title + long.to_csv())), TABLE)
+
+
+def test_a_row_of_totals_has_no_hemisphere(tmp_path):
+    halves = {side: TABLE.filter(regex=f"^{side}_") for side in ("lh", "rh")}
+    halves = {side: half.rename(columns=lambda name: name[3:]) for side, half in halves.items()}
+    table = pd.concat(halves, names=["hemi"]).swaplevel()
+    table.loc[("Total", ""), :] = table.sum()
+    cohort = load(write(tmp_path / "t.csv", table))
+    assert_thickness(cohort, TABLE)
+    assert not cohort.participants.columns.str.contains("bankssts").any()
+
+
+MAP = (TABLE.iloc[0] - 3).round(3).rename("value").rename_axis("region")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        MAP.to_csv(header=False),
+        MAP.to_csv().replace("\n", ",\n"),
+        "Receptor density, by PET, in adults\n" + MAP.to_csv() + "From our lab\n",
+        "Density, by PET\nin adults, awake\n" + MAP.to_csv(sep=";", decimal=","),
+        "Details\tValues\n" + MAP.to_csv(sep="\t"),
+        "Receptor density in adults\n" + MAP.to_csv(sep=" "),
+    ],
+    ids=range(6),
+)
+def test_a_map_as_it_is_really_saved(tmp_path, content):
+    names, values = read_table(write(tmp_path / "map.csv", content)).T.to_numpy()
+    assert dict(zip(names, values, strict=True)) == MAP.to_dict()
+
+
+def test_a_map_with_unquoted_decimal_commas_is_refused(tmp_path):
+    with pytest.raises(InputError, match="line 2 has 3 cells"):
+        read_table(write(tmp_path / "map.csv", MAP.to_csv().replace(".", ",")))
 
 
 def test_extra_columns_are_numbers_only_where_that_is_certain(tmp_path):
