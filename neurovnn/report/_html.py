@@ -14,6 +14,7 @@ from matplotlib.transforms import Bbox
 
 from neurovnn._messages import PathLike, track
 from neurovnn._output import atomic_file, check_writable, earlier_results, record_results, write_csv
+from neurovnn.brainage import MARKERS
 from neurovnn.exceptions import InputError
 from neurovnn.report._blocks import (
     Answers,
@@ -32,7 +33,7 @@ from neurovnn.report._rotatable import rotatable_data
 
 _DPI, _STAMP_INCHES = 300, 0.12
 _MOST_ROWS = 100
-_NUMBER = re.compile(r"–|([<>] )?[+−-]?[\d.]([\d. ()−+–%e]|to|mm|years)*")
+_NUMBER = re.compile(r"–|([<>] )?[+−-]?[\d.]([\d. ()−+–%e]|to)*")
 
 
 def files_folder(path: Path) -> Path:
@@ -117,7 +118,7 @@ def _prepare(block: Block, folder: Path, mark: str | None) -> dict[str, Any]:
 def _layout(table: Table) -> dict[str, Any]:
     shown = table.frame if table.shown is None else table.shown
     rows = [list(map(cell_text, row)) for row in shown[:_MOST_ROWS].itertuples(index=False)]
-    numeric = [all(map(_NUMBER.fullmatch, column)) for column in zip(*rows, strict=True)]
+    numeric = [all(map(_is_number, column)) for column in zip(*rows, strict=True)]
     rest = f"These are the first {_MOST_ROWS} of {len(shown)} rows. {table.name}.csv has them all."
     return {
         "kind": "table",
@@ -126,6 +127,10 @@ def _layout(table: Table) -> dict[str, Any]:
         "numeric": numeric,
         "rest": rest if len(shown) > _MOST_ROWS else "",
     }
+
+
+def _is_number(text: str) -> bool:
+    return any(_NUMBER.fullmatch(text.removesuffix(each.unit)) for each in MARKERS.values())
 
 
 def _save_chart(chart: Chart, files: dict[str, Path], mark: str | None) -> dict[str, Any]:
