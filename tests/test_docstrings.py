@@ -15,7 +15,14 @@ NAMES += [f"neurovnn.nn.{name}" for name in ("VNN", "FilterBank", "DenseGraph", 
 NO_DOCSTRING, NO_RETURNS, NO_EXAMPLE = "GL08", "RT01", "EX01"
 NO_PARAMETER, WRONG_PARAMETER = "PR01", "PR02"
 # Shared inside the project, and no part of the user's API.
-INTERNAL = {"from_parts", "from_values", "vertex_labels", "forward", "parameter_groups"}
+INTERNAL = {
+    "from_parts",
+    "from_values",
+    "vertex_labels",
+    "forward",
+    "parameter_groups",
+    "with_regions",
+}
 ONLY_PRIVATE_ARGUMENTS = re.compile(r"Parameters \{('_\w+'(, )?)+\} not documented")
 FROM_PAPERS = "VNN PNN SparseVNN FairVNN RobustVNN Scattering"
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force, parse_atlas
+from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, Data, DataOptions, Force, parse_atlas
 from neurovnn.cli._output import check_output
 from neurovnn.cli._predict import with_stated
 from neurovnn.cli._settings import Controls, Device, ModelPath, model_inputs
@@ -13,7 +13,7 @@ from neurovnn.cli._statistics import DEFAULT_STATISTICS_OPTIONS, StatisticsOptio
 def compare(
     model: ModelPath,
     /,
-    *data: Path,
+    *data: Data,
     out: str | None = None,
     controls: Controls = None,
     folds: Path | None = None,
@@ -27,8 +27,6 @@ def compare(
 
     Parameters
     ----------
-    data
-        Thickness files or folders, or the name of a fetched cohort.
     out
         A folder for the tables, as CSV. Without it, only the headline is printed.
     folds
@@ -40,7 +38,7 @@ def compare(
     from neurovnn.stats import compare_groups
 
     if out is not None:
-        inputs = [*model_inputs(model), *options.inputs(*data), *statistics.inputs()]
+        inputs = [*model_inputs(model), *options.inputs(*data), *statistics.map]
         check_output(out, force, inputs + ([folds] if folds else []), folder=True)
     keywords, loaded = statistics.keywords(), load_model(model, device)
     cohort = with_stated(options.load(*data, prefer=loaded.atlas), age=None, site=site)

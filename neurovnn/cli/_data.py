@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from neurovnn.cohort import Cohort
 
 Force = Annotated[bool, Parameter(negative="", help="Replace existing output.")]
+Data = Annotated[
+    Path, Parameter(help="Thickness files or folders, a manifest, or the name of a fetched cohort.")
+]
 _Value = TypeVar("_Value")
 Repeated = Annotated[list[_Value], Parameter(show_default=False)]
 ReadFrom = Literal["auto", "tables", "surfaces"]
@@ -54,15 +57,12 @@ class DataOptions:
 
     def load(self, *paths: Path, prefer: "Atlas | None" = None) -> "Cohort":
         """Read the data. `prefer` is a model's atlas, taken when the files hold several."""
-        return self._load(paths, prefer, one_per_atlas=False)[0]
+        return self.load_each(*paths, prefer=prefer, one_per_atlas=False)[0]
 
-    def load_each(self, *paths: Path) -> "list[Cohort]":
-        """Read one cohort per atlas, in the order given, where different people are on each."""
-        return self._load(paths, None, one_per_atlas=True)
-
-    def _load(
-        self, paths: tuple[Path, ...], prefer: "Atlas | None", *, one_per_atlas: bool
+    def load_each(
+        self, *paths: Path, prefer: "Atlas | None" = None, one_per_atlas: bool = True
     ) -> "list[Cohort]":
+        """Read one cohort per atlas, in the order given, where different people are on each."""
         from neurovnn.io import load_cohorts
 
         cohorts = load_cohorts(

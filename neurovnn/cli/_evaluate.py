@@ -1,14 +1,13 @@
 """`neurovnn evaluate` and `neurovnn tune`."""
 
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from cyclopts import Parameter
 
 from neurovnn._messages import check_count, import_extra
 from neurovnn._output import check_writable
-from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force
+from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, Data, DataOptions, Force
 from neurovnn.cli._output import check_output
 from neurovnn.cli._settings import DEFAULT_MODEL_OPTIONS, Controls, ModelOptions
 
@@ -34,12 +33,17 @@ class FoldOptions:
         if self.scheduler is not None:
             import_extra("distributed", "--scheduler", "cluster")
 
+    def keywords(self) -> dict[str, Any]:
+        """The arguments that `evaluate` and `tune` share."""
+        folds = {"scheme": self.scheme, "n_folds": self.folds, "n_repeats": self.repeats}
+        return folds | {"n_jobs": self.jobs, "scheduler": self.scheduler}
+
 
 DEFAULT_FOLD_OPTIONS = FoldOptions()
 
 
 def evaluate(
-    *data: Path,
+    *data: Data,
     out: str | None = None,
     controls: Controls = None,
     baselines: str = "median_age,ridge,pca,svr,mean_thickness",
@@ -54,8 +58,6 @@ def evaluate(
 
     Parameters
     ----------
-    data
-        Thickness files or folders, or the name of a fetched cohort.
     out
         A folder for the summary, paired differences, errors by site and out-of-fold predictions.
     baselines
@@ -75,13 +77,9 @@ def evaluate(
         cohort,
         estimator,
         controls=controls,
-        scheme=validation.scheme,
-        n_folds=validation.folds,
-        n_repeats=validation.repeats,
         baselines=baselines.replace(",", " ").split(),
-        n_jobs=validation.jobs,
-        scheduler=validation.scheduler,
         random_state=regressor.seed,
+        **validation.keywords(),
     )
     if out is not None:
         result.save(out, overwrite=force)
@@ -91,7 +89,7 @@ def evaluate(
 
 
 def tune(
-    *data: Path,
+    *data: Data,
     out: str,
     controls: Controls = None,
     trials: int = 32,
@@ -107,8 +105,6 @@ def tune(
 
     Parameters
     ----------
-    data
-        Thickness files or folders, or the name of a fetched cohort.
     out
         The JSON file of settings, for --settings. The trials go beside it, in NAME.trials.json.
     trials
@@ -133,15 +129,11 @@ def tune(
         controls=controls,
         n_trials=trials,
         fixed=regressor.set_values().keys() & evaluation.SEARCHED,
-        scheme=validation.scheme,
-        n_folds=validation.folds,
-        n_repeats=validation.repeats,
         round_size=round_size,
         trials_file=trials_file,
         overwrite=force,
-        n_jobs=validation.jobs,
-        scheduler=validation.scheduler,
         random_state=regressor.seed,
+        **validation.keywords(),
     )
     result.save(out, overwrite=force)
     print(f"{result}\nWrote {out}; give it to fit or evaluate with --settings.")

@@ -1,11 +1,10 @@
 """`neurovnn predict`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from neurovnn._messages import check_number, some
 from neurovnn._output import atomic_file, csv_text, write_csv
-from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force
+from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, Data, DataOptions, Force
 from neurovnn.cli._output import check_output
 from neurovnn.cli._settings import Device, ModelPath, model_inputs
 from neurovnn.exceptions import InputError
@@ -21,7 +20,7 @@ _OLDEST = 120
 def predict(
     model: ModelPath,
     /,
-    *data: Path,
+    *data: Data,
     out: str | None = None,
     age: float | None = None,
     site: str | None = None,
@@ -33,8 +32,6 @@ def predict(
 
     Parameters
     ----------
-    data
-        Thickness files or folders, or the name of a fetched cohort.
     out
         The CSV file; without it the table is printed. An excluded scan has its reason as status.
     age

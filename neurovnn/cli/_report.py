@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 
 from neurovnn.cli._command_line import flag_words
-from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force
+from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, Data, DataOptions, Force
 from neurovnn.cli._output import check_page_output
 from neurovnn.cli._predict import with_stated
 from neurovnn.cli._settings import Controls, Device, ModelPath, model_inputs
@@ -14,7 +14,7 @@ from neurovnn.cli._statistics import DEFAULT_STATISTICS_OPTIONS, StatisticsOptio
 def report(
     model: ModelPath,
     /,
-    *data: Path,
+    *data: Data,
     out: str,
     controls: Controls = None,
     folds: Path | None = None,
@@ -31,8 +31,6 @@ def report(
 
     Parameters
     ----------
-    data
-        Thickness files or folders, or the name of a fetched cohort.
     out
         The HTML file. Its tables and figures go beside it, in NAME_files.
     folds
@@ -47,7 +45,7 @@ def report(
         The page's heading.
     """
     flags = list(flag_words(report, locals()))
-    others = [*model_inputs(model), *statistics.inputs(), *([folds] if folds else [])]
+    others = [*model_inputs(model), *statistics.map, *([folds] if folds else [])]
     page = check_page_output(out, force, [*others, *options.inputs(*data)])
     # A list of files may name other people than the one whose page this is.
     named = () if participant is not None and len(data) > 1 else data

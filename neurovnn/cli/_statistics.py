@@ -43,9 +43,6 @@ class StatisticsOptions:
     seed: int = 0
     """Seeds permutations, spins and ties in matching."""
 
-    def inputs(self) -> list[Path]:
-        return self.map
-
     def keywords(self) -> dict[str, Any]:
         """The keyword arguments of `compare_groups`."""
         stems = [path.stem for path in self.map]

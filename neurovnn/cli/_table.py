@@ -1,19 +1,10 @@
 """`neurovnn table`."""
 
-from pathlib import Path
+from neurovnn._output import csv_text
+from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, Data, DataOptions
 
-from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions
 
-
-def table(*data: Path, options: DataOptions = DEFAULT_DATA_OPTIONS) -> None:
-    """Print the cohort that was read, as CSV with one row per scan.
-
-    Parameters
-    ----------
-    data
-        Thickness files or folders, a manifest, or the name of a fetched cohort.
-    """
-    from neurovnn._output import csv_text
-
+def table(*data: Data, options: DataOptions = DEFAULT_DATA_OPTIONS) -> None:
+    """Print the cohort that was read, as CSV with one row per scan."""
     cohort = options.load(*data)
     print(csv_text(cohort.participants.join(cohort.thickness).rename_axis("scan")), end="")

@@ -11,7 +11,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, RidgeCV
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVR
 
 from neurovnn._messages import check_choice
@@ -70,15 +70,9 @@ class TunedSVR(RegressorMixin, BaseEstimator):
         return self.model_.predict(X)
 
 
-class MeanThickness(RegressorMixin, BaseEstimator):
-    """A straight line from a scan's mean thickness to age."""
-
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        self.model_ = LinearRegression().fit(np.asarray(X).mean(axis=1, keepdims=True), y)
-        return self
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        return self.model_.predict(np.asarray(X).mean(axis=1, keepdims=True))
+def _line_on_mean_thickness() -> BaseEstimator:
+    mean = FunctionTransformer(np.mean, kw_args={"axis": 1, "keepdims": True})
+    return make_pipeline(mean.set_output(transform="default"), LinearRegression())
 
 
 BASELINES: dict[str, Callable[[], BaseEstimator]] = {
@@ -86,7 +80,7 @@ BASELINES: dict[str, Callable[[], BaseEstimator]] = {
     "ridge": TunedRidge,
     "pca": PCARegressor,
     "svr": TunedSVR,
-    "mean_thickness": MeanThickness,
+    "mean_thickness": _line_on_mean_thickness,
 }
 
 

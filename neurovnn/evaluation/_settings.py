@@ -14,20 +14,7 @@ from neurovnn.models import class_name, describe_settings, make_regressor
 
 @dataclass(frozen=True)
 class Settings:
-    """A regressor by name, and the settings that it is given.
-
-    Parameters
-    ----------
-    model : str
-        A name that ``--model`` takes.
-    values : dict
-        Arguments of the regressor, as JSON values.
-
-    Examples
-    --------
-    >>> Settings("vnn", {"widths": [8, 8]}).build().widths
-    (8, 8)
-    """
+    """A name that ``--model`` takes, and that regressor's arguments as JSON values."""
 
     model: str = "vnn"
     values: dict[str, Any] = field(default_factory=dict)

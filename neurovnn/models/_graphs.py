@@ -56,16 +56,8 @@ class ReplaceableGraph(NetworkRegressor):
     def with_regions(self, scans: np.ndarray, carry: Callable[[], np.ndarray]) -> Self:
         """The published transfer: keep the taps; take z-scores and graph from other regions.
 
-        Parameters
-        ----------
-        scans : ndarray of shape (n_scans, n_new_regions)
-        carry : callable
-            Returns the matrix (n_new_regions, n_regions) that averages the regions' own weights.
-            It is called only if there are any.
-
-        Returns
-        -------
-        A fitted regressor of the same class, for the new regions.
+        `carry` gives the matrix (n_new_regions, n_regions) that averages the regions' own weights.
+        It is called only if there are any.
         """
         mean, scale = mean_and_scale(scans)
         other = self._with_graph_of((scans - mean) / scale)

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from neurovnn._messages import check_choice
 from neurovnn.models._graphs import graph_module
 from neurovnn.models._network import NetworkRegressor
@@ -55,6 +58,28 @@ class VNNLayers(NetworkRegressor):
         (2, 2, 9)
         """
         return cls().set_params(**PUBLISHED_NETWORK | _PUBLISHED_TRAINING | settings)
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Standardise, estimate the graph and train.
+
+        Parameters
+        ----------
+        X : array of shape (n_scans, n_regions)
+        y : array of shape (n_scans,)
+        groups : array of shape (n_scans,), optional
+            The person behind each scan, so that rescans do not make the data look less noisy.
+
+        Returns
+        -------
+        self
+        """
+        scores, target = self._start_fit(X, y, groups)
+        self._train(scores, target, groups)
+        return self
+
+    def _train(self, scores: np.ndarray, target: np.ndarray, groups: ArrayLike | None) -> None:
+        """Set `graph_` and `weights_` from standardised scans."""
+        raise NotImplementedError
 
     def _check_settings(self) -> None:
         super()._check_settings()

@@ -56,17 +56,7 @@ Text = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Method:
-    """A regressor as a paper's Methods would give it. `describe_method` makes one.
-
-    Attributes
-    ----------
-    name : str or None
-        Its name for ``--model``, or None if it is not one of neurovnn's.
-    sentence : str
-        A noun phrase that completes "The regressor was ...", with its author-year citation.
-    references : tuple of str
-        The full reference of each work that `sentence` cites.
-    """
+    """A regressor as a paper's Methods would give it; see `describe_method`."""
 
     name: str | None
     sentence: str

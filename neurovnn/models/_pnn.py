@@ -41,10 +41,6 @@ _NAIVE_THRESHOLD = 1e-3
 _HISTORY = ("objective", "task", "glasso", "coupling", "n_edges")
 
 
-def _has_regional_outputs(regressor: "PNNRegressor") -> bool:
-    return regressor.readout != "mlp"
-
-
 @dataclass(eq=False, repr=False)
 class PNNRegressor(VNNLayers, ReplaceableGraph):
     """A precision neural network: graph filters on the inverse of the covariance.
@@ -133,6 +129,8 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
     graph_learning_rate: float | None = None
 
     graph = "precision"
+    contributions = available_if(lambda pnn: pnn.readout != "mlp")(VNNLayers.contributions)
+    """Each region's output, as `VNNRegressor` gives it. Absent with ``readout="mlp"``."""
 
     @classmethod
     def published(cls, **settings: Any) -> Self:
@@ -162,25 +160,11 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
         network.set_params(gamma=10.0, coupling="squared", graph_learning_rate=0.003)
         return network.set_params(**settings)
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Standardise, estimate the precision matrix and train.
-
-        Parameters
-        ----------
-        X : array of shape (n_scans, n_regions)
-        y : array of shape (n_scans,)
-        groups : array of shape (n_scans,), optional
-            The person behind each scan, so that rescans do not make the data look less noisy.
-
-        Returns
-        -------
-        self
-        """
-        scores, target = self._start_fit(X, y, groups)
+    def _train(self, scores: np.ndarray, target: np.ndarray, groups: ArrayLike | None) -> None:
         task = self._plan_training(scores, target, groups)
         if self.method in _LEARNED:
             self._alternate(self._problem(scores), within_memory(self, task))
-            return self
+            return
 
         def train(network: VNN, seeds: Sequence[int]) -> None:
             task.train(network, seeds)
@@ -189,23 +173,6 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
         self.precision_, self.history_ = self._fixed_precision(scores), history_table([])
         self.graph_ = scale_spectrum(self.precision_)
         self.weights_ = train_ensemble(self, self._build_network, task, train)
-        return self
-
-    @available_if(_has_regional_outputs)
-    def contributions(self, X: ArrayLike, per_member: bool = False) -> np.ndarray:
-        """Return each region's output, as `VNNRegressor` does. Absent with ``readout="mlp"``.
-
-        Parameters
-        ----------
-        X : array of shape (n_scans, n_regions)
-        per_member : bool
-            Give each member's outputs, in place of their mean.
-
-        Returns
-        -------
-        ndarray of shape (n_scans, n_regions), or (n_members, n_scans, n_regions)
-        """
-        return super().contributions(X, per_member)
 
     def _problem(self, scores: np.ndarray) -> PrecisionProblem:
         covariance = sample_covariance(scores)

@@ -54,24 +54,7 @@ MODELS = {
 
 
 def make_regressor(name: str, settings: dict[str, Any]) -> BaseEstimator:
-    """Make an unfitted regressor from its name.
-
-    Parameters
-    ----------
-    name : str
-        A choice of ``--model``.
-    settings : dict
-        The settings to change, as JSON values.
-
-    Returns
-    -------
-    scikit-learn regressor
-
-    Examples
-    --------
-    >>> make_regressor("pca", {"n_components": 5})
-    PCARegressor(n_components=5)
-    """
+    """An unfitted regressor, from a choice of ``--model`` and settings as JSON values."""
     check_choice("The model", name, MODELS)
     regressor = (MODELS[name].preset or MODELS[name].cls)()
     known = regressor.get_params(deep=False)
@@ -96,7 +79,9 @@ def describe_method(regressor: object) -> Method:
     Returns
     -------
     Method
-        Its `name` is "published" for a VNN with the published layers, however it is trained.
+        Its `sentence` completes "The regressor was ...", and `references` has each work cited.
+        `name` is that for ``--model``, or None for a regressor that is not neurovnn's. It is
+        "published" for a VNN with the published layers, however it is trained.
 
     Examples
     --------

@@ -1,8 +1,8 @@
 """The VNN that learns to correct a covariance matrix taken from corrupted scans."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass
-from typing import NoReturn, Self
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,7 @@ class RobustVNNRegressor(VNNLayers, CovarianceGraph):
     and Q take one proximal step along that epoch's mean gradient.
 
     Only the graph is corrected: outliers still reach the network through its input. Missing values
-    (NaN) are filled with the training mean.
+    (NaN), in fitting and in predicting, are filled with the training mean.
 
     Parameters
     ----------
@@ -72,22 +72,12 @@ class RobustVNNRegressor(VNNLayers, CovarianceGraph):
     sparse_penalty: float | None = None
     graph_learning_rate: float = 0.3
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Fill in, standardise, and train weights and corrections.
+    def _start_fit(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return super()._start_fit(self._fill(X, fitting=True), y, groups)
 
-        Parameters
-        ----------
-        X : array of shape (n_scans, n_regions)
-            It may hold NaN.
-        y : array of shape (n_scans,)
-        groups : array of shape (n_scans,), optional
-            The person behind each scan, so that rescans do not make the data look less noisy.
-
-        Returns
-        -------
-        self
-        """
-        scores, target = self._start_fit(self._fill(X, fitting=True), y, groups)
+    def _train(self, scores: np.ndarray, target: np.ndarray, groups: ArrayLike | None) -> None:
         self.graph_ = covariance = estimate_covariance(scores)
         task = within_memory(self, self._plan_training(scores, target, groups))
         graph = LearnedGraph(torch.tensor(covariance))
@@ -108,37 +98,9 @@ class RobustVNNRegressor(VNNLayers, CovarianceGraph):
         trainer.run(1)  # on the final graph
         self.weights_ = trained_weights(network)
         self.low_rank_, self.sparse_ = corrections
-        return self
 
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """Predict the target.
-
-        Parameters
-        ----------
-        X : array of shape (n_scans, n_regions)
-            It may hold NaN.
-
-        Returns
-        -------
-        ndarray of shape (n_scans,)
-        """
-        return super().predict(self._fill(X))
-
-    def contributions(self, X: ArrayLike, per_member: bool = False) -> np.ndarray:
-        """Return each region's output, as `VNNRegressor` does.
-
-        Parameters
-        ----------
-        X : array of shape (n_scans, n_regions)
-            It may hold NaN.
-        per_member : bool
-            Give each member's outputs, in place of their mean.
-
-        Returns
-        -------
-        ndarray of shape (n_scans, n_regions), or (n_members, n_scans, n_regions)
-        """
-        return super().contributions(self._fill(X), per_member)
+    def _contribution_chunks(self, X: ArrayLike) -> Iterator[np.ndarray]:
+        return super()._contribution_chunks(self._fill(X))
 
     def with_covariance(self, X: ArrayLike) -> NoReturn:
         """Raise an `InputError`: scans without labels do not give a corrected graph.
@@ -150,12 +112,6 @@ class RobustVNNRegressor(VNNLayers, CovarianceGraph):
         raise fixed_graph_error(self, _WHY_FIXED)
 
     def with_regions(self, scans: np.ndarray, carry: Callable[[], np.ndarray]) -> NoReturn:
-        """Raise an `InputError`: the published transfer needs a graph from scans alone.
-
-        Parameters
-        ----------
-        scans, carry : ignored
-        """
         raise fixed_graph_error(self, _WHY_FIXED)
 
     def _fill(self, X: ArrayLike, fitting: bool = False) -> ArrayLike:

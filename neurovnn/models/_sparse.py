@@ -70,26 +70,11 @@ class SparseVNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
     threshold: float = 1.0
     keep: float = 0.5
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Standardise, estimate the sparse matrix and train.
-
-        Parameters
-        ----------
-        X : array of shape (n_scans, n_regions)
-        y : array of shape (n_scans,)
-        groups : array of shape (n_scans,), optional
-            The person behind each scan, so that rescans do not make the data look less noisy.
-
-        Returns
-        -------
-        self
-        """
-        scores, target = self._start_fit(X, y, groups)
+    def _train(self, scores: np.ndarray, target: np.ndarray, groups: ArrayLike | None) -> None:
         self.mask_seed_ = draw_seeds(self.random_state, 1)[0]
         self.graph_ = self._estimate_graph(scores)
         task = self._plan_training(scores, target, groups)
         self.weights_ = train_ensemble(self, self._build_network, task)
-        return self
 
     def _check_settings(self) -> None:
         super()._check_settings()

@@ -193,18 +193,6 @@ class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
         return self
 
     def with_regions(self, scans: np.ndarray, carry: Callable[[], np.ndarray]) -> Self:
-        """The published transfer: keep the taps; take z-scores and graph from other regions.
-
-        Parameters
-        ----------
-        scans : ndarray of shape (n_scans, n_new_regions)
-        carry : callable
-            Returns the matrix (n_new_regions, n_regions) that averages the regions' own weights.
-
-        Returns
-        -------
-        VNNRegressor
-        """
         other = super().with_regions(scans, carry)
         network = other.to_module()
         if isinstance(network, ExtendedVNN) and network.pools:

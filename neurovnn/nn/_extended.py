@@ -39,19 +39,9 @@ class _Pool(nn.Module):
 class ExtendedVNN(VNN):
     """A `VNN` with a bias and gain for each region, and up to three more extensions of our own.
 
-    Parameters
-    ----------
-    graph, widths, taps, readout, seeds
-        As in `VNN`.
-    n_regions : int
-    pooling : bool
-        Each layer after the first also reads every channel's mean over regions. The means are
-        centred on a running average, which `settle` replaces by that of the training scans.
-    input_limit : float or None
-        The layers read ``input_limit * tanh(x / input_limit)``.
-    linear_path : bool
-        Add `region_slope` times its own input to each region's output. The slopes start at zero
-        and are not trained by gradients: see `blend`.
+    `VNNRegressor` explains `pooling` and `input_limit`. Pooled means are centred on a running
+    average, which `settle` replaces by that of the training scans. `linear_path` adds
+    `region_slope` times its own input to each region's output; `blend` sets it, not gradients.
     """
 
     region_slope: Tensor | None

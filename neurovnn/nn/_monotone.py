@@ -36,16 +36,8 @@ class NeighbourGraph(Graph):
 class MonotoneVNN(VNN):
     """A `VNN` on thinning, with positive taps, a rising activation and a positive readout.
 
-    Parameters
-    ----------
-    graph : Graph
-        With no negative entry.
-    widths, taps, seeds
-        As in `VNN`.
-    gains : Tensor of shape (n_regions,)
-        Fixed, positive factors on the regions' outputs.
-    reach : float
-        The most that a filter's tap can be, as a share of the tap before it.
+    The graph has no negative entry. `gains` are fixed, positive factors on the regions' outputs,
+    and a filter's tap is at most `reach` times the tap before it.
     """
 
     region_gain: Tensor  # type: ignore[assignment]

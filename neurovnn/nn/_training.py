@@ -50,15 +50,8 @@ class Trainer:
 
     The data stay on their device, and no step reads a value back from it.
 
-    Parameters
-    ----------
-    network : Module
-        Maps inputs of shape (n_members, batch_size, ...) to (n_members, batch_size, ...).
-    inputs, targets : Tensor of shape (n_scans, ...)
-    seeds : sequence of int
-        One per member.
-    parameters : iterable of Parameter or of optimiser groups, optional
-        What to update; by default all of the network's. A group's "speed" multiplies its rate.
+    `network` maps (n_members, batch_size, ...) to the same leading axes, and each member has a
+    seed. `parameters` are by default all of its own; a group's "speed" multiplies its rate.
     """
 
     def __init__(
