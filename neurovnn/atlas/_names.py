@@ -19,6 +19,8 @@ from neurovnn.exceptions import InputError
 
 _Key = tuple[str, str]
 _MANY = 10
+# Glasser's hippocampus, which FreeSurfer may leave out of its tables.
+_OFF_THE_CORTEX = {region_key(name) for name in ("lh_L_H_ROI", "rh_R_H_ROI")}
 _SCHAEFER_KEY = re.compile(r"(vis|sommot|dorsattn|salventattn|limbic|cont|default|temppar).*\d$")
 
 
@@ -280,7 +282,7 @@ def _compare(
     sides = frozenset(side for side, _ in keys)
     spelling = min(spellings, key=lambda each: each.distance(keys, sides))
     atlas, wanted = spelling.atlas, {key for key in spelling.positions if key[0] in sides}
-    if keys == wanted:
+    if keys | (wanted & _OFF_THE_CORTEX) == wanted:
         regions = [spelling.positions[key] for key in found.values()]
         return Match(atlas, np.array(list(found)), np.array(regions), sides)
 

@@ -41,7 +41,8 @@ def require_atrophy(fitted: Fitted) -> Atrophy:
 def monotone_scans(fitted: Fitted, thickness: np.ndarray) -> np.ndarray:
     """Fill in missing regions, and bring scans to the networks' own atlas."""
     filled, bridge = fill_monotone(fitted.scans_as_read, thickness), fitted.route.monotone_bridge
-    return np.array(filled if bridge is None else bridge.read(filled), order="C")
+    scans = fitted.scaling.as_learned(filled if bridge is None else bridge.read(filled))
+    return np.array(scans, order="C")
 
 
 def local_gaps(fitted: Fitted, fold: int, scans: np.ndarray, ages: np.ndarray) -> np.ndarray:

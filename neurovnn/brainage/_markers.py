@@ -132,7 +132,7 @@ _LIST = (
     Marker(
         THICKNESS,
         "Mean thickness",
-        lambda scores: scores.thickness.to_numpy().mean(axis=1),
+        lambda scores: scores.thickness.to_numpy()[:, scores.shown].mean(axis=1),
         "Mean thickness needs no network, and shows whether one adds anything.",
         colour="#777777",
         symbol="D",

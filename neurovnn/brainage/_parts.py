@@ -46,6 +46,14 @@ class Scaling:
     usual_distance: float
     outlier_distance: float
 
+    @property
+    def learned(self) -> np.ndarray:
+        """False for a region that the training scans lacked, or had one value in."""
+        return np.ptp(self.trend.thickness, axis=0) > 1e-6
+
+    def as_learned(self, scans: np.ndarray) -> np.ndarray:
+        return np.where(self.learned, scans, self.scans.mean)
+
 
 @dataclass(frozen=True)
 class Atrophy:
@@ -169,4 +177,5 @@ class Fitted:
     def to_home(self, thickness: np.ndarray) -> np.ndarray:
         """Fill in missing regions, and bring scans on `atlas` to the networks' own."""
         bridge = self.route.bridge
-        return self.scaling.scans.fill(thickness) if bridge is None else bridge.read(thickness)
+        scans = self.scaling.scans.fill(thickness) if bridge is None else bridge.read(thickness)
+        return self.scaling.as_learned(scans)

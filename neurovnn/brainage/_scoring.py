@@ -50,7 +50,8 @@ class Scores:
     """A cohort on the model's atlas, as the model sees it. Results are computed when asked for.
 
     `folds` names, for each scan, the fold whose network scores it. By default, and where it is
-    NO_FOLD, the network trained on all controls does.
+    NO_FOLD, the network trained on all controls does. Only the regions marked in `shown` have
+    values: those that some scan has, and that the model learned.
     """
 
     def __init__(self, fitted: Fitted, cohort: Cohort, folds: np.ndarray | None = None) -> None:
@@ -59,6 +60,8 @@ class Scores:
         self.ages = cohort.participants["age"].to_numpy(dtype=float)
         self._sites = _match_sites(fitted, cohort.participants)
         self.calibrated = self._sites >= 0
+        self._learned = fitted.scaling.learned if fitted.route.bridge is None else True
+        self.shown = cohort.thickness.notna().any().to_numpy() & self._learned
         self.scans = np.array(fitted.to_home(cohort.thickness.to_numpy(dtype=float)), order="C")
         for site, rows in self.by_site():
             self.scans[rows] -= site.offsets
@@ -138,7 +141,7 @@ class Scores:
             upper=upper.max(axis=0),
             gap=self.predicted - self.ages,
             corrected_gap=gaps.pop(CORRECTED),
-            n_imputed=self.cohort.thickness.isna().sum(axis=1).to_numpy(),
+            n_imputed=(self.cohort.thickness.isna().to_numpy() & self._learned).sum(axis=1),
             calibrated=self.calibrated,
             status="ok",
             outlier=self.outliers,
@@ -149,7 +152,7 @@ class Scores:
         )
 
     def regional_atrophy(self) -> pd.DataFrame:
-        return self._frame(self._local_gaps.copy())
+        return self._shared_out(self._local_gaps)
 
     def deviations(self) -> pd.DataFrame:
         require_norms(self.fitted).thickness[0].warn_of_unknown_sexes(self._known)
@@ -272,9 +275,15 @@ class Scores:
         return {name: values for name, values in found.items() if values is not None}
 
     def _regional(self, values: np.ndarray) -> pd.DataFrame:
-        return self._frame(self.fitted.route.from_home(values))
+        return self._shared_out(self.fitted.route.from_home(values))
+
+    def _shared_out(self, values: np.ndarray) -> pd.DataFrame:
+        """The shown regions take on the others' part, so that each scan keeps its mean."""
+        rest = values[:, ~self.shown].sum(axis=1, keepdims=True) / len(self.shown)
+        return self._frame(values * self.shown.mean() + rest)
 
     def _frame(self, values: np.ndarray) -> pd.DataFrame:
+        values = np.where(self.shown, values, np.nan)
         return pd.DataFrame(values, self.cohort.thickness.index, self.fitted.atlas.regions)
 
     def _by_network(self) -> Iterator[tuple[Network, np.ndarray]]:

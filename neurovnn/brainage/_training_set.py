@@ -12,7 +12,7 @@ from neurovnn.exceptions import DataWarning, FewControlsWarning, InputError
 from neurovnn.transfer import Bridge, resampling_bridge
 
 FEWEST_PEOPLE, ENOUGH_PEOPLE = 20, 50
-_FEWEST_MEASURED = 10
+_FEWEST_MEASURED, _PLACEHOLDER_MM = 10, 2.5
 _SMALLEST_AGE_SPAN = 1.0
 
 
@@ -31,16 +31,13 @@ def check_trainable(cohorts: Sequence[Cohort], n_folds: int) -> None:
             f"{people['age'].max():g} years. Check the age column and its units."
         )
     for cohort in cohorts:
-        measured = cohort.thickness.notna().sum()
-        if len(rare := measured.index[measured < min(_FEWEST_MEASURED, len(cohort) / 2)]):
-            raise InputError(
-                f"Next to no control has a thickness for {some(rare)}, so it can be neither "
-                "learned nor filled in. Export those regions again, or use another atlas."
-            )
-        if len(flat := measured.index[cohort.thickness.nunique() == 1]):
+        regions, rare = cohort.thickness.columns, _too_rare(cohort.thickness.to_numpy())
+        if unnamed := [name for name in regions[rare] if name not in " ".join(cohort.notices)]:
+            warn(f"Next to no control has a thickness for {some(unnamed)}; left out.", DataWarning)
+        if len(flat := regions[~rare & (cohort.thickness.nunique() == 1)]):
             warn(
                 f"Every control has the same thickness in {some(flat)}, which looks like a "
-                "placeholder. The model learns nothing there, and gives no deviations.",
+                "placeholder. The model learns nothing there, and leaves it out.",
                 DataWarning,
             )
     ages = pd.concat([_mean_ages(cohort.participants) for cohort in cohorts], axis=1)
@@ -57,6 +54,10 @@ def check_trainable(cohorts: Sequence[Cohort], n_folds: int) -> None:
         )
 
 
+def _too_rare(scans: np.ndarray) -> np.ndarray:
+    return (~np.isnan(scans)).sum(axis=0) < min(_FEWEST_MEASURED, len(scans) / 2)
+
+
 def _mean_ages(people: pd.DataFrame) -> pd.Series:
     return people["age"].groupby(people["participant_id"].to_numpy()).mean()
 
@@ -70,6 +71,7 @@ def on_first_atlas(
     kinds = np.repeat([atlases.index(c.atlas) for c in cohorts], [len(c) for c in cohorts])
     scans = np.empty((len(kinds), len(home)))
     scans[kinds == 0] = np.vstack([c.thickness.to_numpy() for c in cohorts if c.atlas == home])
+    rare = _too_rare(scans[kinds == 0])
     for kind, atlas in enumerate(atlases[1:], start=1):
         values = np.vstack([c.thickness.to_numpy() for c in cohorts if c.atlas == atlas])
         known = values[training[kinds == kind]]
@@ -77,6 +79,7 @@ def on_first_atlas(
             raise InputError(f"Too few controls on {atlas.name} to train on: {len(values)} scans.")
         bridges.append(resampling_bridge(home, atlas, known))
         scans[kinds == kind] = bridges[-1].read(values)
+    scans[:, rare] = _PLACEHOLDER_MM  # Nothing is learned from a constant.
     gaussian = Gaussian.fit(scans[training])
     return gaussian.fill(scans), gaussian, bridges
 

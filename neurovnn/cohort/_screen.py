@@ -121,8 +121,13 @@ def screen(
     if len(reasons) == len(scans):
         raise InputError(f"{source}: no scan can be used: {some(explained.values(), 3)}.")
     notices.add_listing(explained, f"Excluded {len(reasons)} of {len(scans)} scans: {{names}}.", 3)
+    is_absent = np.delete(np.isnan(values), list(reasons), axis=0).all(axis=0)
+    if is_absent.any():
+        absent = some((regions[at] for at in np.flatnonzero(is_absent)), 10)
+        notices.add(f"No scan has a thickness for {absent}, which results leave out.")
+    incomplete = np.flatnonzero(n_missing > is_absent.sum()).tolist()
     notices.add_listing(
-        [scans[row] for row in np.flatnonzero(n_missing).tolist() if row not in reasons],
+        [scans[row] for row in incomplete if row not in reasons],
         "Kept {count} with up to 5 % of regions missing, which a model fills in: {names}.",
     )
     return reasons

@@ -290,11 +290,16 @@ def _score(model: BrainAgeModel, cohort: Cohort, atlas: Atlas) -> _Result:
     if scores.fitted.atrophy is not None:
         # A missing region has no z-score, and counts as usual.
         z_maps = scores.deviations().fillna(0).to_numpy()
-        result = result._replace(atrophy_maps=scores.regional_atrophy().to_numpy(), z_maps=z_maps)
+        result = result._replace(atrophy_maps=_whole(scores.regional_atrophy()), z_maps=z_maps)
     if not scores.fitted.has_regions:
         return result
-    slopes = np.polyfit(scores.ages, scores.contributions().to_numpy(), 1)[0]
-    return result._replace(age_map=10 * slopes, gap_maps=scores.regional_gaps().to_numpy())
+    slopes = np.polyfit(scores.ages, _whole(scores.contributions()), 1)[0]
+    return result._replace(age_map=10 * slopes, gap_maps=_whole(scores.regional_gaps()))
+
+
+def _whole(maps: pd.DataFrame) -> np.ndarray:
+    """A region that nobody has takes the scan's mean, and so adds nothing to a correlation."""
+    return np.where(maps.isna(), maps.mean(axis=1).to_numpy()[:, None], maps)
 
 
 def _compare(before: _Result, after: _Result) -> dict[str, float]:

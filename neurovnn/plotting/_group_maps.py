@@ -93,8 +93,12 @@ def plot_group_maps(
     check_choice(f"With kind={kind!r}, significant", significant, (False, True) if p else (False,))
     table = table_of(comparison, name, groups).set_index("region")
     values = table[column].where(table[p] < ALPHA) if significant else table[column]
+    # The maps of scans also list the regions that nobody has, and that were not tested.
+    regions = pd.Index(values.index.unique())
+    for own in tabled_maps().values():
+        regions = regions.union(getattr(comparison, own.name).columns)
     rows = [
-        (f"{group} less {comparison.controls}", part, atlas)
+        (f"{group} less {comparison.controls}", part.reindex(regions), atlas)
         for group, part in values.groupby(table["group"], sort=False)
     ]
     grey = "Not significant" if significant else "No value"

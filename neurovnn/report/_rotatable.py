@@ -19,7 +19,7 @@ def rotatable_data(block: Rotatable) -> dict[str, Any]:
     points = surface_coordinates("infl").reshape(2, -1, 3).copy()
     points[0, :, 0] -= points[0, :, 0].max() + _BETWEEN_HEMISPHERES_MM
     points[1, :, 0] -= points[1, :, 0].min() - _BETWEEN_HEMISPHERES_MM
-    maps = {name: values[block.atlas.regions].to_numpy() for name, values in block.maps.items()}
+    maps = {name: own.reindex(block.atlas.regions).to_numpy() for name, own in block.maps.items()}
     return {
         "hemispheres": [
             {axis: _packed(points[side, :, at], "f4") for at, axis in enumerate("xyz")}

@@ -247,7 +247,8 @@ def _scored(
     wanted = dict.fromkeys(["group", "sex", "site", "session", *plan.covariates, *plan.scores])
     known = [name for name in wanted if name in scores.people and name != "age"]
     given = scores.people[known].rename(columns={name: f"{name}_given" for name in table})
-    maps = {m.name: scores.maps[name] for name, m in tabled_maps().items() if name in scores.maps}
+    whole = {name: each.reindex(columns=scores.atlas.regions) for name, each in scores.maps.items()}
+    maps = {m.name: whole[name] for name, m in tabled_maps().items() if name in whole}
     left_out = [*scores.excluded.itertuples(index=False, name=None), *reasons.items()]
     return GroupComparison(
         controls,

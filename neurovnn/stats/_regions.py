@@ -33,7 +33,7 @@ _STEADY = 0.3
 def regional_tables(comparisons: Sequence[Comparison], plan: Plan) -> dict[str, pd.DataFrame]:
     """The tests by region and by system, of each map that the model gives."""
     scores = comparisons[0].design.scores
-    systems = region_systems(scores.atlas)
+    systems = region_systems(scores.atlas)[scores.shown]
     places = {
         "region": np.tile(systems.index, len(comparisons)),
         "system": np.tile(systems, len(comparisons)),
@@ -115,14 +115,13 @@ def _published_rule(
 
 def system_means(regional_gaps: pd.DataFrame, systems: pd.Series) -> pd.DataFrame:
     """Scans × networks or lobes."""
-    codes, names = pd.factorize(systems.to_numpy(), sort=True)
-    shares = np.eye(len(names))[codes] / np.bincount(codes)
-    return pd.DataFrame(regional_gaps.to_numpy() @ shares, regional_gaps.index, names)
+    by_system = regional_gaps.T.groupby(systems.reindex(regional_gaps.columns).to_numpy())
+    return by_system.mean().T
 
 
 def _system_table(comparisons: Sequence[Comparison], plan: Plan, marker: str) -> pd.DataFrame:
     scores = comparisons[0].design.scores
-    systems = region_systems(scores.atlas)
+    systems = region_systems(scores.atlas)[scores.shown]
     means = system_means(scores.maps[marker], systems)
     table = _tests(comparisons, means, marker, plan)
     table["system"] = np.tile(means.columns, len(comparisons))

@@ -37,6 +37,7 @@ class ScoreTables:
         self.excluded = scores.cohort.excluded
         self.ages, self.folds, self.atlas = scores.ages, scores.folds, scores.fitted.atlas
         self.markers, self.gaps = scores.markers, scores.gaps
+        self.shown = scores.shown
         self.has_regions = scores.fitted.has_regions
         self.is_curved = scores.fitted.correction.is_curved
         self.is_calibrated = bool(scores.calibrated.any())
@@ -45,9 +46,10 @@ class ScoreTables:
     def table(self) -> pd.DataFrame:
         return self._scores.table().drop(columns=DESCRIBING, errors="ignore")
 
-    @property
+    @cached_property
     def maps(self) -> dict[str, pd.DataFrame]:
-        return self._scores.maps
+        """Without the regions that have no values, as are all the regional arrays here."""
+        return {name: each.loc[:, self.shown] for name, each in self._scores.maps.items()}
 
     @cached_property
     def residuals(self) -> np.ndarray:
@@ -56,10 +58,11 @@ class ScoreTables:
             contributions = self._scores.member_contributions()
         else:
             contributions = self._scores.contributions().to_numpy()[None]
+        contributions = contributions[..., self.shown]
         return contributions - contributions.mean(axis=-1, keepdims=True)
 
     def training_correlation(self) -> np.ndarray:
-        covariance = self._fitted.scans_as_read.covariance
+        covariance = self._fitted.scans_as_read.covariance[np.ix_(self.shown, self.shown)]
         spread = np.sqrt(covariance.diagonal())
         return covariance / np.outer(spread, spread)
 

@@ -169,7 +169,8 @@ def spin_table(
         for marker, values in scores.maps.items():
             if not (own := MARKERS[marker].map) or not own.shows_thinning:
                 continue
-            effects = RegionalMap(each.effect(values, marker).cohen_d, scores.atlas)
+            effects = RegionalMap(np.full(len(scores.atlas), np.nan), scores.atlas)
+            effects.values[scores.shown] = each.effect(values, marker).cohen_d
             for name, other in maps.items():
                 test = _spin(effects, other, 1000, "pearson", seed)
                 rows.append((each.group, own.kind, name, test.r, test.p, test.n_regions))

@@ -58,7 +58,7 @@ def test_thinning_never_lowers_any_regions_value(models, simulate, way, seed, si
     cohort.participants["age"] = rng.uniform(5, 100)
 
     scores = Scores(model.fitted, cohort)
-    regional, table = scores.regional_atrophy().to_numpy(), scores.table()
+    regional, table = scores.regional_atrophy().to_numpy()[:, ~np.isnan(scan)], scores.table()
     assert (regional[1:] >= regional[0] - 1e-9).all()
     assert (table["atrophy_gap"].iloc[-5:] > table["atrophy_gap"].iloc[0]).all()
     assert (table["atrophy_centile"] >= table["atrophy_centile"].iloc[0] - 1e-9).all()
