@@ -12,6 +12,7 @@ import tempfile
 import time
 import warnings
 from pathlib import Path
+from xml.etree import ElementTree
 
 import nibabel
 import numpy as np
@@ -20,8 +21,6 @@ from tiny import TINY, sized
 
 from neurovnn.atlas import Atlas, load_atlas
 from neurovnn.io import load_cohort
-from neurovnn.io._found import Found
-from neurovnn.io.formats import read_catrois
 
 N_SCANS, N_VERTICES = sized((8, 73_000), (2, 12_000))
 ATLASES = sized(["desikan", "destrieux", "glasser", "schaefer200", "schaefer1000"], ["desikan"])
@@ -46,6 +45,16 @@ def means(folder: Path, atlas: Atlas) -> np.ndarray:
     return load_cohort(folder, atlas=atlas).thickness.to_numpy()[0]
 
 
+def right_of_table(subject: Path, atlas: Atlas) -> np.ndarray:
+    """Loading refuses this subject's table, whose left side is misread."""
+    tag = {"desikan": "aparc_DK40", "destrieux": "aparc_a2009s"}[atlas.name]
+    table = ElementTree.parse(next(subject.glob("label/catROIs_*.xml"))).getroot()
+    names = [f"rh_{(item.text or '')[1:]}" for item in table.findall(f"{tag}/names/item")]
+    cells = table.findtext(f"{tag}/data/thickness", "").strip("[]").replace(";", " ").split()
+    right = dict(zip(names[1::2], map(float, cells[1::2]), strict=True))
+    return np.array([right[region] for region in atlas.regions[len(atlas) // 2 :]])
+
+
 def print_accuracy(subject: Path) -> None:
     print("atlas | fsaverage5's labels less fsaverage6's | surfaces less table, right")
     for atlas in map(load_atlas, ATLASES):
@@ -54,9 +63,7 @@ def print_accuracy(subject: Path) -> None:
         coarse = Atlas("coarse", [f"{region}_5" for region in atlas.regions], atlas.labels)
         errors = [means(subject / "surf", coarse) - fine]
         if (subject / "label").exists() and atlas.name in ("desikan", "destrieux"):
-            found = Found(atlas, {})  # Loading would exclude this table for its left side.
-            read_catrois(next(subject.glob("label/catROIs_*")), found)
-            errors.append(np.split(fine - found.blocks[0].values[0], 2)[1])
+            errors.append(np.split(fine, 2)[1] - right_of_table(subject, atlas))
         cells = (f"mean {abs(each).mean():.3f} mm, most {abs(each).max():.3f}" for each in errors)
         print(atlas.name, *cells, sep=" | ")
 
