@@ -14,7 +14,7 @@ def sidecar_of(path: Path) -> dict[str, Any]:
     if path.name.endswith("_sessions.tsv"):
         files.insert(0, path.absolute().parent.parent / "sessions.json")
     entries: dict[str, Any] = {}
-    for file in (file for file in files if file.is_file() and file != path):
+    for file in (file for file in files if (file.is_file() or file.is_symlink()) and file != path):
         text = _bytes.decode(_bytes.read_bytes(file, _bytes.MAX_SCAN_FILE_BYTES), file)
         try:
             entries.update(json.loads(text).items())
