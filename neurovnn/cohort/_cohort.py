@@ -122,35 +122,7 @@ class Cohort:
         source: str,
         notices: Notices,
     ) -> "Cohort":
-        """Make a cohort of what a reader has matched and tidied, without giving a warning.
-
-        Parameters
-        ----------
-        values : array of shape (n_scans, n_regions)
-            In the atlas's order. The cohort takes the array over.
-        people : People
-            Who each scan is.
-        atlas : Atlas
-            The atlas of `values`.
-        faults : dict
-            The rows to exclude, and why.
-        source : str
-            What messages call the data.
-        notices : Notices
-            Receives what the user should be told.
-
-        Returns
-        -------
-        Cohort
-            The scans that passed the checks, with the others in ``excluded``.
-
-        Examples
-        --------
-        >>> values, ages = np.full((1, 68), 2.5), pd.DataFrame({"age": [50]}, ["sub-1"])
-        >>> people = read_frame(ages, check_statements(), Notices())
-        >>> Cohort.from_values(values, people, load_atlas("desikan"), {}, "the file", Notices())
-        <Cohort: 1 scan of 1 participant on desikan, 0 excluded>
-        """
+        """A cohort of a reader's values, less the rows in `faults`. It takes the array over."""
         cohort = cls.__new__(cls)
         cls._fill(cohort, values, people, atlas, faults, source, notices)
         return cohort

@@ -17,23 +17,7 @@ _ROWS_AT_ONCE = 256  # Few enough to stay in the processor's cache.
 
 
 def fingerprints(cohort: "Cohort") -> list[str]:
-    """A digest of each scan's thickness, which finds it again under any id.
-
-    Parameters
-    ----------
-    cohort : Cohort
-
-    Returns
-    -------
-    list of str
-        One per scan. Folds files store these, so they are the same in every release.
-
-    Examples
-    --------
-    >>> from neurovnn.cohort import simulate_cohort
-    >>> len(set(fingerprints(simulate_cohort(3, "desikan", random_state=0))))
-    3
-    """
+    """A digest of each scan's thickness. Folds files store these, so they must never change."""
     cohort.check()
     return row_fingerprints(cohort.thickness)
 

@@ -9,25 +9,9 @@ from neurovnn.people import pipelines_in, split_pipeline, usual_definition
 
 
 def pipelines_of(cohort: Cohort) -> tuple[str, ...]:
-    """The distinct pipelines that measured the cohort's scans, with their versions.
+    """The distinct pipelines that measured the cohort's scans, as model files store them.
 
-    Parameters
-    ----------
-    cohort : Cohort
-
-    Returns
-    -------
-    tuple of str
-        Sorted, and empty if none is known. Each is a name, then a space and the version if that
-        is known: ``"CAT12 12.9"``, ``"CAT12 r1450"``, ``"FreeSurfer"``. Model files store these.
-
-    Examples
-    --------
-    >>> from neurovnn.cohort import simulate_cohort
-    >>> cohort = simulate_cohort(4, "desikan", random_state=0)
-    >>> cohort.participants["cat12_version"] = "12.9 r2577"
-    >>> pipelines_of(cohort)
-    ('CAT12 12.9',)
+    Each is a name and any known version: ``"CAT12 12.9"``, ``"CAT12 r1450"``, ``"FreeSurfer"``.
     """
     used = pipelines_in(cohort.participants).drop_duplicates()
     return tuple(
@@ -36,28 +20,7 @@ def pipelines_of(cohort: Cohort) -> tuple[str, ...]:
 
 
 def warn_of_pipeline_change(trained: Sequence[str], cohort: Cohort) -> None:
-    """Warn if the scans were measured otherwise than those that a model was trained on.
-
-    Parameters
-    ----------
-    trained : sequence of str
-        What `pipelines_of` gave for the training scans.
-    cohort : Cohort
-
-    Warns
-    -----
-    NotCalibratedWarning
-        If a scan comes from another pipeline.
-    CAT12VersionWarning
-        If a scan comes from a CAT12 with another definition of thickness.
-
-    Examples
-    --------
-    >>> from neurovnn.cohort import simulate_cohort
-    >>> cohort = simulate_cohort(4, "desikan", random_state=0)
-    >>> cohort.participants["cat12_version"] = "12.9"
-    >>> warn_of_pipeline_change(["CAT12 12.8"], cohort)
-    """
+    """Warn if the scans were measured otherwise than those that a model was trained on."""
     known = [split_pipeline(text) for text in trained]
     new = {text: split_pipeline(text) for text in pipelines_of(cohort)}
     names = {name.casefold() for name, _ in known}

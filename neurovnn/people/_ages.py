@@ -9,7 +9,7 @@ import pandas as pd
 
 from neurovnn._messages import Notices, counted, some
 from neurovnn.exceptions import InputError
-from neurovnn.people._cells import as_number, decoded, labels_in, value_key
+from neurovnn.people._cells import as_label, as_number, decoded, labels_in, name_key, value_key
 from neurovnn.people._inputs import Table
 from neurovnn.people._names import UNITS, unit_in_name
 from neurovnn.people._words import meaning, pattern
@@ -21,7 +21,12 @@ _UNIT = f"({pattern(*UNITS)})"
 _WITH_UNIT = re.compile(rf"([\d.,]+)\s*{_UNIT}(?: old)?", re.IGNORECASE)
 _OPEN_ENDED = re.compile(r"[<>≥≤]|\d\s*\+|\b(over|under|above|below|older|younger|plus)\b", re.I)
 _RANGE = re.compile(r"\d\s*([-–—_]|to|,\s)\s*\d|^\d0'?s$|^[\[(]\d.*,.*\d[\])]$", re.IGNORECASE)
-_CAP_IN_PROSE = re.compile(r"\b(?:cap|top.?cod|truncat|censor|clip|winsor)\D{0,30}(\d\d)\b", re.I)
+_BANDS_IN_PROSE = re.compile(r"\b(bin(s|ned)?|band(s|ed)?|brackets?|midpoint)\b")
+_NARROWEST_BAND = 2
+_CAP_IN_PROSE = re.compile(
+    r"\b(?:cap(?:ped)?|top.?cod\w*|truncated|censored|clipped|winsor\w*"
+    r"|(?:set|coded|recorded) (?:to|as))\b\D{0,30}(\d\d)\b"
+)
 # How far a code for "unknown" must lie beyond every other age, in years.
 _CODES = {77: 30, 88: 30, **dict.fromkeys((97, 98, 99, 777, 888, 997, 998, 999, 9999, 99999), 10)}
 _FEWEST_OTHERS = 3
@@ -30,10 +35,13 @@ _PRIVACY_CAPS = (89, 90)
 
 def are_bands(table: Table, at: int) -> bool:
     """Whether a column is mostly ranges such as 26-30, or codes for them, given for privacy."""
-    levels = table.levels(table.cells.columns[at])
-    cells = table.column(at)
-    if not levels and pd.api.types.is_numeric_dtype(cells):
-        return False
+    name, cells = table.cells.columns[at], table.column(at)
+    levels = table.levels(name)
+    if _BANDS_IN_PROSE.search(_prose(table.said_of(name))):
+        # Prose may speak of bands beside exact ages, but those do not all lie steps apart.
+        numbers = np.sort(decoded(cells, as_number).astype(float).dropna().unique())
+        if len(numbers) > 1 and np.diff(numbers).min() >= _NARROWEST_BAND:
+            return True
     texts = decoded(
         cells, lambda text: _is_band(levels.get(value_key(text), text) if levels else text)
     )
@@ -114,8 +122,8 @@ def _prose(said: Mapping[str, Any]) -> str:
 
 def _stated_unit(said: Mapping[str, Any], name: object, place: str) -> str | None:
     """The unit in the sidecar's Units, or else in the column's name, or else in its description."""
-    if stated := said.get("units") or said.get("unit"):
-        found = re.fullmatch(rf"(?:in )?\(?{_UNIT}\)?(?: old)?", str(stated).strip().casefold())
+    if stated := as_label(str(said.get("units", said.get("unit", "")))):
+        found = re.fullmatch(rf"(?:age)?(?:in|decimal)?{_UNIT}(?:old)?", name_key(stated))
         if not found:
             raise InputError(
                 f"{place}: the .json file gives the Units as {stated!r}. Use year, month, week or "
@@ -124,13 +132,17 @@ def _stated_unit(said: Mapping[str, Any], name: object, place: str) -> str | Non
         return meaning(found[1], *UNITS)
     if unit := unit_in_name(name):
         return unit
-    # In "at the 6 month visit" there is no unit.
+    # Neither "at the 6 month visit" nor "scanned some days apart" gives a unit.
+    prose = _prose(said).strip(" .")
     for phrase in (
-        rf"(?:\bin (?:\w+ )?|[(\[])(?!\w\b|ans\b){_UNIT}\b",
-        r"(?<!\d)(?<!\d[ -])\b(years|months|weeks|days)\b",
+        rf"(?:\bin (?:[a-z]+ )?|[(\[])(?!\w\b|ans\b){_UNIT}\b",
+        r"\b(years)\b",
+        r"(?:^|number of |[,:] ?|age )(months|weeks|days)\b",
     ):
-        if found := re.search(phrase, _prose(said)):
+        if found := re.search(phrase, prose):
             return meaning(found[1], *UNITS)
+    if re.search(r"(?<!\d)(?<!\d[ -])\bmonths\b", prose):
+        raise InputError(f"{place}: the .json file speaks of months. Give the age's Units there.")
     return None
 
 
@@ -143,8 +155,9 @@ def _cap(said: Mapping[str, Any], numbers: pd.Series, unit: str) -> float:
         numbers, unit
     ):
         return maximum
-    if found := _CAP_IN_PROSE.search(_prose(said)):
-        return int(found[1]) * PER_YEAR[unit]
+    for cap in map(int, _CAP_IN_PROSE.findall(_prose(said))):
+        if 0 <= top / PER_YEAR[unit] - cap <= 1:  # With older people, it is no cap.
+            return cap * PER_YEAR[unit]
     is_heaped = top / PER_YEAR[unit] in _PRIVACY_CAPS and (numbers == top).sum() > _heap(
         numbers, unit, 5
     )
@@ -160,4 +173,7 @@ def _heap(numbers: pd.Series, unit: str, years: int = 1) -> int:
 def _is_code(numbers: pd.Series, unit: str) -> pd.Series:
     others = numbers[~numbers.isin(list(_CODES))].dropna()
     oldest = others.max() if len(others) >= _FEWEST_OTHERS else np.inf
-    return numbers - oldest >= numbers.map(_CODES) * PER_YEAR[unit]
+    for code in sorted(_CODES.keys() & set(numbers.unique())):
+        if code - oldest < _CODES[code] * PER_YEAR[unit]:  # A real age, which the next may follow.
+            oldest = max(oldest, code)
+    return numbers > oldest

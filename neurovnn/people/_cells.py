@@ -28,6 +28,8 @@ _GROUPED = re.compile(
 )
 # No leading zeros and no long runs of digits, which mark codes.
 _PLAIN_NUMBERS = re.compile(r"(?:(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?|NA|n/a|)\0)*+")
+_HUMP = re.compile(r"(?=[A-Z])(?:(?<=[a-z])|(?<=[A-Z]{2})(?=.[a-z]{2}))")
+_WORD = re.compile(r"[^\W\d_]+|\d+")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -43,8 +45,12 @@ def _name_key(text: str) -> str:
 
 def name_words(name: object) -> list[str]:
     """The words and numbers of a name such as AgeMRI_W2."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", str(name))
-    return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
+    return list(_name_words(str(name)))
+
+
+@lru_cache(maxsize=2**17)
+def _name_words(text: str) -> list[str]:
+    return _WORD.findall(_HUMP.sub(" ", text).casefold())
 
 
 def clean(cell: str) -> str:

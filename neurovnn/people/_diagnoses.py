@@ -26,7 +26,7 @@ def diagnosis_columns(people: pd.DataFrame) -> dict[str, list[str]]:
     """The columns in which some of these people seem to be patients, and their values."""
     found = {}
     for name, dtype in people.dtypes.items():
-        is_text = not pd.api.types.is_numeric_dtype(dtype)
+        is_text = dtype.kind not in "biufc"
         if name in ROLES or not ((kind := _kind(name)) or is_text) or is_about_something_else(name):
             continue
         labels = sorted(set(labels_in(people[name].unique())))
@@ -37,9 +37,10 @@ def diagnosis_columns(people: pd.DataFrame) -> dict[str, list[str]]:
 
 def _kind(name: object) -> str | None:
     words = name_words(name)
-    if means("rating", "".join(words)) or "cdr" in words:
+    key = "".join(words)
+    if means("rating", key) or "cdr" in words:
         return "rating"
-    if any(means("diagnosis word", word) for word in words) or means("diagnosis", "".join(words)):
+    if any(means("diagnosis word", word) for word in words) or means("diagnosis", key):
         return "diagnosis"
     is_named = len(words) <= 3 and any(means("condition", word) for word in words)
     return "condition" if is_named else None
@@ -57,7 +58,7 @@ def _separates(kind: str | None, labels: list[str], is_text: bool, has_gaps: boo
         return is_marked or (len(keys) == 2 and all(means("yes or no", key) for key in keys))
     if kind is None:  # Its values may name the conditions: AD and MCI.
         is_few = 1 < len(labels) <= MOST_LABELS
-        return is_few and sum(means("condition", name_key(key)) for key in keys) > len(keys) / 2
+        return is_few and sum(means("condition", name_key(key)) for key in keys) >= len(keys) / 2
     if are_controls != {False}:
         return False
     if len(labels) == 1:  # A diagnosis for the patients, and a blank for the others.

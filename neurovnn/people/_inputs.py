@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from neurovnn.exceptions import InputError
-from neurovnn.people._cells import as_label, name_key, value_key
+from neurovnn.people._cells import as_label, as_number, name_key, value_key
 
 ROLES = ("participant_id", "scan", "age", "sex", "site", "group", "session", "family")
 ID_ROLES = ("scan", "participant_id")
+
+_LEGEND = re.compile(r"(?<![\w.])(-?\d+) *= *([^=]+?)(?= +-?\d+ *=|[),;]|\.?$)")
 
 Where = Mapping[str, object]
 Recode = Mapping[str, Mapping[Any, object]]
@@ -55,13 +57,18 @@ class Table:
         return {key.casefold(): value for key, value in entry.items() if value}
 
     def levels(self, name: object) -> dict[str, str]:
-        """What the sidecar says that a column's codes mean, by their `value_key`."""
-        listed = self.said_of(name).get("levels")
+        """What a column's codes mean, by `value_key`: its Levels, or a legend such as 1=male."""
+        said = self.said_of(name)
+        listed = said.get("levels")
+        if not isinstance(listed, dict):
+            listed = dict(_LEGEND.findall(f"{name}; {said.get('description', '')}"))
         texts = {
-            value_key(code): text.get("Description") if isinstance(text, dict) else text
-            for code, text in (listed.items() if isinstance(listed, dict) else ())
+            code: str((text.get("Description") if isinstance(text, dict) else text) or "").strip()
+            for code, text in listed.items()
         }
-        return {code: str(text).strip() for code, text in texts.items() if text}
+        if all(text.isdecimal() and as_number(code) is None for code, text in texts.items()):
+            texts = {text: code for code, text in texts.items()}  # Written the other way round.
+        return {value_key(code): text for code, text in texts.items() if text}
 
 
 @dataclass(frozen=True)

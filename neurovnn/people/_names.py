@@ -1,13 +1,11 @@
 """The roles that the names of a table's columns propose."""
 
 import re
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 
 from neurovnn.people._cells import name_key, name_words
 from neurovnn.people._inputs import ID_ROLES, ROLES
-from neurovnn.people._words import meaning, pattern, rank
+from neurovnn.people._words import best_first, meaning, pattern
 
 Roles = dict[str, list[int]]
 """For each role, the positions of the columns that could fill it, best first."""
@@ -26,11 +24,8 @@ def propose(header: Sequence[object], columns: Mapping[str, str]) -> Roles:
     """The columns that could fill each role. One that the user has named has no rival."""
     keys = [name_key(name) for name in header]
     stated = {role: name_key(name) for role, name in columns.items() if name}
-    ranked = defaultdict(list)
-    for at, key in enumerate(keys):
-        for role, place in _proposals(key) if key not in stated.values() else ():
-            ranked[role].append((place, at))
-    found = {role: [at for _, at in sorted(ranked[role])] for role in ROLES}
+    free = ["" if key in stated.values() else key for key in keys] if stated else keys
+    found = {role: _ages(free) if role == "age" else best_first(role, free) for role in ROLES}
     for role in columns:
         named = [at for at, key in enumerate(keys) if key == stated.get(role)]
         # Ids and sessions join tables, which may each name them in their own way.
@@ -39,11 +34,9 @@ def propose(header: Sequence[object], columns: Mapping[str, str]) -> Roles:
     return {role: positions for role, positions in found.items() if positions}
 
 
-@lru_cache(maxsize=2**17)
-def _proposals(key: str) -> list[tuple[str, int]]:
-    if kind := age_kind(key):
-        return [("age", 1000 * AGE_KINDS.index(kind) + len(key))]
-    return [(role, place) for role in ROLES if role != "age" and (place := rank(role, key))]
+def _ages(keys: Sequence[str]) -> list[int]:
+    kinds = [(kind, at) for at, key in enumerate(keys) if (kind := age_kind(key))]
+    return [at for *_, at in sorted((AGE_KINDS.index(k), len(keys[at]), at) for k, at in kinds)]
 
 
 def age_kind(key: str) -> str | None:

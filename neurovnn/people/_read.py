@@ -262,9 +262,25 @@ def _people_of(
         [people.drop(columns=list(added), errors="ignore"), pd.DataFrame(added)], axis=1
     )
     people.index = pd.Index(scans.names, name="scan")
+    if not scans.pattern and "participant_id" not in source.source.said.columns:
+        _check_namesakes(people)
     _apply_labels(people, source, choices, notices)
     _apply_manifest(people, source.source, choices)
     return people
+
+
+def _check_namesakes(people: pd.DataFrame) -> None:
+    """Refuse ids that join different people. A few such scans are only slips in a table."""
+    repeated = people.loc[people["participant_id"].duplicated(keep=False), :]
+    own = repeated.reindex(columns=["age", "sex"]).groupby(repeated["participant_id"])
+    is_several = (own["sex"].nunique() > 1) | (own["age"].max() - own["age"].min() > 25)
+    if is_several.sum() > max(1, len(is_several) / 5):
+        scans = repeated.index[repeated["participant_id"] == is_several.idxmax()]
+        raise InputError(
+            f"The scans {some(scans, 3)} have one id, {is_several.idxmax()}, but differ in sex or "
+            "by decades of age, as do others. Give each person their own id, or say what it is "
+            "with --id-pattern or --column participant_id=NAME."
+        )
 
 
 def _apply_labels(

@@ -111,6 +111,8 @@ def _choice(table: Table, role: str, at: int, said: Statements, is_named: bool) 
             }
         elif _need_words(list(own.dropna().unique()), listed):
             words = dict(listed)
+    if role == "sex" and set(map(value_key, cells.unique())) & {"h", "m", "f"} == {"h", "m"}:
+        words = {"m": None, **words}  # Beside hombre, M is mujer.
     stated = said.codes.get(role, {})
     levels: dict[str, object] = {
         key: (as_sex(word) if role == "sex" and word else word) or None
@@ -140,13 +142,7 @@ def as_sex(text: str) -> str | None:
 
 def _sex_in(description: str) -> str | None:
     words = {meaning(word, *SEXES) for word in name_words(description) if len(word) > 1} - {None}
-    return (
-        as_sex(description)
-        if meaning(name_key(description), *SEXES)
-        else words.pop()
-        if len(words) == 1
-        else None
-    )
+    return meaning(name_key(description), *SEXES) or (words.pop() if len(words) == 1 else None)
 
 
 def _need_words(labels: list[str], words: Mapping[str, str]) -> bool:
@@ -189,10 +185,14 @@ def _groups_by_value(table: Table, roles: Roles, said: Statements) -> list[Choic
     found = []
     cells = table.cells.to_numpy(dtype=object) if table.is_text else None
     for at, (name, dtype) in enumerate(table.cells.dtypes.items()):
-        is_described = name_key(name) in described
+        is_described = name_key(name) in described or "=" in str(name)
         if at in taken or not name or not (is_described or dtype.kind in "OU"):
             continue
-        distinct = set(cells[:, at]) if cells is not None else table.column(at).astype(str).unique()
+        distinct = (
+            set(cells[:, at].tolist())
+            if cells is not None
+            else table.column(at).astype(str).unique()
+        )
         if len(distinct) > 2 * MOST_LABELS or is_about_something_else(name):
             continue
         texts = [*distinct, *(table.levels(name).values() if is_described else ())]
@@ -217,17 +217,19 @@ def facts_of(
             while name in taken or name in kept:
                 name = f"{name}_other"
             kept[name] = at
-    rest = table.cells.iloc[:, list(kept.values())].set_axis(list(kept), axis=1)
-    if table.is_text and kept:
-        rest = typed(rest, table.decimal_commas)
-    is_coded = rest.isin([MISSING_CODE, str(MISSING_CODE), f"{MISSING_CODE}.0"]).to_numpy(bool)
     coded = [
         choice.column
         for choice in choices
         if choice.at is not None
         and str(MISSING_CODE) in labels_in(table.column(choice.at)[choice.values.isna()].unique())
     ]
-    if coded := coded + list(rest.columns[is_coded.any(axis=0)]):
+    facts = pd.DataFrame(columns, table.cells.index)
+    if kept:
+        rest = table.cells.iloc[:, list(kept.values())].set_axis(list(kept), axis=1)
+        rest = typed(rest, table.decimal_commas) if table.is_text else rest
+        is_coded = rest.isin([MISSING_CODE, str(MISSING_CODE), f"{MISSING_CODE}.0"]).to_numpy(bool)
+        coded += list(rest.columns[is_coded.any(axis=0)])
+        facts = pd.concat([facts, rest.mask(is_coded) if is_coded.any() else rest], axis=1)
+    if coded:
         notices.add(f"{table.source}: {MISSING_CODE} was read as missing in {some(coded)}.")
-    rest = rest.mask(is_coded) if is_coded.any() else rest
-    return pd.concat([pd.DataFrame(columns, table.cells.index), rest], axis=1)
+    return facts

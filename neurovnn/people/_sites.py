@@ -6,15 +6,16 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
-from neurovnn.people._cells import as_number, decoded, name_key, name_words
+from neurovnn.people._cells import decoded, name_key, name_words
 from neurovnn.people._diagnoses import is_control
 from neurovnn.people._ids import LONGITUDINAL
-from neurovnn.people._words import rank
+from neurovnn.people._words import best_first, rank
 
 PARTED_BY = " / "
 DEFINITION = "thickness definition"
 
 _PIPELINES = ("CAT12", "FreeSurfer", "FastSurfer", "T1Prep")
+_MAJOR = re.compile(r"(?i)(?:^(?:fs)?|[-v ])(\d)(?=\.\d|\d*$)")
 # The revisions of CAT12 12.7, of a late 12.9, and of CAT26.
 _REDEFINED_FROM, _REDEFINED_UNTIL, _DEFINED_AS_BEFORE_FROM = 1700, 2700, 3250
 
@@ -66,8 +67,7 @@ def _described(pipeline: str, version: str, owner: str, definition: str) -> tupl
 
 
 def _named(people: pd.DataFrame, kind: str) -> list[str]:
-    ranks = {name: place for name in people if (place := rank(kind, name_key(name)))}
-    return sorted(ranks, key=ranks.__getitem__)
+    return list(people.columns[best_first(kind, map(name_key, people.columns.tolist()))])
 
 
 def _first(people: pd.DataFrame, kind: str) -> pd.Series:
@@ -92,13 +92,15 @@ def _maker(text: str) -> str:
     return "GE" if first.casefold() in ("ge", "gems", "general") else first.capitalize()
 
 
-def _field(text: str) -> str:
-    """3T, 3.0 and 2.89 are one strength."""
-    tesla = as_number(re.sub(r"(?i)\s*t(esla)?$", "", text))
-    return text if tesla is None else f"{round(2 * tesla) / 2:g} T"
+def _field(text: str) -> str | None:
+    """3T, 3.0, 2.89 and 30000 gauss are one strength."""
+    if not (found := re.search(r"\d+([.,]\d+)?", text)):
+        return None
+    number = float(found[0].replace(",", "."))
+    return f"{round(2 * (number / 1e4 if number > 1000 else number)) / 2:g} T"
 
 
-_SCANNER_PARTS: dict[str, Callable[[str], str]] = {
+_SCANNER_PARTS: dict[str, Callable[[str], str | None]] = {
     "site": str,
     "study": str,
     "maker": _maker,
@@ -125,13 +127,14 @@ def scanner_parts(people: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
 def pipeline_parts(people: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
     """What tells pipelines apart, and each scan's label for it."""
     used = pipelines_in(people)
-    major = used["version"].str.extract(r"^\D*(\d)", expand=False)
+    # A build stamp has other numbers first: freesurfer-linux-centos7_x86_64-6.0.0.
+    major = decoded(used["version"], lambda text: next(iter(_MAJOR.findall(text)), None))
     is_long = [LONGITUDINAL in str(scan) for scan in people.index]
     streams = pd.Series(np.where(is_long, "longitudinal", "cross-sectional"), people.index)
     yield "pipeline", used["name"].where(used["name"] != "")
     yield (
         "FreeSurfer's version",
-        ("FreeSurfer " + major.astype(object)).where(used["name"] == "FreeSurfer"),
+        major.map("FreeSurfer {}".format, na_action="ignore").where(used["name"] == "FreeSurfer"),
     )
     yield DEFINITION, ("thick_measure " + used["definition"]).where(used["definition"] != "")
     yield "stream", streams

@@ -29,9 +29,9 @@ from neurovnn.people._words import meaning, means, pattern
 
 BASELINE_AGE = "age_at_baseline"
 _OF_ROW, _OF_PERSON, _AT_BASELINE, _ELAPSED = "row", "person", "baseline", "elapsed"
-_MAY_NAME_A_UNIT = re.compile(rf"(?=\w\w){pattern(*UNITS)}(?<=\w\w)", re.IGNORECASE)
+_UNIT = re.compile(rf"(?=\w\w){pattern(*UNITS)}")
 _SAME_AGE_WITHIN = 1  # One column may hold whole years.
-_LONGEST_FOLLOW_UP = 25
+_LONGEST_FOLLOW_UP, _LONGEST_STUDY = 25, 60
 
 
 def choose_ages(
@@ -160,13 +160,15 @@ def _elapsed(table: Table, people: Sequence[str], visits: Sequence[str | None]) 
     """The column that holds each visit's time since the first, if there is one."""
     found = []
     for at, name in enumerate(table.cells.columns):
-        words = name_words(name) if _MAY_NAME_A_UNIT.search(str(name)) else []
-        units = [word for word in words if len(word) > 1 and meaning(word, *UNITS)]
+        words = name_words(name)
+        if len(units := list(filter(_UNIT.fullmatch, words))) != 1:
+            continue
         rest = "".join(word for word in words if word not in units)
-        if len(units) != 1 or not (kind := meaning(rest, "since baseline", "some time")):
+        if not (kind := meaning(rest, "since baseline", "some time")):
             continue
         unit = str(meaning(units[0], *UNITS))
         years = decoded(table.column(at), as_number).astype(float) / PER_YEAR[unit]
+        years = years.mask(years.abs() > _LONGEST_STUDY)  # 999 is a code.
         spans = pd.DataFrame({"years": years, "visit": visits}).groupby(np.asarray(people))
         starts = spans["years"].min()[spans["years"].nunique() > 1]
         if kind == "since baseline":  # One number on all of a person's visits is an outcome.
@@ -224,7 +226,7 @@ def _session_columns(
 def _sessions_in(name: object) -> Iterator[str]:
     """The `session_key`s that the name of a column of ages may hold, the most literal first."""
     words = [word for word in _words(name) if word != "age"]
-    units = [at for at, word in enumerate(words) if meaning(word, *UNITS) and len(word) > 1]
+    units = [at for at, word in enumerate(words) if _UNIT.fullmatch(word)]
     plain = [word for at, word in enumerate(words) if at not in units[-1:]]
     for kinds in ((), ("at visit",), ("filler", "at scan", "at interview"), ("filler", "at visit")):
         for each in (words, plain):

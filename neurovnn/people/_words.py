@@ -4,7 +4,8 @@ Each entry is a list of patterns, in order of preference, for text without case 
 """
 
 import re
-from functools import cache
+from collections.abc import Iterable
+from functools import cache, lru_cache
 
 _SCAN = "(scan|scanner|scanning|mri?|imaging|acq|acquisition)"
 _PLACE = "(site|centre|center|institution|hospital|location)(id|name|code|no|number)?"
@@ -22,14 +23,14 @@ WORDS = {
     "family": "family (rel|twin)?fam(ily)?(id|no|num|number|code) fid "
     "(pedigree|kindred|sibship|twinpair)(id|no|number)? (household|pair|mother)id",
     "site": f"{_SCAN}{_PLACE} site site(id|name|code|no|number)l? (study)?cent(re|er)"
-    "(id|name|code|no|number)? studysite institution(name)?",
+    "(id|name|code|no|number)? studysite (institution|hospital)(name)? standort",
     # The names of columns that tell scanners apart within a place.
-    "scanner": f"scanner {_SCAN}(scanner|model|type|name|machine|system|device) scanner(id|no) "
-    "(mri(info)?)?manufacturers?(modelname|model|mn) stationname",
+    "scanner": f"scanner {_SCAN}(scanner|model|machine|system|device) scanner(id|no|type|name) "
+    "(mri(info)?)?manufacturers?(modelname|model|mn) stationname machine magnet",
     "maker": f"{_SCAN}?(info)?(manufacturer|vendor|maker|mfr|mfg) {_SCAN}(make|brand)",
     "serial number": f"({_SCAN}(info)?)?(device)serial(number|no)? {_SCAN}serial(number|no)?",
     "field strength": f"{_SCAN}?(magnetic)?fieldstrength(t|tesla)? fldstreng(th)? magstrength "
-    f"tesla {_SCAN}field",
+    f"tesla {_SCAN}?field b0",
     "study": "(source)?(study|dataset|database|project)(name)? datasetid",
     "pipeline": "pipeline (processing|thickness)(pipeline|software)",
     "version": "cat12version pipelineversion (freesurfer|fs)(version|ver) freesurfer",
@@ -66,31 +67,32 @@ WORDS = {
     # The values of roles.
     "first visit": "baseline.* screening sc scmri pre test initial",
     "later visit": r".*follow.* post\d* retest rescan (m|months?|y|years?)[1-9]\d*",
-    "female": "f female woman women girl w weiblich",
-    "male": "m male man men boy männlich",
+    "female": "f female woman women girl w weiblich femme mujer",
+    "male": "m male man men boy männlich homme hombre",
     "other": "o other intersex nonbinary",
-    "unknown": "u unknown missing none",
+    "unknown": "u unknown missing none prefernotto(say|answer) not(reported|stated|known) declined",
     "control": "(healthy|normal|typical|neurotypical|unaffected)?"
     "(control|comparison)s?(subject|participant|group|volunteer)?s?(hc|cn|nc)? "
     "healthy(subject|participant|volunteer|adult)?s? cognitively(normal|unimpaired) "
     "typicallydeveloping(control)?s? neurotypical hc hv cn nc con ctrl ctl cntrl td tdc "
-    "kontrollen?",
+    "kontrollen? ctr hcs nondemented gesund",
     "yes or no": "0 1 2 yes no y n true false",
     # The names of columns that may tell patients from controls.
     "diagnosis word": r"\w*diagnos\w* diag dx\w* dsm disease disorder illness patholog\w* "
     "casecontrol",
     "diagnosis": "(clinical|cognitive|cog|case|patient|subject|study)?(status|grp) phenotype "
     "(clinical|patient|subject|study)(group|type) group(code|id|num|number|label) gruppe "
-    "condition apprdx naccudsd",
+    "condition apprdx naccudsd cogstat",
     "rating": "(global)?cdr(glob|global|sb|sob|sum|total|tot|score)?(bl)? cdglobal "
-    "hoehn(and)?yahr(stage|score)? n?hy(stage)? edss(score)?",
+    "hoehn(and)?yahr(stage|score)? n?hy(stage)? edss(score)? (mds)?updrs(i+|3|total)?",
     "condition": "(is|has)?(patients?|cases?|controls?|healthy|hc|cn|ctrl|affected|impaired"
     "|[el]?mci|ad|alzheimers?|dementia|demented|ftd|pd|parkinsons?|ms|als|sz|scz|schizophrenia"
     "|psychosis|bd|bipolar|mdd|depression|depressed|asd|autism|adhd|ocd|ptsd|epilepsy|tle|tbi"
     "|stroke|normcog)",
     "something else": "age date years? months? days? duration onset family fam fh history mother "
-    "father parents? quality qc birth scan scanner acq sequence weighted task notes? complete "
-    "country state nationality language ethnicity race bmi weight diet initials rater",
+    "father parents? quality qc birth scanner acq sequence weighted task notes? complete "
+    "country state nationality language ethnicity race bmi weight diet initials rater origin "
+    "birthplace city region hand handedness coil education degree smoking units?",
 }
 
 
@@ -112,6 +114,13 @@ def rank(kind: str, key: str) -> int:
     return found.lastindex or 0 if found else 0
 
 
+def best_first(kind: str, keys: Iterable[str]) -> list[int]:
+    """The positions of the keys that are words of this kind, in the words' order."""
+    matches = enumerate(map(_compiled(kind).fullmatch, keys))
+    return [at for _, at in sorted((found.lastindex, at) for at, found in matches if found)]
+
+
+@lru_cache(maxsize=2**12)
 def means(kind: str, key: str) -> bool:
     return rank(kind, key) > 0
 

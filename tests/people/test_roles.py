@@ -283,3 +283,88 @@ def test_openneuros_people_stay_apart(real_data):
         people["site"].nunique()
         == pd.read_csv(real_data / "openneuro/openneuro.csv")["site"].nunique()
     )
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        {"Description": "Age of participant; scanned twice, several days apart"},
+        {"Description": "Age rounded to the nearest months, expressed as years"},
+        {"Description": "Age, truncated to 10 decimal places"},
+        {"Description": "Age captured at visit 01"},
+        {"Units": "Year(s)"},
+        {"Units": "n/a"},
+    ],
+)
+def test_a_sidecars_other_words_leave_ages_alone(read, said):
+    assert column(read({"age": said}, age=AGES), "age") == AGES
+
+
+def test_a_loose_mention_of_months_is_refused(read):
+    with pytest.raises(InputError, match="Units"):
+        read({"age": {"Description": "Age of the child counted by months"}}, age=AGES)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "description"),
+    [
+        ("age", [20, 25, 30, 20, 35, 40], "Lower bound of a 5-year bin"),
+        ("age", [1, 2, 3] * 2, "Age group: 1=20-29, 2=30-39, 3=40-49"),
+        ("Age (1=young, 2=old)", [1, 2] * 3, ""),
+    ],
+)
+def test_a_legend_exposes_bands(read, name, cells, description):
+    assert column(read({name: description}, **{name: cells}), "age") == [None] * 6
+
+
+def test_a_cap_in_prose_and_the_very_old(read):
+    capped = read({"age": "Older people were set to 65"}, age=[*AGES[:5], 65])
+    assert column(capped, "age") == [*AGES[:5], None]
+    assert column(read(age=[70, 75, 86, 88, 97, 99]), "age") == [70, 75, 86, 88, 97, 99]
+
+
+def test_a_code_is_no_time_since_baseline(read):
+    cohort = read(age_at_baseline=[50] * 6, years_since_baseline=[0, 1, 2, 1, 2, 999])
+    assert cohort.participants["age"].max() == 52
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "sidecar", "expected"),
+    [
+        ("Sex (1=m, 2=f)", [1, 2], None, ["male", "female"]),
+        ("sex", [1, 2], {"sex": {"Levels": {"female": 1, "male": 2}}}, ["female", "male"]),
+        ("sex", ["H", "M"], None, ["H", None]),
+    ],
+)
+def test_other_codings_of_sex(read, name, cells, sidecar, expected):
+    assert column(read(sidecar, **{name: cells * 3}), "sex") == expected * 3
+
+
+def test_innocent_columns_are_no_group_or_site(read):
+    innocent = {"origin": ["CN", "US"] * 3, "coil": ["HC", "HNC"] * 3, "field": ["law", "art"] * 3}
+    cohort = read(age=AGES, scan_name=list("abcdef"), scan_type=["T1", "MPRAGE"] * 3, **innocent)
+    assert not {"group", "site"} & set(cohort.participants)
+    assert len(select_controls(cohort, None, "the fit")) == 6
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [("cohort", ["PD", "Prodromal"]), ("type", ["patient", "normal"]), ("dx_scan", [0, 1])],
+)
+def test_a_condition_among_the_values_stops_a_fit(read, name, cells):
+    with pytest.raises(InputError, match=name):
+        select_controls(read(age=AGES, **{name: cells * 3}), None, "the fit")
+
+
+def test_build_stamps_and_gauss_name_sites(read):
+    stamps = [f"freesurfer-linux-centos7_x86_64-{end}" for end in ("7.1.1-2020", "pub-v6.0.0")]
+    assert column(read(fs_version=stamps * 3), "site")[:2] == ["FreeSurfer 7", "FreeSurfer 6"]
+    assert column(read(B0=[15000, "3T", 3] * 2), "site")[:3] == ["1.5 T", "3 T", "3 T"]
+
+
+def test_ids_that_join_different_people_are_refused():
+    people = pd.DataFrame({"id": [1, 2, 3] * 2, "site": list("aaabbb"), "sex": list("FMFMFF")})
+    values = thickness(ids=SIX).reset_index(drop=True)
+    with pytest.raises(InputError, match="differ in sex"):
+        Cohort(values, people)
+    assert len(Cohort(values, people, columns={"participant_id": "id"})) == 6
