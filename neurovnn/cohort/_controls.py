@@ -56,16 +56,11 @@ def find_control_label(people: pd.DataFrame, controls: Label | None) -> str | No
             f"The controls were named as {wanted!r}, but no scan has a group. Name its column "
             "with --column group=NAME (columns= in Python), or name no controls if all are healthy."
         )
-    for label in labels:
-        if label.casefold() == wanted.casefold() or label in _same_number(labels, wanted):
-            return label
+    spelt = [label for label in labels if label.casefold() == wanted.casefold()]
+    equal = [label for label in labels if value_key(label) == value_key(wanted)]  # 0.50 is 0.5.
+    if spelt or len(equal) == 1:
+        return (spelt or equal)[0]
     raise InputError(f"No scan is in the group {wanted!r}. The groups are {some(labels, 10)}.")
-
-
-def _same_number(labels: list[str], wanted: str) -> list[str]:
-    """The one label that is the wanted number, as 0.50 is 0.5, unless one is spelt as it."""
-    same = [label for label in labels if value_key(label) == value_key(wanted)]
-    return same if len(same) == 1 else []
 
 
 def pool_controls(cohort: Cohort, controls: Label | None) -> tuple[Cohort, Label | None]:

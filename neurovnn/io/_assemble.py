@@ -114,15 +114,13 @@ def _assembled(found: Found, blocks: list[Block], atlas: Atlas, source: str) -> 
     faults: dict[str, str] = {}
     for block in chosen:
         at = np.array([rows[scan] for scan in block.scans], dtype=int)
-        if not any(counts[at].any() for counts in seen.values()) and len(set(block.scans)) == len(
-            at
-        ):
-            values[at] = block.values
-        elif len(set(block.scans)) == len(at):
-            values[at] = combine(values[at], block.values, block.source, atlas, block.scans)
-        else:
+        if len(set(block.scans)) < len(at):
             for row, new in zip(at, block.values, strict=True):
                 values[row] = combine(values[[row]], new[None], block.source, atlas, [names[row]])
+        elif any(counts[at].any() for counts in seen.values()):
+            values[at] = combine(values[at], block.values, block.source, atlas, block.scans)
+        else:
+            values[at] = block.values
         for side in block.hemispheres:
             np.add.at(seen[side], at, 1)
         faults.update({block.scans[row]: fault for row, fault in block.faults.items()})

@@ -38,10 +38,12 @@ def tables_of_scans(found: Found, labels: PathLabels, manifest: str | None) -> l
     paths = list(stated)
     for path, revision in found.revisions.items():
         found.facts.setdefault(path, {}).setdefault("pipeline_version", f"r{revision}")
-    beside = {path: report_beside(Path(path)) for path in paths if "catROIs_" in Path(path).name}
-    for path, facts in _read_reports(
-        {path: file for path, file in beside.items() if file}, found
-    ).items():
+    beside = {
+        path: file
+        for path in paths
+        if "catROIs_" in Path(path).name and (file := report_beside(Path(path)))
+    }
+    for path, facts in _read_reports(beside, found).items():
         found.facts.setdefault(path, {}).update(facts)
     found.reports = list(set(found.reports) - set(beside.values()))
     cells = pd.DataFrame([found.facts.get(path, {}) for path in paths], range(len(paths)))

@@ -151,17 +151,14 @@ def _cap(said: Mapping[str, Any], numbers: pd.Series, unit: str) -> float:
     top = numbers.max()
     maximum = as_number(str(said.get("maximum", ""))) or np.nan
     # Tools also fill in Maximum as the oldest age that occurs, which is no cap.
-    if maximum / PER_YEAR[unit] >= _PRIVACY_CAPS[0] or (numbers == maximum).sum() > _heap(
-        numbers, unit
-    ):
+    is_heaped = (numbers == maximum).sum() > _heap(numbers, unit)
+    if is_heaped or maximum / PER_YEAR[unit] >= _PRIVACY_CAPS[0]:
         return maximum
     for cap in map(int, _CAP_IN_PROSE.findall(_prose(said))):
         if 0 <= top / PER_YEAR[unit] - cap <= 1:  # With older people, it is no cap.
             return cap * PER_YEAR[unit]
-    is_heaped = top / PER_YEAR[unit] in _PRIVACY_CAPS and (numbers == top).sum() > _heap(
-        numbers, unit, 5
-    )
-    return top if is_heaped else np.inf
+    is_heaped = (numbers == top).sum() > _heap(numbers, unit, 5)
+    return top if is_heaped and top / PER_YEAR[unit] in _PRIVACY_CAPS else np.inf
 
 
 def _heap(numbers: pd.Series, unit: str, years: int = 1) -> int:

@@ -23,13 +23,18 @@ _OF_A_TOOL = re.compile(r"[mr]{0,2}avg|cat(rois?)?|(ses|run|acq)-.*", re.IGNOREC
 _PATH = re.compile(
     r"^([/~]|\.\.?/)|\\|/$|catROIs_|(^|/)(sub|ses)-.*/|/r?sub-|/(label|report|stats|surf|mri|anat)/"
 )
+_MAY_BE_A_PATH = re.compile(r"[/\\~.]|ROIs_")
 _COUNTED = re.compile(r"(session|ses|s|visit|vis|v|timepoint|time|tp|t|wave|w|instance|i|)(\d+)")
 
 
 def ids_in(cells: Iterable[object]) -> list[str]:
     """A column's cells as ids, empty where missing. Only what is plainly a path is shortened."""
     labels = [as_label(cell) or "" for cell in cells]
-    paths = [label for label in labels if _PATH.search(label) or _EXTENSION.search(label)]
+    paths = [
+        label
+        for label in filter(_MAY_BE_A_PATH.search, labels)
+        if _PATH.search(label) or _EXTENSION.search(label)
+    ]
     names = dict(zip(paths, scan_names(paths), strict=True))
     return [names.get(label, label) for label in labels]
 
@@ -84,6 +89,8 @@ def person_of(scan: str) -> str:
     What stands before `sub-` stays, unless it names a visit or a tool: two studies each have a
     sub-01.
     """
+    if scan.casefold().rfind("sub-") == 0 and (usual := _SUBJECT.match(scan)):
+        return "sub-" + usual[1][4:]
     if not (tokens := list(_SUBJECT.finditer(scan.partition(LONGITUDINAL)[0]))):
         return _BIDS_TAIL.split(_SESSION_FOLDER.sub("", scan.rpartition(LONGITUDINAL)[2]))[0]
     own = next(token for token in tokens if token[1] == tokens[-1][1])

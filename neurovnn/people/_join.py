@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from neurovnn._messages import Notices, some
 from neurovnn.exceptions import InputError
@@ -58,11 +59,7 @@ def join(
     labels = dict(table.labels[0]) if table.labels else {}
     if "session" not in found and (named := session_in_path(table.source)):
         labels.setdefault("session", named)
-    sessions = (
-        [labels["session"]] * len(people)
-        if "session" in labels
-        else found.get("session", [None] * len(people))
-    )
+    sessions = pd.Series({**found, **labels}.get("session"), table.cells.index, dtype=object)
     visits = [
         session_key(session_of(name) or each) for name, each in zip(key.ids, sessions, strict=True)
     ]

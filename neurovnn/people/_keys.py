@@ -61,6 +61,9 @@ def _rows_by_scan(ids: Sequence[str], scans: Scans) -> tuple[list[list[int]], di
     loose = {} if by_person.keys() >= set(scans.people) else _pair(scans, by_person.keys() - {""})
     rows = []
     for scan, person in zip(scans.ids, scans.people, strict=True):
+        if not by_id and scan not in by_person and person in by_person and "." not in scan:
+            rows.append(by_person[person])  # The usual table, with a row for each person.
+            continue
         visit = scan.partition(LONGITUDINAL)[0]
         # "rsub-01_T1w" can only be CAT12's, but "r01" must first prove not to be an id.
         plain = before_realignment(scan)

@@ -69,10 +69,8 @@ def sites_of(
 
 
 def _word_mixture(name: str, scans: Sequence[tuple[object, str]]) -> str:
-    counts, examples = (
-        Counter(label for _, label in scans),
-        {label: scan for scan, label in reversed(scans)},
-    )
+    counts = Counter(label for _, label in scans)
+    examples = {label: scan for scan, label in reversed(scans)}
     listed = (
         f"{label} ({counted(n, 'scan')}, as {examples[label]})" for label, n in counts.items()
     )

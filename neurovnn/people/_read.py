@@ -103,7 +103,8 @@ def read_people(
     absent = {"participant_id": "from the scans' names", **absent}
     if "session" in people:
         absent["session"] = "from the names of the scans or their files"
-    return People(Reading.of(choices, absent), people[keep], unscanned, has_ages)
+    reading = Reading([replace(each, values=None) for each in choices], absent)
+    return People(reading, people[keep], unscanned, has_ages)
 
 
 def _tables(source: Source) -> list[Table]:

@@ -1,7 +1,7 @@
 """The `Reading`: who each scan is, and how that was decided."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -22,10 +22,6 @@ class Reading:
     choices: Sequence[Choice] = ()
     absent: Mapping[str, str] = field(default_factory=dict)
     """Why no column has a role, where there is more to say than that none was found."""
-
-    @classmethod
-    def of(cls, choices: Sequence[Choice], absent: Mapping[str, str]) -> "Reading":
-        return cls([replace(each, values=None) for each in choices], absent)
 
     @property
     def all_are_healthy(self) -> bool:

@@ -23,13 +23,7 @@ from neurovnn.people._ids import (
 )
 from neurovnn.people._inputs import Source, Statements, Table
 from neurovnn.people._names import Roles
-from neurovnn.people._roles import (
-    choose_labels,
-    facts_of,
-    is_stated,
-    prepared,
-    without_rows,
-)
+from neurovnn.people._roles import choose_labels, facts_of, is_stated, prepared, without_rows
 from neurovnn.people._sheet import BY_NAME, STATED, Choice, Scans, Sheet
 from neurovnn.people._visit_ages import choose_ages
 from neurovnn.people._where import without_rivals
@@ -148,13 +142,9 @@ def _rows_of(table: Table, source: Source, faults: dict[str, str], notices: Noti
         )
     table = without_rows(table, table.unsound)
     choices = choose_labels(table, roles, id_at, said, ids)
-    if id_at is None:
-        reason = "the index" if table.kind == "frame" else "the files' names" if paths else "rows"
-        choices.append(Choice("scan", table.source, "", f"from {reason}"))
-    else:
-        choices.append(
-            Choice("scan", table.source, header[id_at], STATED if has_stated else BY_NAME)
-        )
+    origin = "the index" if table.kind == "frame" else "the files' names" if paths else "rows"
+    reason = f"from {origin}" if id_at is None else STATED if has_stated else BY_NAME
+    choices.append(Choice("scan", table.source, "" if id_at is None else header[id_at], reason))
     found = {each.role: each.values for each in choices if each.values is not None}
     people, sessions = (
         [cell if isinstance(cell, str) else None for cell in found.get(role, [None] * len(ids))]

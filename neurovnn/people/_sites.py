@@ -48,8 +48,7 @@ def usual_definition(version: str) -> int | None:
 def pipelines_in(people: pd.DataFrame) -> pd.DataFrame:
     """Each scan's pipeline, its version and CAT12's definition of thickness; empty if unknown."""
     texts = _first(people, "pipeline"), _first(people, "version"), _version_owner(people)
-    stated = decoded(people["thick_measure"]) if "thick_measure" in people else [""] * len(people)
-    rows = list(zip(*texts, pd.Series(stated).fillna(""), strict=True))
+    rows = list(zip(*(each.tolist() for each in (*texts, _first(people, DEFINITION))), strict=True))
     described = {row: _described(*row) for row in set(rows)}
     return pd.DataFrame(
         [described[row] for row in rows], people.index, ["name", "version", "definition"]
@@ -71,10 +70,10 @@ def _named(people: pd.DataFrame, kind: str) -> list[str]:
 
 
 def _first(people: pd.DataFrame, kind: str) -> pd.Series:
-    found = pd.Series(np.nan, people.index, dtype=object)
-    for name in _named(people, kind):
-        found = found.where(found.notna(), decoded(people[name]))
-    return found.where(found.notna(), "")
+    found = pd.Series("", people.index, dtype=object)
+    for name in reversed(_named(people, kind)):
+        found = (labels := decoded(people[name])).where(labels.notna(), found)
+    return found
 
 
 def _version_owner(people: pd.DataFrame) -> pd.Series:
@@ -129,7 +128,7 @@ def pipeline_parts(people: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
     used = pipelines_in(people)
     # A build stamp has other numbers first: freesurfer-linux-centos7_x86_64-6.0.0.
     major = decoded(used["version"], lambda text: next(iter(_MAJOR.findall(text)), None))
-    is_long = [LONGITUDINAL in str(scan) for scan in people.index]
+    is_long = [LONGITUDINAL in str(scan) for scan in people.index.tolist()]
     streams = pd.Series(np.where(is_long, "longitudinal", "cross-sectional"), people.index)
     yield "pipeline", used["name"].where(used["name"] != "")
     yield (

@@ -34,6 +34,7 @@ WORDS = {
     "study": "(source)?(study|dataset|database|project)(name)? datasetid",
     "pipeline": "pipeline (processing|thickness)(pipeline|software)",
     "version": "cat12version pipelineversion (freesurfer|fs)(version|ver) freesurfer",
+    "thickness definition": "thickmeasure",
     # Names that a session has, and so do other things: socioeconomic status, total protein.
     "doubtful session": "ses tp",
     # The names of columns of ids.

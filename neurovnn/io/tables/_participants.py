@@ -50,9 +50,10 @@ def read_facts(
                 tables.append(table)
             else:  # BIDS has a sessions table for each person, which only its name says.
                 layout = (*table.cells.columns, json.dumps(table.sidecar))
-                of_one_person[layout].append((table, table.cells.assign(participant_id=person)))
+                of_one_person[layout].append((table, person))
     for alike in of_one_person.values():
-        cells = pd.concat([cells for _, cells in alike], ignore_index=True)
+        cells = pd.concat([table.cells for table, _ in alike], ignore_index=True)
+        cells["participant_id"] = [person for table, person in alike for _ in table.cells.index]
         source = alike[0][0].source + " and the others" * (len(alike) > 1)
         tables.append(replace(alike[0][0], source=source, cells=cells))
     return tables
