@@ -33,7 +33,7 @@ def by_visit(table: Table, own: Atlas | None) -> Table:
         ats = np.array([places.get((name, visit), -1) for name in names])
         thickness = table.cells[:, [at for at in ats if at in regional]]
         scanned = np.flatnonzero([any(map(as_label, row[row != ""])) for row in thickness])
-        block = table.cells[np.ix_(scanned, [*common, -1, *ats])]
+        block = table.cells[np.ix_(scanned, np.array([*common, -1, *ats]))]
         block[:, len(common)] = visit
         block[:, len(common) + 1 + np.flatnonzero(ats < 0)] = ""
         blocks.append(block)
