@@ -2,34 +2,70 @@
 
 Every step from thickness to years has no negative weight, so thinner cortex never reads younger.
 That is why scans take a way of their own to these networks, and not the age networks' way.
+
+The networks read a scan's departures from the norm, and learn to measure even thinning that is
+planted in the controls'. How fast those controls thin with age then has no say in what a year is.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from neurovnn.brainage._parts import Atrophy, Fitted, Network
+from neurovnn.brainage._training_set import Sample
 from neurovnn.covariance import fill_monotone
 from neurovnn.exceptions import InputError
-from neurovnn.normative import SMALLEST_COLE_SLOPE, Covariates, Norms
+from neurovnn.models import TrainingSet, fit_each
+from neurovnn.normative import AgeBasis, Covariates, Norms, SiteLevels
+
+MM_PER_YEAR = 0.01
+_YARDSTICK_YEARS = 10
+_PLANTED_SD_YEARS = 12
+_FEWEST_EXAMPLES = 400
 
 
-def assemble_atrophy(
-    networks: Sequence[Network],
-    correction: str,
-    gaps: np.ndarray,
+def planted(departures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Controls' departures from the norm, each evenly thinned or thickened; and by what years."""
+    rows = np.resize(np.arange(len(departures)), max(len(departures), _FEWEST_EXAMPLES))
+    years = _PLANTED_SD_YEARS * ndtri(
+        (np.random.default_rng(0).permutation(len(rows)) + 0.5) / len(rows)
+    )
+    return departures[rows] - MM_PER_YEAR * years[:, None], years
+
+
+def fit_atrophy(
+    monotone: Any,
+    samples: Sequence[Sample],
     known: Covariates,
     weights: np.ndarray,
-) -> Atrophy:
-    """`gaps` are the training scans', by the first network.
-
-    With a few dozen weights it hardly overfits, so these tell its spread better than other
-    networks' held-out gaps do.
-    """
-    slope = float(networks[0].pattern[1].mean())
-    divisor = max(slope, SMALLEST_COLE_SLOPE) if correction == "cole" else 1.0
-    norms = Norms.fit(gaps[:, None] / divisor, known, weights)
-    return Atrophy(tuple(networks), divisor, float(gaps.std(ddof=1)) / divisor, norms)
+    basis: AgeBasis,
+    sites: SiteLevels,
+) -> tuple[Atrophy, np.ndarray]:
+    """The networks of all samples but the first, which is everyone; and the held-out gaps."""
+    means = (each.norms.expected(known)[0] for each in samples[1:])
+    departures = [each.scans - mean for each, mean in zip(samples[1:], means, strict=True)]
+    trained = [(own, each.rows) for own, each in zip(departures, samples[1:], strict=True)]
+    sets = [TrainingSet(*planted(own[rows])) for own, rows in trained]
+    networks, (gaps, responses) = [], np.empty((2, len(weights)))
+    for regressor, (own, rows) in zip(fit_each(monotone, sets), trained, strict=True):
+        local = regressor.contributions(own)
+        network = Network.of(
+            regressor, basis, local[rows], known.ages[rows], weights[rows], sites.take(rows)
+        )
+        gaps[~rows] = (local - network.usual(basis.at(known.ages), sites.design))[~rows].mean(
+            axis=1
+        )
+        thinner = regressor.predict(own[~rows] - MM_PER_YEAR * _YARDSTICK_YEARS)
+        responses[~rows] = thinner - local[~rows].mean(axis=1)
+        networks.append(network)
+    divisor = float(np.average(responses, weights=weights)) / _YARDSTICK_YEARS
+    gaps /= divisor
+    offsets = -samples[0].norms.site_offsets.mean(axis=1) / MM_PER_YEAR
+    norms = Norms.of_centred(gaps, known, weights, offsets)
+    together = (Network.mean_of(networks), *networks)
+    return Atrophy(together, divisor, float(gaps.std(ddof=1)), norms, reads_departures=True), gaps
 
 
 def require_atrophy(fitted: Fitted) -> Atrophy:
@@ -45,10 +81,12 @@ def monotone_scans(fitted: Fitted, thickness: np.ndarray) -> np.ndarray:
     return np.array(scans, order="C")
 
 
-def local_gaps(fitted: Fitted, fold: int, scans: np.ndarray, ages: np.ndarray) -> np.ndarray:
+def local_gaps(fitted: Fitted, fold: int, scans: np.ndarray, known: Covariates) -> np.ndarray:
     """Years in each region of the atlas that the model reads, before any site's calibration."""
     atrophy, bridge = require_atrophy(fitted), fitted.route.bridge
     network = atrophy.networks[fold + 1]
+    if atrophy.reads_departures and fitted.norms:  # Without an age, the pattern makes it NaN.
+        scans = np.nan_to_num(scans - fitted.norms.thickness[fold + 1].expected(known)[0])
     local_ages = fitted.route.adapt(network.regressor).contributions(scans)
-    gaps = (local_ages - fitted.correction.basis(ages) @ network.pattern) / atrophy.divisor
+    gaps = (local_ages - fitted.usual(network, known)) / atrophy.divisor
     return gaps if bridge is None else gaps @ bridge.shares.T

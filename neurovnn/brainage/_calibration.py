@@ -24,7 +24,7 @@ def calibrate_sites(fitted: Fitted, controls: Cohort, folds: pd.DataFrame | None
     counts = people.groupby(names)["participant_id"].nunique()
     _check_counts(counts, people.index[names == UNNAMED_SITE], fitted)
     _check_naming(UNNAMED_SITE not in counts, fitted)
-    trained_in = training_fold(controls, folds, strict=True)
+    trained_in = training_fold(fitted, controls, folds)
     sites = {}
     for name in counts.index:
         rows = names == name
@@ -97,22 +97,24 @@ def _fit_site(fitted: Fitted, controls: Cohort, trained_in: np.ndarray) -> Site:
         mean=shares @ as_read.fill(thickness),
         usual_distance=as_read.median_distance(thickness) / np.sqrt(1 - shares @ shares),
         gap_trend=LocalTrend.fit(gaps[0, :, None] / correction.divisor, usual, ages, weights),
-        atrophy=_fit_atrophy(fitted, thickness, ages, weights),
+        atrophy=_fit_atrophy(
+            fitted, thickness, covariates_of(people.drop(columns="site", errors="ignore")), weights
+        ),
         norms=_fit_norms(fitted, thickness, people, weights),
         pipelines=pipelines_of(controls),
     )
 
 
 def _fit_atrophy(
-    fitted: Fitted, thickness: np.ndarray, ages: np.ndarray, weights: np.ndarray
+    fitted: Fitted, thickness: np.ndarray, known: Covariates, weights: np.ndarray
 ) -> SiteAtrophy | None:
     """All of it is subtracted whatever a scan's thickness, so the gap stays monotone."""
     if fitted.atrophy is None:
         return None
-    scans = monotone_scans(fitted, thickness)
+    scans, ages = monotone_scans(fitted, thickness), known.ages
     offsets = np.average(scans - fitted.scaling.trend.at(ages), axis=0, weights=weights)
     folds = range(NO_FOLD, fitted.n_folds)
-    gaps = np.stack([local_gaps(fitted, fold, scans - offsets, ages) for fold in folds])
+    gaps = np.stack([local_gaps(fitted, fold, scans - offsets, known) for fold in folds])
     usual = fitted.atrophy.gap_norms.for_one_site().expected(Covariates.of(ages))[1]
     trend = LocalTrend.fit(gaps[0].mean(axis=1, keepdims=True), usual, ages, weights)
     return SiteAtrophy(offsets, np.average(gaps, axis=1, weights=weights), trend)

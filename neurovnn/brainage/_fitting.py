@@ -1,68 +1,127 @@
-"""Fitting a brain-age model: the networks, and what their out-of-fold predictions decide."""
+"""Fitting a brain-age model: the folds' networks, and what their held-out predictions decide."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.stats import median_abs_deviation
 
-from neurovnn._messages import track, warn
-from neurovnn.brainage._atrophy import assemble_atrophy
+from neurovnn._messages import warn
+from neurovnn.brainage._atrophy import fit_atrophy
 from neurovnn.brainage._deviations import covariates_of
 from neurovnn.brainage._flatness import warn_of_age_trend
+from neurovnn.brainage._folds import as_text, digest, likenesses
 from neurovnn.brainage._markers import ATROPHY
+from neurovnn.brainage._moving import on_atlas
 from neurovnn.brainage._parts import Fitted, ModelNorms, Network, Scaling, Settings
 from neurovnn.brainage._provenance import Provenance, median_guesses
-from neurovnn.brainage._regressors import fit_regressor, predict_ages, regional_departures
+from neurovnn.brainage._regressors import predict_ages, regional_ages, training_set
 from neurovnn.brainage._route import Route
-from neurovnn.brainage._training_set import measured_values, on_first_atlas
-from neurovnn.cohort import Cohort, person_weights
+from neurovnn.brainage._training_set import Sample, measured_values, on_first_atlas
+from neurovnn.cohort import Cohort, clusters, fingerprints, person_weights
 from neurovnn.exceptions import InputError, NoSignalWarning
-from neurovnn.models import assign_folds
-from neurovnn.normative import AgeBasis, AgeTrend, Correction, Covariates, Intervals, Norms
+from neurovnn.models import assign_folds, can_be_averaged, fit_each, fold_splits
+from neurovnn.normative import AgeBasis, AgeTrend, Correction, Intervals, Norms, SiteLevels
 
 _OUTLIER_DEVIATIONS = 4.0
 _CLEAR_GAIN = 1.645  # standard errors
+_SITES_TO_LEAVE_OUT = 8
 
 
-class _Learned(NamedTuple):
-    """All that is learned from one set of training scans: everyone's, or all but one fold's."""
-
-    network: Network
-    monotone: Network | None
-    norms: Norms
+class Fit(NamedTuple):
+    fitted: Fitted
+    out_of_fold: pd.DataFrame
+    folds: pd.DataFrame
 
 
-def fit_model(
+def fit_model(cohorts: Sequence[Cohort], regressor: Any, monotone: Any, settings: Settings) -> Fit:
+    """Fit on controls. The order of their rows has no say."""
+    orders = [_fixed_order(cohort) for cohort in cohorts]
+    starts = np.cumsum([0, *map(len, cohorts)])
+    as_given = np.argsort(
+        np.concatenate([o + start for o, start in zip(orders, starts, strict=False)])
+    )
+    cohorts = [
+        each.with_parts(each.thickness.iloc[order], each.participants.iloc[order])
+        for each, order in zip(cohorts, orders, strict=True)
+    ]
+    fitted, out_of_fold = _fit(cohorts, regressor, monotone, settings)
+    folds = out_of_fold.filter(["participant_id", "age", "site", "fold"]).assign(
+        model=fitted.provenance.id,
+        fingerprint=[each for cohort in cohorts for each in fingerprints(cohort)],
+        likeness=[
+            as_text(row) for c in cohorts for row in likenesses(on_atlas(fitted, c.atlas), c)
+        ],
+        **pd.concat([c.participants.filter(["family"]) for c in cohorts])
+        .map(str, "ignore")
+        .to_dict("list"),
+    )
+    fitted = replace(fitted, provenance=replace(fitted.provenance, folds_digest=digest(folds)))
+    _warn_without_signal(out_of_fold, fitted.provenance)
+    warn_of_age_trend(out_of_fold, 'Fit with correction="spline".')
+    return Fit(fitted, out_of_fold.iloc[as_given], folds.iloc[as_given].reset_index(drop=True))
+
+
+def _fixed_order(cohort: Cohort) -> np.ndarray:
+    people = cohort.participants
+    return np.lexsort([people["participant_id"].to_numpy(str), people["age"], fingerprints(cohort)])
+
+
+def _fit(
     cohorts: Sequence[Cohort], regressor: Any, monotone: Any, settings: Settings
 ) -> tuple[Fitted, pd.DataFrame]:
-    """Fit on controls; return the model's parts and each scan's out-of-fold prediction."""
     people = pd.concat([cohort.participants for cohort in cohorts])
-    ages, weights = people["age"].to_numpy(), person_weights(people)
-    folds = assign_folds(people["participant_id"], settings.n_folds, settings.random_state, ages)
-    basis = AgeBasis.of(settings.correction, ages)
+    ages, weights, known = people["age"].to_numpy(), person_weights(people), covariates_of(people)
+    everyone = np.ones(len(ages), dtype=bool)
+    scans, gaussian, bridges = on_first_atlas(cohorts, everyone)
+    related = clusters(people, scans)
+    if (count := len(set(related))) < settings.n_folds:
+        raise InputError(f"The controls are of only {count} families, too few for the folds.")
+    folds = assign_folds(related, settings.n_folds, settings.random_state, ages)
 
-    measured = measured_values(cohorts)
-    by_site = Covariates.of(ages, sites=people.get("site"))
+    measured, distances, samples = measured_values(cohorts), np.empty(len(ages)), []
+    for rows in [everyone, *(folds != fold for fold in range(settings.n_folds))]:
+        own, usual, _ = (scans, gaussian, []) if rows.all() else on_first_atlas(cohorts, rows)
+        distances[~rows] = usual.distance(own[~rows])
+        norms = Norms.fit(
+            own[rows], known.take(rows), weights[rows], measured=measured[rows], for_centiles=False
+        )
+        samples.append(Sample(own, rows, norms))
 
-    def learn(scans: np.ndarray, rows: np.ndarray) -> _Learned:
-        return _learn(regressor, monotone, basis, scans[rows], measured[rows], people[rows])
+    basis, sites = AgeBasis.of(settings.correction, ages), SiteLevels.of(known.sites)
+    # A network's folds are averaged. Any other regressor is also fitted on everyone.
+    trained = samples[can_be_averaged(regressor) :]
+    sets = [
+        training_set(regressor, each.scans[each.rows], people[each.rows], related[each.rows])
+        for each in trained
+    ]
+    networks, predicted = [], np.empty(len(ages))
+    for fitted_one, (own, rows, _) in zip(fit_each(regressor, sets), trained, strict=True):
+        regional = regional_ages(fitted_one, own)
+        if not np.isfinite(regional).all():
+            raise InputError(f"{type(regressor).__name__} predicted ages that are not finite.")
+        predicted[~rows] = regional[~rows].mean(axis=1)
+        departures = (regional - regional.mean(axis=1, keepdims=True))[rows]
+        networks.append(
+            Network.of(fitted_one, basis, departures, ages[rows], weights[rows], sites.take(rows))
+        )
+    networks = [Network.mean_of(networks), *networks] if can_be_averaged(regressor) else networks
 
-    learned, (predicted, atrophy_gaps, distances) = [], np.empty((3, len(ages)))
-    for fold in track(range(settings.n_folds), "Training on each fold", settings.n_folds):
-        unseen = folds == fold
-        scans, gaussian, _ = on_first_atlas(cohorts, ~unseen)
-        learned.append(learn(scans, ~unseen))
-        predicted[unseen] = predict_ages(learned[-1].network.regressor, scans[unseen])
-        distances[unseen] = gaussian.distance(scans[unseen])
-        if local := learned[-1].monotone:
-            atrophy_gaps[unseen] = _atrophy_gaps(local, basis, scans[unseen], ages[unseen])
-    if not np.isfinite(predicted).all():
-        raise InputError(f"{type(regressor).__name__} predicted ages that are not finite.")
-    correction = Correction.fit(settings.correction, ages, predicted, weights)
+    correction = Correction.fit(settings.correction, ages, predicted, weights, sites)
+    errors = predicted - correction.expected(ages)
+    shifts = np.stack(
+        [sites.take(rows).shrunk_means(errors[rows], weights[rows]) for _, rows, _ in samples]
+    )
+    networks = [each.shifted(shift) for each, shift in zip(networks, shifts, strict=True)]
+    gaps = (errors - (sites.design * shifts[folds + 1]).sum(axis=1)) / correction.divisor
+    gap_norms = Norms.of_centred(gaps, known, weights, shifts[0] / correction.divisor)
+    atrophy, atrophy_gaps = None, np.nan
+    if monotone is not None:
+        atrophy, atrophy_gaps = fit_atrophy(monotone, samples, known, weights, basis, sites)
+
     intervals = Intervals.fit(ages, predicted, weights)
-    gaps = (predicted - correction.expected(ages)) / correction.divisor
     lower, upper = intervals.around(predicted)
     out_of_fold = people.filter(["participant_id", "age", "site"]).assign(
         fold=folds,
@@ -71,61 +130,49 @@ def fit_model(
         upper=upper,
         gap=predicted - ages,
         corrected_gap=gaps,
+        **{ATROPHY: atrophy_gaps},
     )
-    out_of_fold[ATROPHY] = np.nan
-
-    everyone = np.ones(len(ages), dtype=bool)
-    scans, gaussian, bridges = on_first_atlas(cohorts, everyone)
-    learned.insert(0, learn(scans, everyone))
-    atrophy = None
-    if local_networks := [each.monotone for each in learned if each.monotone]:
-        own_gaps = _atrophy_gaps(local_networks[0], basis, scans, ages)
-        atrophy = assemble_atrophy(local_networks, settings.correction, own_gaps, by_site, weights)
-        out_of_fold[ATROPHY] = atrophy_gaps / atrophy.divisor
-    gap_norms = Norms.fit(gaps[:, None], by_site, weights)
+    provenance = Provenance.of(cohorts, out_of_fold)
+    if len(sites.names) >= _SITES_TO_LEAVE_OUT:
+        elsewhere = _at_unseen_sites(regressor, cohorts, people, related, known.sites, settings)
+        provenance = replace(provenance, unseen_site_mae=float(np.abs(elsewhere - ages).mean()))
     fitted = Fitted(
         settings=settings,
         route=Route(cohorts[0].atlas, tuple(bridges)),
-        networks=tuple(each.network for each in learned),
+        networks=tuple(networks),
         scaling=Scaling(gaussian, AgeTrend.fit(ages, scans), *_distance_limits(distances)),
         correction=correction,
         intervals=intervals,
-        provenance=Provenance.of(cohorts, out_of_fold),
+        provenance=provenance,
         atrophy=atrophy,
-        norms=ModelNorms(tuple(each.norms for each in learned), gap_norms),
+        norms=ModelNorms(tuple(each.norms for each in samples), gap_norms),
+        centred_sites=sites.names,
     )
-    _warn_without_signal(out_of_fold, fitted.provenance)
-    warn_of_age_trend(out_of_fold, 'Fit with correction="spline".')
     return fitted, out_of_fold
 
 
-def _learn(
+def _at_unseen_sites(
     regressor: Any,
-    monotone: Any,
-    basis: AgeBasis,
-    scans: np.ndarray,
-    measured: np.ndarray,
+    cohorts: Sequence[Cohort],
     people: pd.DataFrame,
-) -> _Learned:
-    ages, weights = people["age"].to_numpy(), person_weights(people)
-    # A polynomial's terms cancel, so only a spline's can be rounded for a smaller file.
-    kind = float if basis.knots is None else np.float32
-    fitted, local = fit_regressor(regressor, scans, people), None
-    network = Network(
-        fitted, basis.fit(ages, regional_departures(fitted, scans), weights).astype(kind)
-    )
-    if monotone is not None:
-        fitted = fit_regressor(monotone, scans, people)
-        local = Network(fitted, basis.fit(ages, fitted.contributions(scans), weights).astype(kind))
-    norms = Norms.fit(scans, covariates_of(people), weights, measured=measured, for_centiles=False)
-    return _Learned(network, local, norms)
-
-
-def _atrophy_gaps(
-    network: Network, basis: AgeBasis, scans: np.ndarray, ages: np.ndarray
+    related: np.ndarray,
+    sites: np.ndarray,
+    settings: Settings,
 ) -> np.ndarray:
-    usual = basis.at(ages) @ network.pattern.mean(axis=1, dtype=float)
-    return predict_ages(network.regressor, scans) - usual
+    """Each scan's prediction by a regressor that saw nothing of its site."""
+    n_folds = min(settings.n_folds, _SITES_TO_LEAVE_OUT)
+    folds = assign_folds(sites, n_folds, settings.random_state, people["age"])
+    splits = [
+        (on_first_atlas(cohorts, rows)[0], rows, rest) for rows, rest in fold_splits(folds, related)
+    ]
+    sets = [
+        training_set(regressor, scans[rows], people[rows], related[rows])
+        for scans, rows, _ in splits
+    ]
+    predicted = np.empty(len(people))
+    for fitted, (scans, _, unseen) in zip(fit_each(regressor, sets), splits, strict=True):
+        predicted[unseen] = predict_ages(fitted, scans[unseen])
+    return predicted
 
 
 def _distance_limits(distances: np.ndarray) -> tuple[float, float]:

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from neurovnn._messages import PathLike
+from neurovnn.brainage._folds import digest
 from neurovnn.brainage._parts import Fitted
 from neurovnn.exceptions import InputError
 
@@ -95,9 +97,20 @@ def _damage(table: pd.DataFrame, fitted: Fitted) -> str | None:
     )
     if not whole.all():
         return f"row {whole.argmin() + 1} lacks its age, its fold, the fit's id or its fingerprint"
-    # A fit deals whole people out evenly.
-    sizes = table["participant_id"].groupby(table["fold"].to_numpy()).nunique()
-    even = len(sizes) == fitted.n_folds and sizes.max() - sizes.min() <= 1
-    if not even or sizes.sum() != trained.n_people:
-        return f"its folds do not hold the {trained.n_people} people that the fit dealt out"
-    return None
+    if "likeness" in table and table["likeness"].astype(str).str.len().nunique() > 1:
+        return "a row lacks part of its likeness"
+    is_as_dealt = (
+        trained.folds_digest == digest(table)
+        if trained.folds_digest
+        else _is_dealt_by_age(table, fitted)
+    )
+    return None if is_as_dealt else "its scans are not in the folds that the fit dealt them"
+
+
+def _is_dealt_by_age(table: pd.DataFrame, fitted: Fitted) -> bool:
+    """Formats 1 and 2 have no digest. They gave each fold one of every few people, by age."""
+    people = table.groupby("participant_id").agg({"age": "mean", "fold": ["first", "nunique"]})
+    people = people.set_axis(["age", "fold", "n_folds"], axis=1).sort_values("age", kind="stable")
+    rounds = people["fold"].groupby(np.arange(len(people)) // fitted.n_folds)
+    is_whole = len(people) == fitted.provenance.n_people and people["n_folds"].max() == 1
+    return is_whole and (rounds.nunique() == rounds.size()).mean() > 0.8

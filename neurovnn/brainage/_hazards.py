@@ -5,13 +5,11 @@ import pandas as pd
 
 from neurovnn._messages import counted, some, warn
 from neurovnn.brainage._flatness import warn_of_age_trend
-from neurovnn.brainage._folds import NO_FOLD, training_fold
 from neurovnn.brainage._markers import MARKERS, known_gaps
 from neurovnn.brainage._parts import Fitted
 from neurovnn.brainage._scoring import Scores, site_names
 from neurovnn.brainage._trust import why_sites_are_new
 from neurovnn.cohort import (
-    Cohort,
     evident_control_label,
     group_labels,
     in_group,
@@ -30,6 +28,7 @@ CALIBRATION_REMEDY = (
 # A cohort's mean may stray this far, in units of one scan's spread, beyond its sampling error.
 _PATTERN_SHIFT, _GAP_SHIFT = 0.35, 0.25
 _FEWEST_FOR_A_MEAN = 5
+_NEARER_THAN_CHANCE = 0.4
 
 
 def warn_of_hazards(scores: Scores, controls: str | None = None) -> None:
@@ -71,12 +70,21 @@ def warn_of_age_range(fitted: Fitted, people: pd.DataFrame) -> None:
         )
 
 
-def warn_of_training_scans(cohort: Cohort, folds: pd.DataFrame | None) -> None:
-    if count := int((training_fold(cohort, folds, strict=True) != NO_FOLD).sum()):
+def warn_of_training_scans(scores: Scores) -> None:
+    """Without the folds, only the likeness of the whole to the training set can tell."""
+    usual, rows = scores.fitted.scaling.scans, _presumed_controls(scores.cohort.participants, None)
+    rows = (rows if rows.any() else ~rows) & ~scores.calibrated
+    if rows.sum() < _FEWEST_FOR_A_MEAN:
+        return
+    shift = usual.distance(scores.scans[rows].mean(axis=0)[None])[0] ** 2
+    # Other people's mean would lie this far from the training set's.
+    by_chance = np.mean(usual.distance(scores.scans[rows]) ** 2)
+    by_chance *= 1 / rows.sum() + 1 / scores.fitted.provenance.n_scans
+    if shift < _NEARER_THAN_CHANCE * by_chance:
         warn(
-            f"The model was trained on the people behind {counted(count, 'scan')} of these, so "
-            "their errors are too small. Use evaluate for accuracy, and compare_groups or report "
-            "for groups.",
+            "These scans look like the training set, and the folds file that the fit wrote beside "
+            "the model is absent. Any that were trained on have errors and gaps that are too "
+            "small. Put that file back; save(path, folds=True) writes it.",
             TrainingScansWarning,
         )
 

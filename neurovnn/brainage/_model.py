@@ -18,14 +18,15 @@ from neurovnn.brainage._archive import write_archive
 from neurovnn.brainage._calibration import calibrate_sites
 from neurovnn.brainage._coverage import coverage_table, warn_of_poor_coverage
 from neurovnn.brainage._fitting import fit_model
-from neurovnn.brainage._folds_file import COLUMNS, KnownFolds, folds_path
+from neurovnn.brainage._folds import training_fold
+from neurovnn.brainage._folds_file import KnownFolds, folds_path
 from neurovnn.brainage._parts import Fitted, Settings
 from neurovnn.brainage._regressors import checked_regressor, monotone_beside
 from neurovnn.brainage._schema import to_tree
 from neurovnn.brainage._scoring import Scores, site_names
 from neurovnn.brainage._summary import summarise
 from neurovnn.brainage._training_set import check_trainable
-from neurovnn.cohort import Cohort, Label, check_cohort, fingerprints, select_controls
+from neurovnn.cohort import Cohort, Label, check_cohort, select_controls
 from neurovnn.exceptions import TrainingScansWarning
 from neurovnn.models import MonotoneVNNRegressor, describe_settings
 from neurovnn.normative import CORRECTIONS
@@ -40,9 +41,9 @@ class BrainAgeModel(BaseEstimator):
     """Brain age from cortical thickness: an age, two gaps, their maps, and centiles.
 
     `predicted_age` is as accurate as the regressor can make it. `atrophy_gap` comes from the
-    atrophy network, for which thinner cortex never reads younger. Each network is trained once on
-    all controls and once for each fold, and the folds' held-out predictions give the age
-    correction and the intervals.
+    atrophy network, for which thinner cortex never reads younger. Each is trained once for each
+    fold, and the model is their mean. A person who was trained on is scored by the fold that did
+    not see them. The held-out predictions give the age correction, sites' levels and intervals.
 
     Parameters
     ----------
@@ -53,9 +54,9 @@ class BrainAgeModel(BaseEstimator):
         Whether to fit the atrophy network, or one with settings of your own.
     correction : {"spline", "linear", "quadratic", "cole"}
         The curve in age that is removed from both gaps. "cole" is the straight line, and then
-        divides the gap by that line's slope.
+        divides the corrected gap by that line's slope.
     n_folds : int
-        A person's scans stay in one fold.
+        A person's scans, their relatives' and any copies stay in one fold.
     random_state : int, optional
         Seeds the folds and the default networks.
 
@@ -64,7 +65,8 @@ class BrainAgeModel(BaseEstimator):
     atlas : Atlas
         The atlas that the model reads, and draws its maps on.
     regressor_ : regressor
-        Fitted on all controls. Only the published transfer changes it, or the atlas it takes.
+        The folds' networks as one regressor; any other kind is fitted on all controls. Only the
+        published transfer changes it, or the atlas it takes.
     out_of_fold_ : DataFrame
         Each training scan's results from the networks that did not see it. A loaded model has
         none.
@@ -137,10 +139,8 @@ class BrainAgeModel(BaseEstimator):
         ]
         check_trainable(chosen, self.n_folds)
         settings = Settings(self.correction, self.n_folds, self.random_state, monotone is not None)
-        self._fitted, self.out_of_fold_ = fit_model(chosen, regressor, monotone, settings)
-        digests = [digest for each in chosen for digest in fingerprints(each)]
-        folds = self.out_of_fold_.assign(model=self._fitted.provenance.id, fingerprint=digests)
-        self._folds, self._versions = KnownFolds(folds[COLUMNS].reset_index(drop=True)), None
+        self._fitted, self.out_of_fold_, folds = fit_model(chosen, regressor, monotone, settings)
+        self._folds, self._versions = KnownFolds(folds), None
         return self
 
     def predict(self, cohort: Cohort) -> pd.DataFrame:
@@ -391,9 +391,9 @@ class BrainAgeModel(BaseEstimator):
 
     def _score(self, cohort: Cohort) -> Scores:
         check_cohort("cohort", cohort)
-        scores = Scores(_moving.on_atlas(self.fitted, cohort.atlas), cohort)
+        fitted = _moving.on_atlas(self.fitted, cohort.atlas)
+        scores = Scores(fitted, cohort, training_fold(fitted, cohort, self.folds_))
         _hazards.warn_of_hazards(scores)
-        if self._folds.fault:  # Predictions do not depend on the folds file.
-            warn(self._folds.fault, TrainingScansWarning)
-        _hazards.warn_of_training_scans(cohort, self._folds.table)
+        if self.folds_ is None:
+            _hazards.warn_of_training_scans(scores)
         return scores

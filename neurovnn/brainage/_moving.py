@@ -1,5 +1,6 @@
 """Moving a model to another atlas, in each of the ways that `transfer` offers."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from neurovnn._messages import check_choice, some, warn
 from neurovnn.atlas import Atlas
+from neurovnn.brainage._atrophy import planted
 from neurovnn.brainage._deviations import carry_norms
 from neurovnn.brainage._folds import NO_FOLD
 from neurovnn.brainage._hazards import warn_of_age_range
@@ -16,7 +18,8 @@ from neurovnn.brainage._route import Move, Route
 from neurovnn.cohort import Cohort, Label, check_cohort, check_same_scans, select_controls
 from neurovnn.covariance import Gaussian, held_out_distance
 from neurovnn.exceptions import DataWarning, FewControlsWarning, InputError, TransferWarning
-from neurovnn.normative import AgeTrend
+from neurovnn.models import mean_of
+from neurovnn.normative import AgeTrend, Covariates
 from neurovnn.transfer import (
     Bridge,
     Observation,
@@ -207,13 +210,7 @@ def _as_published(fitted: Fitted, reference: Cohort) -> Fitted:
     gaussian = Gaussian.fit(reference.thickness.to_numpy())
     scans = gaussian.fill(reference.thickness.to_numpy())
     shares = area_shares(fitted.route.home, reference.atlas)
-    networks = tuple(
-        Network(
-            each.regressor.with_regions(scans, lambda: shares),
-            carry_keeping_mean(each.pattern, shares),
-        )
-        for each in fitted.networks
-    )
+    networks = _on_regions(fitted.networks, scans, shares, carry_keeping_mean)
     # The networks now take the reference's mean for the training mean; the trend must agree.
     old = fitted.scaling
     scores = (old.trend.thickness - old.scans.mean) / np.sqrt(old.scans.variances)
@@ -222,14 +219,32 @@ def _as_published(fitted: Fitted, reference: Cohort) -> Fitted:
     outlying = usual * old.outlier_distance / old.usual_distance
     scaling = Scaling(gaussian, AgeTrend(old.trend.ages, thickness), usual, outlying)
     atrophy, norms = fitted.atrophy, fitted.norms
-    if atrophy is not None:
-        local = (
-            Network(each.regressor.with_regions(scans, lambda: shares), each.pattern @ shares.T)
-            for each in atrophy.networks
-        )
-        atrophy = replace(atrophy, networks=tuple(local))
     if norms is not None:
         carried = (carry_norms(fitted, each, gaussian, shares) for each in norms.thickness)
         norms = replace(norms, thickness=tuple(carried))
+    if atrophy is not None:
+        if atrophy.reads_departures and norms:
+            at_one_age = norms.thickness[0].expected(Covariates.of([np.median(old.trend.ages)]))[1]
+            scans = planted((scans - gaussian.mean) * at_one_age / np.sqrt(gaussian.variances))[0]
+        local = _on_regions(atrophy.networks, scans, shares, lambda rows, shares: rows @ shares.T)
+        atrophy = replace(atrophy, networks=local)
     parts: dict[str, Any] = {"scaling": scaling, "atrophy": atrophy, "norms": norms}
     return replace(fitted, route=Route(reference.atlas), networks=networks, **parts)
+
+
+def _on_regions(
+    networks: Sequence[Network],
+    scans: np.ndarray,
+    shares: np.ndarray,
+    carry: Callable[[np.ndarray, np.ndarray], np.ndarray],
+) -> tuple[Network, ...]:
+    is_mean = hasattr(networks[0].regressor, "parts_")
+    regressors = [each.regressor.with_regions(scans, lambda: shares) for each in networks[is_mean:]]
+    return tuple(
+        Network(
+            own, carry(old.pattern, shares), None if old.sites is None else carry(old.sites, shares)
+        )
+        for own, old in zip(
+            [mean_of(regressors), *regressors] if is_mean else regressors, networks, strict=True
+        )
+    )

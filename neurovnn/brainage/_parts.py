@@ -1,7 +1,7 @@
 """The frozen parts of a fitted model. `_schema.py` says how each is saved."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,17 @@ from neurovnn.atlas import Atlas
 from neurovnn.brainage._provenance import Provenance
 from neurovnn.brainage._route import Route
 from neurovnn.covariance import Gaussian
-from neurovnn.normative import AgeTrend, Correction, Intervals, LocalTrend, Norms
+from neurovnn.models import mean_of
+from neurovnn.normative import (
+    AgeBasis,
+    AgeTrend,
+    Correction,
+    Covariates,
+    Intervals,
+    LocalTrend,
+    Norms,
+    SiteLevels,
+)
 
 UNNAMED_SITE = ""
 
@@ -31,10 +41,42 @@ class Network:
 
     `pattern` (n_terms, n_regions) is in the correction's basis, and each row sums to zero. Every
     network has its own, since two networks can share out the same prediction quite differently.
+    `sites` (n_sites, n_regions) holds all that each of `Fitted.centred_sites` adds.
     """
 
     regressor: Any
     pattern: np.ndarray
+    sites: np.ndarray | None = None
+
+    @classmethod
+    def of(
+        cls,
+        regressor: Any,
+        basis: AgeBasis,
+        regional: np.ndarray,
+        ages: np.ndarray,
+        weights: np.ndarray,
+        sites: SiteLevels,
+    ) -> "Network":
+        """From the controls' `regional` outputs."""
+        # A polynomial's terms cancel, so only a spline's can be rounded for a smaller file.
+        found = basis.fit(ages, regional, weights, sites)
+        pattern = found[: basis.n_terms].astype(float if basis.knots is None else np.float32)
+        return cls(regressor, pattern, found[basis.n_terms :].astype(np.float32))
+
+    @classmethod
+    def mean_of(cls, folds: Sequence["Network"]) -> "Network":
+        regressors, *arrays = zip(*((n.regressor, n.pattern, n.sites) for n in folds), strict=True)
+        return cls(mean_of(regressors), *(np.mean(each, axis=0) for each in arrays))
+
+    def shifted(self, levels: np.ndarray) -> "Network":
+        """With these levels of the sites' gaps added."""
+        return replace(self, sites=(self.sites + levels[:, None]).astype(np.float32))
+
+    def usual(self, age_terms: np.ndarray, at_sites: np.ndarray) -> np.ndarray:
+        """What controls show, shape (n_scans, n_regions)."""
+        usual = age_terms @ self.pattern
+        return usual if self.sites is None else usual + at_sites @ self.sites
 
 
 @dataclass(frozen=True)
@@ -66,6 +108,8 @@ class Atrophy:
     divisor: float
     gap_sd: float
     gap_norms: Norms
+    reads_departures: bool = False
+    """Whether the networks read scans less their norms. Those of format 2 read thickness."""
 
 
 @dataclass(frozen=True)
@@ -115,7 +159,9 @@ class Site:
 
 @dataclass(frozen=True)
 class Fitted:
-    """`networks` holds the one trained on all controls, then one per fold.
+    """`networks` holds the main one, then one per fold.
+
+    The main one is the folds' mean or, in older files and for other regressors, fitted on everyone.
 
     They work on the atlas `route.home`, as do the other parts. A model of format 1 has neither
     `atrophy` nor `norms`.
@@ -131,6 +177,7 @@ class Fitted:
     atrophy: Atrophy | None = None
     norms: ModelNorms | None = None
     calibration: Mapping[str, Site] = field(default_factory=dict)
+    centred_sites: tuple[str, ...] = ()
 
     @property
     def atlas(self) -> Atlas:
@@ -169,10 +216,18 @@ class Fitted:
         """What usual scans look like on `atlas`."""
         return (self.route.bridge or self.scaling).scans
 
+    @property
+    def is_mean_of_folds(self) -> bool:
+        return hasattr(self.regressor, "parts_")
+
+    def usual(self, network: Network, known: Covariates) -> np.ndarray:
+        at_sites = SiteLevels.of(known.sites, self.centred_sites).design
+        return network.usual(self.correction.basis(known.ages), at_sites)
+
     def scorer(self, fold: int) -> Network:
         """A fold's network, or for -1 the main one, ready for scans from `to_home`."""
         network = self.networks[fold + 1]
-        return Network(self.route.adapt(network.regressor), network.pattern)
+        return replace(network, regressor=self.route.adapt(network.regressor))
 
     def to_home(self, thickness: np.ndarray) -> np.ndarray:
         """Fill in missing regions, and bring scans on `atlas` to the networks' own."""

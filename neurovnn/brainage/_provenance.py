@@ -67,6 +67,9 @@ class Provenance:
     caveat: str | None = None
     credit: str | None = None
     bundled: bool | None = None
+    site_median_mae: float | None = None
+    unseen_site_mae: float | None = None
+    folds_digest: str | None = None
 
     @classmethod
     def of(cls, cohorts: Sequence[Cohort], out_of_fold: pd.DataFrame) -> "Provenance":
@@ -87,6 +90,7 @@ class Provenance:
             age_histogram=AgeHistogram.of(ages),
             mae=float(mean_absolute_error(ages, predicted)),
             median_age_mae=float(mean_absolute_error(ages, median_guesses(ages, folds))),
+            site_median_mae=_site_median_mae(out_of_fold) if len(sites) > 1 else None,
             r=float(np.corrcoef(predicted, ages)[0, 1]) if np.ptp(predicted) else 0.0,
             corrected_gap_sd=float(out_of_fold["corrected_gap"].std()),
             coverage=tuple(Coverage(*row) for row in coverage.itertuples(index=False)),
@@ -100,3 +104,16 @@ class Provenance:
 def median_guesses(ages: np.ndarray, folds: np.ndarray) -> np.ndarray:
     """For each scan, the median age of the other folds."""
     return np.array([np.median(ages[folds != fold]) for fold in range(folds.max() + 1)])[folds]
+
+
+def _site_median_mae(out_of_fold: pd.DataFrame) -> float:
+    """The error of guessing the median age of the site's people in the other folds."""
+    table = out_of_fold.reset_index(drop=True)
+    guesses = pd.Series(median_guesses(table["age"].to_numpy(), table["fold"].to_numpy()))
+    for fold, own in table.groupby("fold"):
+        guesses.update(
+            own["site"]
+            .map(table[table["fold"] != fold].groupby("site")["age"].median())
+            .astype(float)
+        )
+    return float(mean_absolute_error(table["age"], guesses))

@@ -4,12 +4,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from neurovnn._messages import check_count
 from neurovnn.exceptions import InputError
-from neurovnn.models import MonotoneVNNRegressor, NetworkRegressor, VNNRegressor
+from neurovnn.models import (
+    MonotoneVNNRegressor,
+    NetworkRegressor,
+    TrainingSet,
+    VNNRegressor,
+    fit_each,
+)
 
 
 def checked_regressor(regressor: Any, random_state: int | None) -> Any:
@@ -35,30 +40,38 @@ def monotone_beside(regressor: Any, atrophy: Any, random_state: int | None) -> A
     return MonotoneVNNRegressor(device=device, random_state=random_state) if atrophy else None
 
 
-def fit_regressor(regressor: Any, scans: np.ndarray, people: pd.DataFrame) -> Any:
-    """Fit a copy, with whichever of the participants' columns it takes."""
-    fitted, extra = clone(regressor, safe=False), {}
-    if has_fit_parameter(fitted, "groups"):
-        extra["groups"] = people["participant_id"].to_numpy()
-    if has_fit_parameter(fitted, "sensitive"):
-        column = fitted.sensitive
+def training_set(
+    regressor: Any, scans: np.ndarray, people: pd.DataFrame, groups: np.ndarray
+) -> TrainingSet:
+    """The scans, with whichever of the participants' columns the regressor takes."""
+    sensitive = None
+    if has_fit_parameter(regressor, "sensitive"):
+        column = regressor.sensitive
         if column not in people or people[column].isna().any():
             raise InputError(
-                f"{type(fitted).__name__} needs the participants column {column!r}, with a value "
-                "for every control. Choose another with its `sensitive` setting."
+                f"{type(regressor).__name__} needs the participants column {column!r}, with a "
+                "value for every control. Choose another with its `sensitive` setting."
             )
-        extra["sensitive"] = people[column].to_numpy()
-    fitted.fit(scans, people["age"].to_numpy(), **extra)
-    return fitted
+        sensitive = people[column].to_numpy()
+    return TrainingSet(scans, people["age"].to_numpy(), groups, sensitive)
+
+
+def fit_regressor(regressor: Any, scans: np.ndarray, people: pd.DataFrame) -> Any:
+    ids = people["participant_id"].to_numpy()
+    return fit_each(regressor, [training_set(regressor, scans, people, ids)])[0]
 
 
 def predict_ages(regressor: Any, scans: np.ndarray) -> np.ndarray:
     return np.asarray(regressor.predict(scans), dtype=float).reshape(len(scans))
 
 
+def regional_ages(regressor: Any, scans: np.ndarray) -> np.ndarray:
+    """Contributions, whose mean is the prediction; that alone for a regressor that has none."""
+    if hasattr(regressor, "contributions"):
+        return regressor.contributions(scans)
+    return np.broadcast_to(predict_ages(regressor, scans)[:, None], scans.shape)
+
+
 def regional_departures(regressor: Any, scans: np.ndarray) -> np.ndarray:
-    """Contributions less their mean; zeros for a regressor that has none."""
-    if not hasattr(regressor, "contributions"):
-        return np.zeros_like(scans)
-    contributions = regressor.contributions(scans)
+    contributions = regional_ages(regressor, scans)
     return contributions - contributions.mean(axis=1, keepdims=True)

@@ -4,6 +4,7 @@ The keys, on the left, are the format and never change. docs/model-file.md descr
 """
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -32,12 +33,15 @@ from neurovnn.models import (
     class_name,
     describe_settings,
     history_table,
+    mean_of,
     read_settings,
 )
 from neurovnn.normative import AgeTrend, Correction, Intervals, LocalTrend, Norms, Reach
 from neurovnn.transfer import Bridge
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+
+_MEAN_OF_FOLDS = "mean of the folds"
 
 # N stands for the number of a layer.
 _WEIGHT_NAMES = {
@@ -106,6 +110,8 @@ _STATES = {
 
 
 def _write_regressor(regressor: Any) -> dict[str, Any]:
+    if hasattr(regressor, "parts_"):
+        return {"kind": _MEAN_OF_FOLDS}
     kind = class_name(regressor)
     if kind is None:
         raise InputError(
@@ -117,7 +123,8 @@ def _write_regressor(regressor: Any) -> dict[str, Any]:
 
 
 def _read_regressor(saved: dict[str, Any]) -> Any:
-    kind = saved["kind"]
+    if (kind := saved["kind"]) == _MEAN_OF_FOLDS:
+        return None  # `_read_networks` makes it, once the folds are read.
     settings, state = read_settings(saved["settings"]), _STATES[kind].read(saved["state"])
     if kind == "vnn":  # Format 1 has none of these settings, and its networks none of these parts.
         settings, state = PLAIN_VNN | settings, {"linear_share_": 0.0} | state
@@ -170,7 +177,22 @@ _ROUTE = record(
     transfer=Field("last_move", optional(MOVE)),
     home_transfer=Field("home_move", optional(MOVE)),
 )
-_NETWORK = record(Network, regressor=Field("regressor", REGRESSOR), pattern="pattern")
+_NETWORK = record(
+    Network,
+    regressor=Field("regressor", REGRESSOR),
+    pattern="pattern",
+    sites=Field("sites", since=3),
+)
+
+
+def _read_networks(saved: list[Any]) -> tuple[Network, ...]:
+    main, *folds = map(_NETWORK.read, saved)
+    if main.regressor is None:
+        main = replace(main, regressor=mean_of([each.regressor for each in folds]))
+    return main, *folds
+
+
+_NETWORKS = Codec(listed(_NETWORK).write, _read_networks)
 _SCALING = record(
     Scaling,
     scans=Field("scans", _GAUSSIAN),
@@ -219,6 +241,9 @@ PROVENANCE = record(
     caveat=Field("caveat", left_out_if_none=True),
     credit=Field("credit", left_out_if_none=True),
     bundled=Field("bundled", left_out_if_none=True),
+    site_median_mae=Field("site_median_mae", left_out_if_none=True),
+    unseen_site_mae=Field("unseen_site_mae", left_out_if_none=True),
+    folds_digest=Field("folds_digest", left_out_if_none=True),
 )
 _NORMS = record(
     Norms,
@@ -235,10 +260,11 @@ _MODEL_NORMS = record(
 )
 _ATROPHY = record(
     Atrophy,
-    networks=Field("networks", listed(_NETWORK)),
+    networks=Field("networks", _NETWORKS),
     divisor="divisor",
     gap_sd="gap_sd",
     gap_norms=Field("gap_norms", _NORMS),
+    reads_departures=Field("reads_departures", since=3),
 )
 _TREND = record(
     LocalTrend,
@@ -277,7 +303,7 @@ _MODEL = record(
     Fitted,
     settings=Field("settings", SETTINGS),
     route=Field("route", _ROUTE, inline=True),
-    networks=Field("networks", listed(_NETWORK)),
+    networks=Field("networks", _NETWORKS),
     scaling=Field("scaling", _SCALING, inline=True),
     correction=Field("correction", _CORRECTION),
     intervals=Field("intervals", _INTERVALS),
@@ -285,6 +311,7 @@ _MODEL = record(
     atrophy=Field("atrophy", optional(_ATROPHY), since=2),
     norms=Field("norms", optional(_MODEL_NORMS), since=2),
     sites=Field("calibration", named(_SITE)),
+    centred_sites=Field("centred_sites", listed(), since=3),
 )
 
 

@@ -16,7 +16,7 @@ from neurovnn.brainage._regressors import predict_ages, regional_departures
 from neurovnn.brainage._trust import well_covered, why_sites_are_new
 from neurovnn.cohort import Cohort
 from neurovnn.exceptions import InputError
-from neurovnn.normative import Covariates, standardised
+from neurovnn.normative import Covariates, SiteLevels, standardised
 
 DESCRIBING = ["group", "sex", "site", "session"]
 
@@ -50,13 +50,20 @@ class Scores:
     """A cohort on the model's atlas, as the model sees it. Results are computed when asked for.
 
     `folds` names, for each scan, the fold whose network scores it. By default, and where it is
-    NO_FOLD, the network trained on all controls does. Only the regions marked in `shown` have
-    values: those that some scan has, and that the model learned.
+    NO_FOLD, the main network does. `map_folds` may name others for the regional gaps. Only the
+    regions marked in `shown` have values: those that some scan has, and that the model learned.
     """
 
-    def __init__(self, fitted: Fitted, cohort: Cohort, folds: np.ndarray | None = None) -> None:
+    def __init__(
+        self,
+        fitted: Fitted,
+        cohort: Cohort,
+        folds: np.ndarray | None = None,
+        map_folds: np.ndarray | None = None,
+    ) -> None:
         self.fitted, self.cohort = fitted, cohort
         self.folds = np.full(len(cohort), NO_FOLD) if folds is None else folds
+        self.map_folds = self.folds if map_folds is None else map_folds
         self.ages = cohort.participants["age"].to_numpy(dtype=float)
         self._sites = _match_sites(fitted, cohort.participants)
         self.calibrated = self._sites >= 0
@@ -77,6 +84,12 @@ class Scores:
     def corrected_gaps(self) -> np.ndarray:
         correction = self.fitted.correction
         gaps = (self.predicted - correction.expected(self.ages)) / correction.divisor
+        at_sites = SiteLevels.of(self._uncalibrated.sites, self.fitted.centred_sites).design
+        for network, rows in self._by_network():
+            if network.sites is not None:
+                gaps[rows] -= (
+                    at_sites[rows] @ network.sites.mean(axis=1, dtype=float) / correction.divisor
+                )
         for site, rows in self.by_site():
             gaps[rows] -= site.gap_shifts[self.folds[rows] + 1] / correction.divisor
             if site.gap_trend is not None:
@@ -193,10 +206,10 @@ class Scores:
 
     def regional_gaps(self) -> pd.DataFrame:
         departures, correction = self._departures.copy(), self.fitted.correction
-        for network, rows in self._by_network():
-            departures[rows] -= correction.basis(self.ages[rows]) @ network.pattern
+        for network, rows in self._by_network(self.map_folds):
+            departures[rows] -= self.fitted.usual(network, self._uncalibrated.take(rows))
         for site, rows in self.by_site():
-            departures[rows] -= site.pattern_shifts[self.folds[rows] + 1]
+            departures[rows] -= site.pattern_shifts[self.map_folds[rows] + 1]
         departures -= departures.mean(axis=1, keepdims=True)  # Patterns are rounded.
         return self._regional(departures / correction.divisor + self.corrected_gaps[:, None])
 
@@ -204,7 +217,7 @@ class Scores:
         """Shape (n_members, n_scans, n_regions). A member is another network in each fold."""
         self._check_regional()
         rows, parts = [], []
-        for network, chosen in self._by_network():
+        for network, chosen in self._by_network(self.map_folds):
             rows.append(np.flatnonzero(chosen))
             parts.append(network.regressor.contributions(self.scans[chosen], per_member=True))
         in_order = np.concatenate(parts, axis=1)[:, np.argsort(np.concatenate(rows))]
@@ -220,7 +233,7 @@ class Scores:
         gaps = np.empty(self.cohort.thickness.shape)
         for fold in np.unique(self.folds):
             rows = self.folds == fold
-            gaps[rows] = local_gaps(self.fitted, fold, scans[rows], self.ages[rows])
+            gaps[rows] = local_gaps(self.fitted, fold, scans[rows], self._uncalibrated.take(rows))
         for site, rows in sites:
             gaps[rows] -= site.shifts[self.folds[rows] + 1] + site.trend.at(self.ages[rows])
         return gaps
@@ -228,6 +241,11 @@ class Scores:
     @cached_property
     def _known(self) -> Covariates:
         return covariates_of(self.cohort.participants)
+
+    @cached_property
+    def _uncalibrated(self) -> Covariates:
+        """A calibration takes the place of what the fit learned of a site."""
+        return self._known._replace(sites=np.where(self.calibrated, "", self._known.sites))
 
     def _centiles(self, gap: str) -> np.ndarray:
         if gap not in self.gaps or self.fitted.norms is None:
@@ -262,7 +280,7 @@ class Scores:
     def _departures(self) -> np.ndarray:
         self._check_regional()
         departures = np.empty_like(self.scans)
-        for network, rows in self._by_network():
+        for network, rows in self._by_network(self.map_folds):
             departures[rows] = regional_departures(network.regressor, self.scans[rows])
         return departures
 
@@ -286,9 +304,10 @@ class Scores:
         values = np.where(self.shown, values, np.nan)
         return pd.DataFrame(values, self.cohort.thickness.index, self.fitted.atlas.regions)
 
-    def _by_network(self) -> Iterator[tuple[Network, np.ndarray]]:
-        for fold in np.unique(self.folds):
-            yield self.fitted.scorer(fold), self.folds == fold
+    def _by_network(self, folds: np.ndarray | None = None) -> Iterator[tuple[Network, np.ndarray]]:
+        folds = self.folds if folds is None else folds
+        for fold in np.unique(folds):
+            yield self.fitted.scorer(fold), folds == fold
 
     def by_site(self) -> Iterator[tuple[Site, np.ndarray]]:
         for position, site in enumerate(self.fitted.calibration.values()):

@@ -1,6 +1,7 @@
 """Whether controls can give a model, and their scans as one array."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,20 @@ from neurovnn._messages import some, warn
 from neurovnn.cohort import Cohort
 from neurovnn.covariance import Gaussian
 from neurovnn.exceptions import DataWarning, FewControlsWarning, InputError
+from neurovnn.normative import Norms
 from neurovnn.transfer import Bridge, resampling_bridge
 
 FEWEST_PEOPLE, ENOUGH_PEOPLE = 20, 50
 _FEWEST_MEASURED, _PLACEHOLDER_MM = 10, 2.5
 _SMALLEST_AGE_SPAN = 1.0
+
+
+class Sample(NamedTuple):
+    """All scans, as filled in from the training `rows`, and the norms of those rows."""
+
+    scans: np.ndarray
+    rows: np.ndarray
+    norms: Norms
 
 
 def check_trainable(cohorts: Sequence[Cohort], n_folds: int) -> None:

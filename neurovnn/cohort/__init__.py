@@ -16,6 +16,7 @@ from neurovnn.cohort._controls import (
 from neurovnn.cohort._fingerprints import fingerprints
 from neurovnn.cohort._pairs import check_same_scans
 from neurovnn.cohort._pipelines import pipelines_of, warn_of_pipeline_change
+from neurovnn.cohort._relatives import clusters
 from neurovnn.cohort._screen import (
     check_both_hemispheres,
     combine,

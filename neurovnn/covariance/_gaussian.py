@@ -73,6 +73,11 @@ class Gaussian(NamedTuple):
             return (self.matrix.loadings.astype(float) ** 2).sum(axis=1) + self.matrix.own
         return self.matrix.diagonal()
 
+    def of_regions(self, regions: np.ndarray) -> "Gaussian":
+        if isinstance(self.matrix, Factors):
+            return Gaussian(self.mean[regions], Factors(*(each[regions] for each in self.matrix)))
+        return Gaussian(self.mean[regions], self.matrix[np.ix_(regions, regions)])
+
     def fill(self, scans: np.ndarray) -> np.ndarray:
         """Replace each NaN by its mean given the scan's other regions."""
         missing = np.isnan(scans)

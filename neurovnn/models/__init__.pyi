@@ -18,6 +18,10 @@ from ._scattering import CovarianceScattering as CovarianceScattering
 from ._scattering import ScatteringRegressor as ScatteringRegressor
 from ._settings import describe_settings as describe_settings
 from ._settings import read_settings as read_settings
+from ._side_by_side import TrainingSet as TrainingSet
+from ._side_by_side import can_be_averaged as can_be_averaged
+from ._side_by_side import fit_each as fit_each
+from ._side_by_side import mean_of as mean_of
 from ._sparse import SparseVNNRegressor as SparseVNNRegressor
 from ._spatiotemporal import SpatiotemporalVNN as SpatiotemporalVNN
 from ._stability import check_stability as check_stability

@@ -133,6 +133,10 @@ class NetworkRegressor(TrainingSettings, RegressorMixin, BaseEstimator):
         return torch.tensor(values, dtype=torch.float32, device=resolve_device(self.device))
 
     def _contribution_chunks(self, X: ArrayLike) -> Iterator[np.ndarray]:
+        if parts := getattr(self, "parts_", ()):
+            for chunks in zip(*(part._contribution_chunks(X) for part in parts), strict=True):  # noqa: SLF001
+                yield np.concatenate(chunks)
+            return
         # In float64, so that a scan's result does not depend on the rounding of its neighbours'.
         network = self.to_module()
         scans = validate_data(self, X, dtype=np.float64, reset=False)

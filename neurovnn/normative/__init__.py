@@ -5,4 +5,5 @@ from neurovnn.normative._estimator import NormativeModel
 from neurovnn.normative._intervals import Intervals, Reach
 from neurovnn.normative._local import LocalTrend
 from neurovnn.normative._norms import Covariates, Norms, standardised
+from neurovnn.normative._sites import SiteLevels
 from neurovnn.normative._trend import AgeTrend

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from neurovnn.exceptions import InputError
+from neurovnn.normative._sites import SiteLevels
 from neurovnn.normative._splines import Smoother, choose_knots, roughness, spline_basis
 
 CORRECTIONS = ("spline", "linear", "quadratic", "cole")
@@ -29,18 +30,30 @@ class AgeBasis(NamedTuple):
             return np.vander(ages, self.n_terms, increasing=True)
         return spline_basis(self.knots, ages)
 
-    def fit(self, ages: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Coefficients (n_terms, n_columns). `weights` keep rescans from bending a spline."""
-        if self.knots is None:
+    def fit(
+        self, ages: np.ndarray, values: np.ndarray, weights: np.ndarray, sites: SiteLevels
+    ) -> np.ndarray:
+        """Coefficients (n_terms + n_sites, n_columns). `weights` count each person once.
+
+        Where age goes with site, only a fit of both at once tells them apart.
+        """
+        if self.knots is None and not sites.names:
             return np.linalg.lstsq(self.at(ages), values)[0]
+        design = np.hstack([self.at(ages), sites.design])
+        rough = np.zeros((0, 0)) if self.knots is None else roughness(self.knots)
+        is_site = np.arange(design.shape[1]) >= self.n_terms
+
+        def fitted(part: np.ndarray) -> np.ndarray:
+            prior = 1.0
+            if sites.names:
+                loose = Smoother.tuned(design, part, weights, rough, is_site * prior)
+                curves = design[:, ~is_site] @ loose.coefficients(part)[~is_site]
+                prior = sites.prior(part - curves, weights)
+            return Smoother.tuned(design, part, weights, rough, is_site * prior).coefficients(part)
+
         # Columns that move together would otherwise be smoothed as much as their noise alone asks.
         mean = values.mean(axis=1, keepdims=True)
-        design, rough = self.at(ages), roughness(self.knots)
-        shared, own = (
-            Smoother.tuned(design, part, weights, rough).coefficients(part)
-            for part in (mean, values - mean)
-        )
-        return shared + own
+        return fitted(mean) + (fitted(values - mean) if values.shape[1] > 1 else 0)
 
 
 class Correction(NamedTuple):
@@ -56,10 +69,15 @@ class Correction(NamedTuple):
 
     @classmethod
     def fit(
-        cls, kind: str, ages: np.ndarray, predicted: np.ndarray, weights: np.ndarray
+        cls,
+        kind: str,
+        ages: np.ndarray,
+        predicted: np.ndarray,
+        weights: np.ndarray,
+        sites: SiteLevels,
     ) -> "Correction":
         basis = AgeBasis.of(kind, ages)
-        coefficients = basis.fit(ages, predicted[:, None], weights)[:, 0]
+        coefficients = basis.fit(ages, predicted[:, None], weights, sites)[: basis.n_terms, 0]
         slope = float(coefficients[1])
         if kind == "cole" and slope < SMALLEST_COLE_SLOPE:
             raise InputError(

@@ -96,6 +96,19 @@ class Norms:
         mean, log_spread = mean.astype(np.float32), log_spread.astype(np.float16)
         return cls(knots, sexes, sites, mean, log_spread, between.astype(np.float32), shape)
 
+    @classmethod
+    def of_centred(
+        cls, gaps: np.ndarray, known: Covariates, weights: np.ndarray, offsets: np.ndarray
+    ) -> "Norms":
+        """Of one column, less its sites' `offsets`. Unknown sites keep theirs."""
+        norms = cls.fit(gaps[:, None], Covariates.of(known.ages, sites=known.sites), weights)
+        between = offsets.var(ddof=1) if len(offsets) > 1 else 0
+        return replace(norms, between_sites=np.array([between], dtype=np.float32))
+
+    @property
+    def site_offsets(self) -> np.ndarray:
+        return self.mean[len(self.mean) - len(self.sites) :]
+
     def expected(self, known: Covariates) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the SD of controls, each of shape (n_scans, n_columns)."""
         terms = self.knots, self.sexes, self.sites

@@ -35,7 +35,7 @@ class ScoreTables:
         self._scores, self._fitted = scores, scores.fitted
         self.people = with_persons_sex(scores.cohort.participants)
         self.excluded = scores.cohort.excluded
-        self.ages, self.folds, self.atlas = scores.ages, scores.folds, scores.fitted.atlas
+        self.ages, self.folds, self.atlas = scores.ages, scores.map_folds, scores.fitted.atlas
         self.markers, self.gaps = scores.markers, scores.gaps
         self.shown = scores.shown
         self.has_regions = scores.fitted.has_regions
@@ -68,7 +68,9 @@ class ScoreTables:
 
     @cached_property
     def uncalibrated_gaps(self) -> dict[str, np.ndarray]:
-        return Scores(replace(self._fitted, calibration={}), self._scores.cohort, self.folds).gaps
+        return Scores(
+            replace(self._fitted, calibration={}), self._scores.cohort, self._scores.folds
+        ).gaps
 
     @cached_property
     def calibration_ages(self) -> np.ndarray:

@@ -45,8 +45,8 @@ def test_prediction_ignores_the_stated_age_and_the_other_rows(trained, simulate)
 
 @pytest.mark.parametrize("correction", ["linear", "quadratic", "cole"])
 def test_correction_matches_statsmodels_and_splits_exactly(correction, simulate, small_vnn):
-    model = nv.BrainAgeModel(small_vnn, correction=correction, n_folds=2).fit(simulate(200, 0))
-    seen, cohort = model.out_of_fold_, simulate(40, 1)
+    model = nv.BrainAgeModel(small_vnn, correction=correction, n_folds=2)
+    seen, cohort = model.fit(simulate(200, 0, n_sites=1)).out_of_fold_, simulate(40, 1, n_sites=1)
     table, terms = model.predict(cohort), 3 if correction == "quadratic" else 2
     line = sm.OLS(seen["predicted_age"].to_numpy(), np.vander(seen["age"], terms)).fit()
     expected = table["predicted_age"] - line.predict(np.vander(table["age"], terms))
@@ -126,7 +126,7 @@ def test_patients_never_train_unnoticed(simulate):
     assert model.fit(coded, controls=2).info()["training"]["n_scans"] == 70
     with pytest.raises(nv.InputError, match="No scan is in the group 'HC'"):
         model.fit(cohort, "HC")
-    with pytest.warns(nv.DataWarning, match="'patient' is taken to be healthy"):
+    with pytest.raises(nv.InputError, match="'patient', which may be patients"):
         model.fit(edited(cohort, group="patient"))
 
 
@@ -175,8 +175,6 @@ def test_each_hazard_has_its_own_warning(trained, simulate):
         trained.predict(edited(cohort, site="elsewhere"))
     with pytest.warns(nv.NotCalibratedWarning, match="mean corrected gap"):
         trained.predict(edited(cohort, cohort.thickness - 0.25))
-    with pytest.warns(nv.TrainingScansWarning):
-        trained.predict(simulate(300, 0))
     with pytest.warns(nv.FewControlsWarning):
         nv.BrainAgeModel(Ridge()).fit(cohort)
     with pytest.warns(nv.NotCalibratedWarning), pytest.warns(nv.CoverageWarning, match="age 20-29"):

@@ -1,3 +1,4 @@
+import io
 import json
 
 import numpy as np
@@ -16,13 +17,17 @@ def assert_same_results(first, second, cohort):
         pd.testing.assert_frame_equal(first.regional_gaps(cohort), second.regional_gaps(cohort))
 
 
+def with_sorted_folds(table):
+    return table.assign(fold=sorted(table["fold"])).to_csv(index=False)
+
+
 def test_a_loaded_model_is_the_saved_one(trained, simulate, tmp_path):
     cohort = simulate(75, 1, "desikan")
     model = trained.transfer(cohort).calibrate(cohort)
     model.save(tmp_path / "m.safetensors")
     loaded = nv.load_model(tmp_path / "m.safetensors")
     assert_same_results(model, loaded, cohort)
-    assert loaded.info() == model.info() | {"format_version": 2}
+    assert loaded.info() == model.info() | {"format_version": 3}
     assert [path.name for path in tmp_path.iterdir()] == ["m.safetensors"]
     assert b"sim0" not in (tmp_path / "m.safetensors").read_bytes()
 
@@ -72,6 +77,7 @@ def test_folds_go_beside_the_model_and_belong_to_one_fit(trained, simulate, smal
         lambda text: text[: text.rindex(",fit-")],
         lambda text: text.partition("\n")[0],
         lambda text: text.replace(",1,fit-", ",2,fit-"),
+        lambda text: with_sorted_folds(pd.read_csv(io.StringIO(text))),
     ],
 )
 def test_a_folds_file_is_read_once_and_must_be_whole(trained, simulate, tmp_path, damage):
@@ -84,7 +90,7 @@ def test_a_folds_file_is_read_once_and_must_be_whole(trained, simulate, tmp_path
     for model, given in ((nv.load_model(path), None), (trained, folds)):
         with pytest.raises(nv.InputError, match="damaged or cut short"):
             nv.compare_groups(model, cohort, folds=given)
-    with pytest.warns(nv.TrainingScansWarning, match="cut short"):
+    with pytest.raises(nv.InputError, match="cut short"):
         nv.load_model(path).predict(cohort)
 
 

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import neurovnn as nv
-from neurovnn.normative import AgeBasis
+from neurovnn.normative import SiteLevels, AgeBasis
 
 SITES = {"a": -0.2, "b": 0.0, "c": 0.2}
 
@@ -87,7 +87,10 @@ def test_a_spline_is_a_line_where_the_truth_is_one():
     ages = rng.uniform(20, 80, 300)
     values = (0.5 * ages + rng.normal(0, 8, 300))[:, None]
     basis = AgeBasis.of("spline", ages)
-    curve = basis.at(ages) @ basis.fit(ages, values, np.ones(300))[:, 0]
+    curve = (
+        basis.at(ages)
+        @ basis.fit(ages, values, np.ones(300), SiteLevels.of(np.full(300, "")))[:, 0]
+    )
     np.testing.assert_allclose(curve, np.polyval(np.polyfit(ages, values[:, 0], 1), ages), atol=0.7)
 
 

@@ -97,8 +97,10 @@ def test_the_published_transfer_is_exact(simulate):
     scans = cohort.thickness.to_numpy()
     scores = (scans - scans.mean(axis=0)) / scans.std(axis=0)
     matrix = np.cov(scores.T) / np.linalg.eigvalsh(np.cov(scores.T)).max()
-    weights = {name: torch.tensor(w[0]).double() for name, w in model.regressor_.weights_.items()}
-    expected = direct_contributions(torch.tensor(scores), weights, torch.tensor(matrix))
+    expected = 0
+    for fold in model.fitted.networks[1:]:
+        weights = {name: torch.tensor(w[0]).double() for name, w in fold.regressor.weights_.items()}
+        expected += direct_contributions(torch.tensor(scores), weights, torch.tensor(matrix)) / 2
     moved = model.transfer(cohort, method="published")
     np.testing.assert_allclose(moved.contributions(cohort), expected, atol=1e-8)
 
