@@ -153,6 +153,11 @@ def _families(own: Atlas | None, options: Sequence[Sequence[Reading]]) -> tuple[
 
 def count_regions(names: Sequence[str], own: Atlas | None, hemisphere: str | None = None) -> int:
     """How many of the names are those of regions, in any atlas and of any measure."""
+    return _count_regions(tuple(names), own, hemisphere)
+
+
+@lru_cache(maxsize=256)  # A study's one-row tables all have one header.
+def _count_regions(names: tuple[str, ...], own: Atlas | None, hemisphere: str | None) -> int:
     found: set[int] = set()
     for read in (readings, loose_readings):
         if len(found) < _MANY and any(options := [read(name, hemisphere) for name in names]):

@@ -35,6 +35,11 @@ def planted(departures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return departures[rows] - MM_PER_YEAR * years[:, None], years
 
 
+def _usual(norms: Norms, known: Covariates) -> np.ndarray:
+    """For either sex, so that a gap does not hang on how sex was recorded."""
+    return norms.expected(known._replace(sexes=np.full(len(known.ages), "")))[0]
+
+
 def fit_atrophy(
     monotone: Any,
     samples: Sequence[Sample],
@@ -44,7 +49,7 @@ def fit_atrophy(
     sites: SiteLevels,
 ) -> tuple[Atrophy, np.ndarray]:
     """The networks of all samples but the first, which is everyone; and the held-out gaps."""
-    means = (each.norms.expected(known)[0] for each in samples[1:])
+    means = (_usual(each.norms, known) for each in samples[1:])
     departures = [each.scans - mean for each, mean in zip(samples[1:], means, strict=True)]
     trained = [(own, each.rows) for own, each in zip(departures, samples[1:], strict=True)]
     sets = [TrainingSet(*planted(own[rows])) for own, rows in trained]
@@ -86,7 +91,7 @@ def local_gaps(fitted: Fitted, fold: int, scans: np.ndarray, known: Covariates) 
     atrophy, bridge = require_atrophy(fitted), fitted.route.bridge
     network = atrophy.networks[fold + 1]
     if atrophy.reads_departures and fitted.norms:  # Without an age, the pattern makes it NaN.
-        scans = np.nan_to_num(scans - fitted.norms.thickness[fold + 1].expected(known)[0])
+        scans = np.nan_to_num(scans - _usual(fitted.norms.thickness[fold + 1], known))
     local_ages = fitted.route.adapt(network.regressor).contributions(scans)
     gaps = (local_ages - fitted.usual(network, known)) / atrophy.divisor
     return gaps if bridge is None else gaps @ bridge.shares.T

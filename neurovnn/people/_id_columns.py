@@ -98,7 +98,9 @@ def _first_choice(table: Table, roles: Roles) -> int | None:
             return of_scans[0]
         roles.setdefault("session", of_scans[:1])
     for at, name in enumerate(table.cells.columns):
-        may_be_index = (not name or (at == 0 and not of_people)) and not has_role(at, roles)
+        may_be_index = (
+            not name or (at == 0 and not of_people and not table.scan_paths)
+        ) and not has_role(at, roles)
         if may_be_index and _look_like_ids(labels_in(table.column(at)), bool(of_people)):
             return at
     if not of_people:

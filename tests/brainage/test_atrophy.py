@@ -177,9 +177,9 @@ def test_centiles_allow_for_a_training_site_and_an_unknown_sex_is_warned_of(simu
         .groupby("site")[["atrophy_gap", "atrophy_centile"]]
         .median()
     )
-    assert np.ptp(medians["atrophy_gap"]) > 5 and medians["atrophy_centile"].between(38, 62).all()
-    new.participants["sex"] = "1"
-    with pytest.warns(nv.DataWarning, match="know the sexes female, male, not 1"):
+    assert np.ptp(medians["atrophy_gap"]) < 3 and medians["atrophy_centile"].between(38, 62).all()
+    new.participants["sex"] = "other"
+    with pytest.warns(nv.DataWarning, match="know the sexes female, male, not other"):
         Scores(model.fitted, new).deviations()
 
 

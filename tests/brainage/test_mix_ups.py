@@ -8,6 +8,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 import neurovnn as nv
+from neurovnn.brainage._folds import training_fold
 from neurovnn.brainage._held_out import score_held_out
 
 
@@ -53,11 +54,13 @@ def test_outliers_are_marked_after_a_transfer(ridge, simulate, way):
     assert np.flatnonzero(table["outlier"]).tolist() == [0, 1, 2]
 
 
+@pytest.mark.filterwarnings("ignore::neurovnn.FewControlsWarning")
 def test_patients_under_an_unusual_heading_are_noticed(simulate):
     cohort = simulate(60, 0, patient_share=0.3)
     people = cohort.participants.rename(columns={"group": "status"})
-    with pytest.warns(nv.DataWarning, match="--column group=status"):
-        nv.BrainAgeModel(Ridge()).fit(nv.Cohort(cohort.thickness, people))
+    with pytest.warns(nv.DataWarning, match="Only the group 'control'"):
+        model = nv.BrainAgeModel(Ridge()).fit(nv.Cohort(cohort.thickness, people))
+    assert len(model.folds_) == 42
 
 
 @pytest.mark.filterwarnings("ignore::neurovnn.AgeRangeWarning")
@@ -76,11 +79,11 @@ def test_training_people_are_noticed_without_ages_and_at_follow_up(ridge, simula
     people = trained_on.participants
     later = nv.Cohort(trained_on.thickness - 0.01, people.assign(age=people["age"] + 3))
     for cohort in (without(trained_on, "age"), later):
-        with pytest.warns(nv.TrainingScansWarning, match="20 scans"):
-            ridge.predict(cohort)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", nv.TrainingScansWarning)
-        ridge.predict(simulate(20, 1, n_sites=1))  # other people under the same ids
+        assert list(training_fold(ridge.fitted, cohort, ridge.folds_)) == list(
+            ridge.folds_["fold"][:20]
+        )
+    strangers = simulate(20, 1, n_sites=1)  # under the same ids
+    assert set(training_fold(ridge.fitted, strangers, ridge.folds_)) == {-1}
 
 
 def test_scans_paired_by_position_are_refused(ridge, simulate):

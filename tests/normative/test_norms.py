@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import neurovnn as nv
-from neurovnn.normative import SiteLevels, AgeBasis
+from neurovnn.normative import AgeBasis, SiteLevels
 
 SITES = {"a": -0.2, "b": 0.0, "c": 0.2}
 
