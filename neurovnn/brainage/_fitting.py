@@ -20,7 +20,7 @@ from neurovnn.brainage._provenance import Provenance, median_guesses
 from neurovnn.brainage._regressors import predict_ages, regional_ages, training_set
 from neurovnn.brainage._route import Route
 from neurovnn.brainage._training_set import Sample, measured_values, on_first_atlas
-from neurovnn.cohort import Cohort, clusters, fingerprints, person_weights
+from neurovnn.cohort import Cohort, clusters, fingerprints, fixed_order, person_weights
 from neurovnn.exceptions import InputError, NoSignalWarning
 from neurovnn.models import assign_folds, can_be_averaged, fit_each, fold_splits
 from neurovnn.normative import AgeBasis, AgeTrend, Correction, Intervals, Norms, SiteLevels
@@ -38,7 +38,7 @@ class Fit(NamedTuple):
 
 def fit_model(cohorts: Sequence[Cohort], regressor: Any, monotone: Any, settings: Settings) -> Fit:
     """Fit on controls. The order of their rows has no say."""
-    orders = [_fixed_order(cohort) for cohort in cohorts]
+    orders = [fixed_order(cohort) for cohort in cohorts]
     starts = np.cumsum([0, *map(len, cohorts)])
     as_given = np.argsort(
         np.concatenate([o + start for o, start in zip(orders, starts, strict=False)])
@@ -62,11 +62,6 @@ def fit_model(cohorts: Sequence[Cohort], regressor: Any, monotone: Any, settings
     _warn_without_signal(out_of_fold, fitted.provenance)
     warn_of_age_trend(out_of_fold, 'Fit with correction="spline".')
     return Fit(fitted, out_of_fold.iloc[as_given], folds.iloc[as_given].reset_index(drop=True))
-
-
-def _fixed_order(cohort: Cohort) -> np.ndarray:
-    people = cohort.participants
-    return np.lexsort([people["participant_id"].to_numpy(str), people["age"], fingerprints(cohort)])
 
 
 def _fit(

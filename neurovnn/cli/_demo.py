@@ -8,6 +8,7 @@ from cyclopts import Parameter
 from neurovnn._output import check_writable, staged, write_csv
 from neurovnn.cli._data import Force
 from neurovnn.cli._output import describe_accuracy
+from neurovnn.cli._settings import Device
 from neurovnn.cli._study import SCHAEFER
 
 _N_PEOPLE, _N_PATIENTS, _N_UNSEEN_CONTROLS = 480, 80, 100
@@ -17,6 +18,7 @@ def demo(
     *,
     out: Path = Path("neurovnn-demo"),
     data_only: Annotated[bool, Parameter(negative="")] = False,
+    device: Device = "auto",
     force: Force = False,
 ) -> None:
     """Try everything on simulated people: CAT12 files, a fit, gaps, maps and a report.
@@ -42,14 +44,15 @@ def demo(
     with staged(out) as scratch:
         write_cat12_dataset(cohorts, scratch)
         if not data_only:
-            _analyse(scratch)
+            _analyse(scratch, device)
     print(f"All data are simulated. Open {out if data_only else out / 'report.html'}")
 
 
-def _analyse(folder: Path) -> None:
+def _analyse(folder: Path, device: str) -> None:
     from neurovnn.brainage import BrainAgeModel
     from neurovnn.evaluation import study_models
     from neurovnn.io import load_cohort
+    from neurovnn.models import VNNRegressor
     from neurovnn.plotting import plot_surface
     from neurovnn.report import Command, transfer_section, write_report
 
@@ -60,7 +63,7 @@ def _analyse(folder: Path) -> None:
     trained_on = healthy & (healthy.cumsum() > _N_UNSEEN_CONTROLS)
     training = [cohort.subset(trained_on) for cohort in cohorts]
     print(f"Read them back. Training on all controls but {_N_UNSEEN_CONTROLS}.", flush=True)
-    model = BrainAgeModel().fit(training[0])
+    model = BrainAgeModel(VNNRegressor(device=device, random_state=0)).fit(training[0])
     model.save(folder / "model.safetensors", folds=True)
     print(describe_accuracy(model.info()["training"]), flush=True)
 

@@ -46,7 +46,7 @@ def evaluate(
     *data: Data,
     out: str | None = None,
     controls: Controls = None,
-    baselines: str = "median_age,ridge,pca,svr,mean_thickness",
+    baselines: str | None = None,
     force: Force = False,
     validation: FoldOptions = DEFAULT_FOLD_OPTIONS,
     options: DataOptions = DEFAULT_DATA_OPTIONS,
@@ -61,7 +61,8 @@ def evaluate(
     out
         A folder for the summary, paired differences, errors by site and out-of-fold predictions.
     baselines
-        Simpler methods to run on the same folds, separated by commas.
+        Simpler methods to run on the same folds, separated by commas. By default all of
+        median_age, site_median_age (with several sites), ridge, pca, svr and mean_thickness.
     """
     validation.check(regressor.seed)
 
@@ -77,7 +78,7 @@ def evaluate(
         cohort,
         estimator,
         controls=controls,
-        baselines=baselines.replace(",", " ").split(),
+        baselines=None if baselines is None else baselines.replace(",", " ").split(),
         random_state=regressor.seed,
         **validation.keywords(),
     )

@@ -38,7 +38,10 @@ def fit(
     from neurovnn.brainage import BrainAgeModel, folds_path
 
     model = BrainAgeModel(
-        regressor.build(), atrophy, correction=correction, random_state=regressor.seed
+        regressor.build(),
+        atrophy and regressor.atrophy_network(),
+        correction=correction,
+        random_state=regressor.seed,
     )
     model.fit(cohorts, controls).save(out, overwrite=force, folds=True)
     print(describe_accuracy(model.info()["training"]))

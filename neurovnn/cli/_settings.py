@@ -1,7 +1,7 @@
 """The options that choose a regressor and its settings."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -55,7 +55,7 @@ class ModelOptions:
         base = Settings(name or "vnn")
         if self.settings is not None:
             base = read_settings(self.settings, name)
-        return Settings(base.model, base.values | self._given())
+        return self._on_device(Settings(base.model, base.values | self.set_values()))
 
     def build(self) -> "BaseEstimator":
         return self.chosen().build(self.seed)
@@ -67,7 +67,7 @@ class ModelOptions:
         tuned = Settings(self.model[0]) if self.settings is None else read_settings(self.settings)
         if tuned.model not in self.model:
             raise InputError(f"{self.settings} is for {tuned.model}, which no --model names.")
-        given, known = self._given(), {m: Settings(m).build().get_params() for m in self.model}
+        given, known = self.set_values(), {m: Settings(m).build().get_params() for m in self.model}
         for key in given:
             if not any(key in settings for settings in known.values()):
                 raise InputError(f"None of {', '.join(known)} has the setting {key}.")
@@ -75,11 +75,21 @@ class ModelOptions:
         for name, settings in known.items():
             values = {key: value for key, value in given.items() if key in settings}
             base = tuned.values if name == tuned.model else {}
-            models[name] = Settings(name, base | values).build(self.seed)
+            models[name] = self._on_device(Settings(name, base | values)).build(self.seed)
         return models
 
-    def _given(self) -> dict[str, Any]:
-        return self.set_values() | ({} if self.device is None else {"device": self.device})
+    def atrophy_network(self) -> "BaseEstimator | bool":
+        """`BrainAgeModel`'s `atrophy`, on --device even if the age is no network's work."""
+        from neurovnn.models import MonotoneVNNRegressor
+
+        return self.device is None or MonotoneVNNRegressor(
+            device=self.device, random_state=self.seed
+        )
+
+    def _on_device(self, settings: "Settings") -> "Settings":
+        if self.device is None or "device" not in settings.build().get_params():
+            return settings
+        return replace(settings, values=settings.values | {"device": self.device})
 
 
 DEFAULT_MODEL_OPTIONS = ModelOptions()

@@ -9,7 +9,7 @@ from neurovnn._messages import check_count
 from neurovnn.cli._command_line import flag_words
 from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force, annot_files, parse_atlas
 from neurovnn.cli._output import check_output, check_page_output
-from neurovnn.cli._settings import DEFAULT_MODEL_OPTIONS, Controls, ModelOptions
+from neurovnn.cli._settings import DEFAULT_MODEL_OPTIONS, Controls, Device, ModelOptions
 from neurovnn.exceptions import InputError
 
 if TYPE_CHECKING:
@@ -64,6 +64,7 @@ def transfer_study(
         sources=[parse_atlas(each) for each in train_on or []] or None,
         controls=controls,
         test_share=test_share,
+        atrophy=regressor.atrophy_network(),
         random_state=regressor.seed,
     )
     if page is not None:
@@ -76,7 +77,7 @@ def case_study(
     out: str | None = None,
     members: int = 10,
     epochs: int = 100,
-    device: str = "auto",
+    device: Device = "auto",
     seed: int = 0,
     controls: Controls = None,
     force: Force = False,
@@ -94,8 +95,6 @@ def case_study(
         The network's members, which are trained from different starts and averaged.
     epochs
         Passes over the training scans.
-    device
-        auto, cpu, cuda, cuda:N or mps.
     seed
         Seeds the 90/10 split and the networks.
     """

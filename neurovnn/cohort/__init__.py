@@ -13,7 +13,7 @@ from neurovnn.cohort._controls import (
     select_controls,
     tell_left_out,
 )
-from neurovnn.cohort._fingerprints import fingerprints
+from neurovnn.cohort._fingerprints import fingerprints, fixed_order
 from neurovnn.cohort._pairs import check_same_scans
 from neurovnn.cohort._pipelines import pipelines_of, warn_of_pipeline_change
 from neurovnn.cohort._relatives import clusters

@@ -22,6 +22,12 @@ def fingerprints(cohort: "Cohort") -> list[str]:
     return row_fingerprints(cohort.thickness)
 
 
+def fixed_order(cohort: "Cohort") -> np.ndarray:
+    """The rows in an order that does not depend on the one in which they came."""
+    people = cohort.participants
+    return np.lexsort([people["participant_id"].to_numpy(str), people["age"], fingerprints(cohort)])
+
+
 def row_fingerprints(thickness: pd.DataFrame) -> list[str]:
     values, digests = thickness.to_numpy(), []
     for start in range(0, len(values), _ROWS_AT_ONCE):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.compose import TransformedTargetRegressor
@@ -70,6 +71,25 @@ class TunedSVR(RegressorMixin, BaseEstimator):
         return self.model_.predict(X)
 
 
+class SiteMedianAge(RegressorMixin, BaseEstimator):
+    """Reads participants, not scans. At an unknown site, it guesses everyone's median."""
+
+    def fit(self, X: pd.DataFrame, y: pd.Series) -> Self:
+        self.overall_, self.by_site_ = y.median(), y.groupby(_sites(X).to_numpy()).median()
+        return self
+
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
+        return _sites(X).map(self.by_site_).astype(float).fillna(self.overall_).to_numpy()
+
+
+def _sites(people: pd.DataFrame) -> pd.Series:
+    return people.reindex(columns=["site"])["site"].astype(object).map(str, "ignore")
+
+
+def has_several_sites(people: pd.DataFrame) -> bool:
+    return _sites(people).nunique() > 1
+
+
 def _line_on_mean_thickness() -> BaseEstimator:
     mean = FunctionTransformer(np.mean, kw_args={"axis": 1, "keepdims": True})
     return make_pipeline(mean.set_output(transform="default"), LinearRegression())
@@ -77,6 +97,7 @@ def _line_on_mean_thickness() -> BaseEstimator:
 
 BASELINES: dict[str, Callable[[], BaseEstimator]] = {
     "median_age": lambda: DummyRegressor(strategy="median"),
+    "site_median_age": SiteMedianAge,
     "ridge": TunedRidge,
     "pca": PCARegressor,
     "svr": TunedSVR,
@@ -85,7 +106,7 @@ BASELINES: dict[str, Callable[[], BaseEstimator]] = {
 
 
 def make_baseline(name: str) -> BaseEstimator:
-    """An unfitted regressor on thickness without NaN. Those that search take `groups` in fit."""
+    """An unfitted regressor on whole scans, or on sites. Searches take `groups` in fit."""
     check_choice("A baseline", name, BASELINES)
     return BASELINES[name]()
 

@@ -12,9 +12,9 @@ from sklearn.metrics import mean_absolute_error
 from neurovnn._messages import PathLike
 from neurovnn._output import results_folder, write_csv
 from neurovnn.brainage import fit_regressor
-from neurovnn.cohort import Cohort, Label
+from neurovnn.cohort import Cohort, Label, clusters
 from neurovnn.covariance import Gaussian
-from neurovnn.evaluation._baselines import make_baseline
+from neurovnn.evaluation._baselines import SiteMedianAge, has_several_sites, make_baseline
 from neurovnn.evaluation._same_scans import shared_controls, split_people
 from neurovnn.models import VNNRegressor
 from neurovnn.transfer import area_shares
@@ -72,6 +72,7 @@ def run_case_study(
 ) -> CaseStudy:
     """Fit on the first atlas; the others' z-scores and covariance come from the training people."""
     people, ages = training[0].participants, test[0].participants["age"].to_numpy()
+    people = people.assign(participant_id=clusters(people, training[0].thickness.to_numpy()))
     filled = []
     for known, unseen in zip(training, test, strict=True):
         gaussian = Gaussian.fit(known.thickness.to_numpy())
@@ -89,6 +90,9 @@ def run_case_study(
     for name in ("median_age", "ridge"):
         baseline = fit_regressor(make_baseline(name), source_training, people)
         rows.append(_accuracy(name, source.name, baseline.predict(source_test)[None], ages))
+    if has_several_sites(people):
+        guesses = SiteMedianAge().fit(people, people["age"]).predict(test[0].participants)
+        rows.append(_accuracy("site_median_age", source.name, guesses[None], ages))
     agreement = [
         {
             "first": first,

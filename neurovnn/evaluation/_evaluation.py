@@ -15,14 +15,29 @@ from neurovnn._version import __version__
 from neurovnn.brainage import BrainAgeModel, checked_regressor
 from neurovnn.cohort import Cohort, Label
 from neurovnn.evaluation._accuracy import METRICS, accuracy_tables, site_table
-from neurovnn.evaluation._baselines import BASELINES, MOST_SVR_SCANS, make_baseline
-from neurovnn.evaluation._splits import Design, Sample, Split, predict_split, split_controls
+from neurovnn.evaluation._baselines import (
+    BASELINES,
+    MOST_SVR_SCANS,
+    has_several_sites,
+    make_baseline,
+)
+from neurovnn.evaluation._splits import (
+    Design,
+    Sample,
+    Split,
+    folds_of_sites,
+    predict_split,
+    split_controls,
+)
 from neurovnn.evaluation._workers import open_workers
 from neurovnn.exceptions import DataWarning, InputError
 from neurovnn.models import describe_settings
 
 _TABLES = ("summary", "differences", "sites", "predictions")
-_HEADINGS = ("MAE", "RMSE", "r", "R2", "gap-age slope", "MAE difference")
+_UNSEEN = "unseen_site_mae"
+_HEADINGS = dict(
+    zip(METRICS, ("MAE", "RMSE", "r", "R2", "gap-age slope", "MAE difference"), strict=True)
+) | {_UNSEEN: "MAE, sites left out"}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -36,7 +51,8 @@ class Evaluation:
         "mae", "rmse", "r", "r2", "gap_age_slope" and, after the first model, "mae_difference": a
         model's MAE less the first's, so positive where the first is better. A regressor that was
         given no name goes by its class's. `r2` is 1 less the mean squared gap over the variance of
-        age; it and `r` can be negative.
+        age; it and `r` can be negative. With eight sites or more, "unseen_site_mae" is the MAE when
+        the folds are whole sites.
     differences : DataFrame
         For every pair, `model`'s MAE less `reference`'s: `mae_difference`, `lower` and `upper`.
     predictions : DataFrame
@@ -86,9 +102,9 @@ class Evaluation:
         cells: dict[str, dict[str, str]] = {}
         for model, metric, value, lower, upper in self.summary.itertuples(index=False):
             text = "-" if np.isnan(value) else f"{value:.2f} [{lower:.2f}, {upper:.2f}]"
-            cells.setdefault(model, {})[_HEADINGS[METRICS.index(metric)]] = text
+            cells.setdefault(model, {})[_HEADINGS[metric]] = text
         table = pd.DataFrame(cells).T.fillna("")
-        errors = table.filter(["MAE", "MAE difference", "RMSE"])
+        errors = table.filter(["MAE", _HEADINGS[_UNSEEN], "MAE difference", "RMSE"])
         return (
             f"{facts['n_scans']} {'simulated ' if facts['simulated'] else ''}scans of "
             f"{facts['n_people']} people, aged {facts['age_range'][0]:.0f} to "
@@ -106,7 +122,7 @@ def evaluate(
     scheme: str = "kfold",
     n_folds: int = 5,
     n_repeats: int = 1,
-    baselines: Sequence[str] = tuple(BASELINES),
+    baselines: Sequence[str] | None = None,
     n_bootstrap: int = 2000,
     n_jobs: int | None = None,
     scheduler: str | None = None,
@@ -114,8 +130,9 @@ def evaluate(
 ) -> Evaluation:
     """Cross-validate regressors on healthy controls, beside baselines on the same folds.
 
-    No person is both trained and tested on. Imputation, scaling, the covariance and the baselines'
-    tuning are fitted inside each training fold. No age correction is applied.
+    No person, family or copied scan is both trained and tested on, and the order of the rows
+    changes nothing. Imputation, scaling, the covariance and the baselines' tuning are fitted inside
+    each training fold. No age correction is applied.
 
     Parameters
     ----------
@@ -129,8 +146,10 @@ def evaluate(
     n_folds, n_repeats : int
         For "kfold": the number of folds, and how many times they are drawn. Each metric is
         computed for each repeat, then averaged.
-    baselines : sequence of {"median_age", "ridge", "pca", "svr", "mean_thickness"}
-        A regressor with a baseline's name takes its place.
+    baselines : sequence of str, optional
+        Of "median_age", "site_median_age", "ridge", "pca", "svr" and "mean_thickness". The default
+        is all, the second only where folds mix several sites. A regressor with a baseline's name
+        takes its place.
     n_bootstrap : int
         Resamples of people behind the intervals.
     n_jobs : int, optional
@@ -156,18 +175,23 @@ def evaluate(
     design = Design(scheme, n_folds, n_repeats, random_state)
     check_count("n_bootstrap", n_bootstrap, minimum=100)
     named = _named_regressors(regressor, random_state)
+    cohort, sample, splits = split_controls(cohort, controls, design, "the evaluation")
+    if baselines is None:
+        mixes_sites = scheme == "kfold" and has_several_sites(sample.people)
+        baselines = [name for name in BASELINES if mixes_sites or name != "site_median_age"]
     baselines = [baselines] if isinstance(baselines, str) else baselines
     models = named | {name: make_baseline(name) for name in baselines if name not in named}
-    cohort, splits = split_controls(cohort, controls, design, "the evaluation")
     if (
         "svr" in models.keys() - named
         and max(split.train.sum() for split in splits) > MOST_SVR_SCANS
     ):
         warn(f"The SVR baseline trains on only {MOST_SVR_SCANS} scans of a fold.", DataWarning)
 
-    predicted, folds = _cross_validate(list(models.values()), cohort, splits, n_jobs, scheduler)
-    people = cohort.participants
-    predictions = _long_table(list(models), predicted, folds, people)
+    splits += folds_of_sites(sample.people, design)
+    every, folds = _cross_validate(list(models.values()), sample, splits, n_jobs, scheduler)
+    predicted, elsewhere, folds = every[:, :n_repeats], every[:, n_repeats:], folds[:n_repeats]
+    people, given = cohort.participants, np.argsort(sample.order)
+    predictions = _long_table(list(models), predicted[..., given], folds[:, given], people)
     described = {
         name: {
             "regressor": type(each).__name__,
@@ -191,7 +215,16 @@ def evaluate(
         "age_range": [float(people["age"].min()), float(people["age"].max())],
         "models": described,
     }
-    summary, pairs = accuracy_tables(list(models), predicted, people, n_bootstrap, random_state)
+    resampling = sample.people, n_bootstrap, random_state
+    summary, pairs = accuracy_tables(list(models), predicted, *resampling)
+    if elsewhere.size:
+        errors = accuracy_tables(list(models), elsewhere, *resampling)[0].query("metric == 'mae'")
+        summary = pd.concat([summary, errors.assign(metric=_UNSEEN)]).sort_values(
+            "model",
+            key=lambda names: names.map(list(models).index),
+            kind="stable",
+            ignore_index=True,
+        )
     return Evaluation(summary, predictions, site_table(predictions), settings, pairs)
 
 
@@ -212,16 +245,16 @@ def _named_regressors(given: Any, random_state: int | None) -> dict[str, Any]:
 
 def _cross_validate(
     models: list[Any],
-    cohort: Cohort,
+    sample: Sample,
     splits: list[Split],
     n_jobs: int | None,
     scheduler: str | None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Out-of-fold ages, (n_models, n_repeats, n_scans), and the folds, (n_repeats, n_scans)."""
-    folds = np.empty((splits[-1].repeat + 1, len(cohort)), dtype=int)
+    folds = np.empty((splits[-1].repeat + 1, len(sample.scans)), dtype=int)
     predicted = np.empty((len(models), *folds.shape))
     tasks = [(model, split) for model in models for split in splits]
-    with open_workers(Sample(cohort), n_jobs, scheduler) as run:
+    with open_workers(sample, n_jobs, scheduler) as run:
         for position, ages in track(run(predict_split, tasks), "Fitting folds", len(tasks)):
             model, split = position // len(splits), splits[position % len(splits)]
             predicted[model, split.repeat, split.test] = ages

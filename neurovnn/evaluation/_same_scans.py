@@ -12,6 +12,8 @@ from neurovnn.cohort import (
     Label,
     check_cohort,
     check_same_scans,
+    clusters,
+    fixed_order,
     select_controls,
     tell_left_out,
 )
@@ -22,7 +24,7 @@ _FEWEST_TEST_PEOPLE = 5
 
 
 def shared_controls(cohorts: Sequence[Cohort], controls: Label | None) -> list[Cohort]:
-    """The controls that every cohort has, in one order, with the first cohort's participants."""
+    """The controls that every cohort has, in order of id, with the first cohort's participants."""
     if not isinstance(cohorts, list | tuple) or len(cohorts) < 2:
         raise InputError("A transfer study needs a list of two or more cohorts, one per atlas.")
     for each in cohorts:
@@ -37,7 +39,9 @@ def shared_controls(cohorts: Sequence[Cohort], controls: Label | None) -> list[C
         samples = " against ".join(some(each.thickness.index, 2) for each in cohorts)
         raise InputError(f"A transfer study needs the same scans on every atlas; got {samples}.")
     tell_left_out(scans[~shared], "no scan on one of the atlases", "the study")
-    people = first.participants[shared]
+    order = fixed_order(first)
+    people = first.participants.iloc[order[shared[order]]]
+    people = people.iloc[np.lexsort([people["age"], people["participant_id"].to_numpy(str)])]
     rows = people.index
     matched = [
         each.with_parts(each.thickness.loc[rows], each.participants.loc[rows]) for each in cohorts
@@ -50,10 +54,10 @@ def shared_controls(cohorts: Sequence[Cohort], controls: Label | None) -> list[C
 def split_people(
     cohorts: Sequence[Cohort], test_share: float, random_state: int | None
 ) -> tuple[list[Cohort], list[Cohort]]:
-    """Training and test cohorts, drawn at random, with each person on one side."""
+    """Training and test cohorts, drawn at random, with each family or copy on one side."""
     check_number("test_share", test_share, 0, 1)
-    ids = cohorts[0].participants["participant_id"]
-    n_people = ids.nunique()
+    ids = clusters(cohorts[0].participants, cohorts[0].thickness.to_numpy())
+    n_people = len(set(ids))
     n_test = round(test_share * n_people)
     if not _FEWEST_TEST_PEOPLE <= n_test < n_people:
         raise InputError(

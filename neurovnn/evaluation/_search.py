@@ -35,6 +35,7 @@ class Search:
     def __init__(
         self,
         cohort: Cohort,
+        sample: Sample,
         splits: list[Split],
         regressor: Any,
         fixed: Collection[str],
@@ -52,11 +53,11 @@ class Search:
                 f"--set (fixed= in Python) fixes all of {', '.join(SEARCHED)}: "
                 "nothing is left to tune."
             )
-        self.sample, self.splits, self.regressor = Sample(cohort), splits, regressor
+        self.sample, self.splits, self.regressor = sample, splits, regressor
         self.fixed, self.round_size, self.seed = set(fixed) & set(SEARCHED), round_size, seed
-        self.ages, self.fingerprints = cohort.participants["age"].to_numpy(), fingerprints(cohort)
+        self.ages, self.fingerprints = sample.people["age"].to_numpy(), sorted(fingerprints(cohort))
 
-    def conditions(self) -> Conditions:
+    def conditions(self, device: str) -> Conditions:
         sensitive = self.sample.people.filter(items=[getattr(self.regressor, "sensitive", "")])
         return Conditions(
             version=__version__,
@@ -68,11 +69,12 @@ class Search:
             folds=_digest(np.array([(s.train, s.test) for s in self.splits]).tobytes()),
             covariates=_digest(self.ages.tobytes() + sensitive.to_csv(index=False).encode()),
             scans=self.fingerprints,
+            device=device,
         )
 
-    def median_age_mae(self) -> float:
-        median = make_baseline("median_age")
-        return self._mae([predict_split(self.sample, median, split) for split in self.splits])
+    def baseline_mae(self, name: str) -> float:
+        baseline = make_baseline(name)
+        return self._mae([predict_split(self.sample, baseline, split) for split in self.splits])
 
     def missing_trials(self, done: dict[int, Trial], n_trials: int, run: Run) -> Iterator[Trial]:
         """Run those of the first `n_trials` that `done` lacks. The caller adds each to `done`."""

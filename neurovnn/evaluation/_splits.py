@@ -5,16 +5,27 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from neurovnn._messages import check_choice, check_count, some, warn
 from neurovnn.brainage import check_trainable, fit_regressor, predict_ages
-from neurovnn.cohort import Cohort, Label, check_cohort, select_controls, tell_left_out
+from neurovnn.cohort import (
+    Cohort,
+    Label,
+    check_cohort,
+    clusters,
+    fixed_order,
+    select_controls,
+    tell_left_out,
+)
 from neurovnn.covariance import Gaussian
+from neurovnn.evaluation._baselines import SiteMedianAge
 from neurovnn.exceptions import DataWarning, InputError
 from neurovnn.models import assign_folds, fold_splits
 
 SCHEMES = ("kfold", "site")
 _FEWEST_TRAINING_PEOPLE = 10
+_SITES_TO_LEAVE_OUT, _MOST_FOLDS_OF_SITES = 8, 5
 
 
 @dataclass(frozen=True)
@@ -28,10 +39,18 @@ class Split:
 
 
 class Sample:
-    """What a worker needs of a cohort."""
+    """What a worker needs of a cohort, in an order on which the given one has no bearing.
+
+    In `people`, relatives and copies share one id, so that no fold, inner or outer, parts them.
+    """
 
     def __init__(self, cohort: Cohort) -> None:
-        self.scans, self.people = cohort.thickness.to_numpy(), cohort.participants
+        self.order = fixed_order(cohort)
+        self.scans, people = (
+            cohort.thickness.to_numpy()[self.order],
+            cohort.participants.iloc[self.order],
+        )
+        self.people = people.assign(participant_id=clusters(people, self.scans))
 
 
 @dataclass(frozen=True)
@@ -55,25 +74,44 @@ class Design:
 
 def split_controls(
     cohort: Cohort, controls: Label | None, design: Design, purpose: str
-) -> tuple[Cohort, list[Split]]:
-    """The usable controls, and splits in which no person is on both sides.
+) -> tuple[Cohort, Sample, list[Split]]:
+    """The usable controls, and splits of their sample in which no family is on both sides.
 
     Each scan is tested once in each repeat. The first repeat's folds are `BrainAgeModel`'s.
     """
     check_cohort("cohort", cohort)
     cohort = select_controls(cohort, controls, purpose)
-    if design.scheme == "site":
-        cohort = _with_sites(cohort, purpose)
-        check_trainable([cohort], 2)
-        return cohort, _by_site(cohort.participants)
-    check_trainable([cohort], design.n_folds)
-    ids, ages = cohort.participants["participant_id"], cohort.participants["age"]
+    by_site = design.scheme == "site"
+    cohort = _with_sites(cohort, purpose) if by_site else cohort
+    check_trainable([cohort], 2 if by_site else design.n_folds)
+    sample = Sample(cohort)
+    if by_site:
+        return cohort, sample, _by_site(sample.people)
+    ids, ages = sample.people["participant_id"], sample.people["age"]
+    if (count := ids.nunique()) < design.n_folds:
+        raise InputError(f"The controls are of only {count} families, too few for the folds.")
     later_seeds = np.random.SeedSequence(design.random_state).generate_state(design.n_repeats - 1)
     splits = []
     for repeat, seed in enumerate([design.random_state, *later_seeds.tolist()]):
         masks = fold_splits(assign_folds(ids, design.n_folds, seed, ages), ids)
         splits += [Split(repeat, fold, train, test) for fold, (train, test) in enumerate(masks)]
-    return cohort, splits
+    return cohort, sample, splits
+
+
+def folds_of_sites(people: pd.DataFrame, design: Design) -> list[Split]:
+    """One further repeat, whose folds are whole sites. It is empty if the sites are too few."""
+    if (
+        design.scheme == "site"
+        or "site" not in people
+        or people["site"].nunique() < _SITES_TO_LEAVE_OUT
+    ):
+        return []
+    sites, ids = people["site"].astype(object).fillna("").map(str), people["participant_id"]
+    n_folds = min(design.n_folds, _MOST_FOLDS_OF_SITES)
+    masks = list(fold_splits(assign_folds(sites, n_folds, design.random_state, people["age"]), ids))
+    if min(ids[train].nunique() for train, _ in masks) < _FEWEST_TRAINING_PEOPLE:
+        return []
+    return [Split(design.n_repeats, fold, *pair) for fold, pair in enumerate(masks)]
 
 
 def _with_sites(cohort: Cohort, purpose: str) -> Cohort:
@@ -100,8 +138,8 @@ def _by_site(people: pd.DataFrame) -> list[Split]:
     n_sites = people["site"].groupby(ids).nunique()
     if len(travelled := n_sites.index[n_sites > 1]):
         warn(
-            f"Scanned at several sites, and so never trained on while one of those is left out: "
-            f"{some(travelled)}.",
+            "Scanned at several sites, themselves or through a relative, and so never trained on "
+            f"while one of those is left out: {some(travelled)}.",
             DataWarning,
         )
     return splits
@@ -109,6 +147,9 @@ def _by_site(people: pd.DataFrame) -> list[Split]:
 
 def predict_split(sample: Sample, regressor: Any, split: Split) -> np.ndarray:
     """The test scans' ages, by an imputation and a regressor that saw only the training scans."""
+    if isinstance(regressor, SiteMedianAge):
+        known = sample.people[split.train]
+        return clone(regressor).fit(known, known["age"]).predict(sample.people[split.test])
     train, test = sample.scans[split.train], sample.scans[split.test]
     if np.isnan(train).any() or np.isnan(test).any():
         gaussian = Gaussian.fit(train)

@@ -20,7 +20,7 @@ from neurovnn.evaluation._agreement import (
     concordance,
     surface_correlation,
 )
-from neurovnn.evaluation._baselines import TunedRidge
+from neurovnn.evaluation._baselines import SiteMedianAge, TunedRidge, has_several_sites
 from neurovnn.evaluation._same_scans import shared_controls, split_people
 from neurovnn.exceptions import FewControlsWarning, InputError, NoSignalWarning
 from neurovnn.transfer import resampling_bridge
@@ -66,7 +66,8 @@ class TransferStudy:
         with age. Empty for a regressor with no regional output.
     atlases : dict of Atlas, by name
     settings : dict
-        What was run, and `median_age_mae`, the error of guessing the training median.
+        What was run, and `median_age_mae`, the error of guessing the training median. With several
+        sites, `site_median_mae` is that of guessing each site's.
 
     Examples
     --------
@@ -113,6 +114,8 @@ class TransferStudy:
             "is ridge on resampled scans.\nGuessing the median age: MAE "
             f"{facts['median_age_mae']:.2f} years."
         ]
+        if by_site := facts.get("site_median_mae"):
+            parts[0] += f" Guessing each site's: {by_site:.2f}."
         for metric, heading in METRICS.items():
             both = {
                 facts["regressor"]: self.table(metric),
@@ -133,6 +136,7 @@ def transfer_study(
     sources: Sequence[AtlasLike] | None = None,
     controls: Label | None = None,
     test_share: float = 0.25,
+    atrophy: Any = True,
     random_state: int | None = 0,
 ) -> TransferStudy:
     """Train on each atlas, move to every other, and compare the results on unseen controls.
@@ -154,7 +158,9 @@ def transfer_study(
     controls : str, optional
         The controls' label in the first cohort's `group` column, as in `BrainAgeModel.fit`.
     test_share : float
-        The share of people who are kept for testing.
+        The share of people who are kept for testing. Relatives and copies stay together.
+    atrophy : bool or MonotoneVNNRegressor
+        As in `BrainAgeModel`.
     random_state : int, optional
         Seeds the split, the folds and the default regressor.
 
@@ -185,7 +191,7 @@ def transfer_study(
     training, test = split_people(cohorts, test_share, random_state)
     chosen = [each for each in training if each.atlas in wanted]
     models = [
-        BrainAgeModel(regressor, random_state=random_state).fit(_ungrouped(each))
+        BrainAgeModel(regressor, atrophy, random_state=random_state).fit(_ungrouped(each))
         for each in track(chosen, "Training on each atlas", len(chosen))
     ]
     return study_models(models, training, test, method)
@@ -231,6 +237,9 @@ def study_models(
             tested["age"], np.full(len(tested), trained["age"].median())
         ),
     }
+    if has_several_sites(trained):
+        guesses = SiteMedianAge().fit(trained, trained["age"]).predict(tested)
+        settings["site_median_mae"] = mean_absolute_error(tested["age"], guesses)
     maps = maps or [pd.DataFrame(columns=["source", "target", "region", "years_per_decade"])]
     return TransferStudy(
         pd.DataFrame(scores),

@@ -37,6 +37,7 @@ class Conditions:
     folds: str
     covariates: str
     scans: list[str]
+    device: str = "cpu"
 
 
 @dataclass(frozen=True)

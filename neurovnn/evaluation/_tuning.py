@@ -12,11 +12,12 @@ from neurovnn._messages import PathLike, announce, check_choice, check_count, tr
 from neurovnn._output import atomic_file, check_writable
 from neurovnn.brainage import BrainAgeModel, checked_regressor
 from neurovnn.cohort import Cohort, Label
+from neurovnn.evaluation._baselines import has_several_sites
 from neurovnn.evaluation._search import SEARCHED, Search
 from neurovnn.evaluation._settings import Settings, seeded
 from neurovnn.evaluation._splits import Design, split_controls
 from neurovnn.evaluation._trials import Record, Trial, resume, trials_path
-from neurovnn.evaluation._workers import open_workers
+from neurovnn.evaluation._workers import kind_of_device, open_workers
 from neurovnn.exceptions import InputError
 
 
@@ -34,6 +35,8 @@ class Tuning:
         That trial's out-of-fold MAE in years. It is optimistic, as it was chosen on these folds.
     median_age_mae : float
         The MAE of guessing the training median, on the same folds.
+    site_median_mae : float or None
+        That of guessing each site's median, where the folds mix several sites.
     trials : DataFrame
         One row per trial: `trial`, `widths`, `taps`, `learning_rate`, `mae` and, where there is no
         MAE, the `failure`. Trial 0 is the regressor as it was given.
@@ -54,6 +57,7 @@ class Tuning:
     best_regressor: BaseEstimator
     best_mae: float
     median_age_mae: float
+    site_median_mae: float | None
     trials: pd.DataFrame
     n_scans: int
     simulated: bool
@@ -84,13 +88,16 @@ class Tuning:
 
     def __repr__(self) -> str:
         n_failed, as_given = self.trials["mae"].isna().sum(), self._record.trials[0]
+        by_site = (
+            f"  ({self.site_median_mae:.2f} with each site's own)" if self.site_median_mae else ""
+        )
         return (
             f"{len(self.trials)} trials{f' ({n_failed} failed)' if n_failed else ''} on "
             f"{self.n_scans} {'simulated ' if self.simulated else ''}scans. "
             "Out-of-fold MAE in years:\n"
             f"  best        {self.best_mae:5.2f}  {_in_words(self.best_settings)}\n"
             f"  as given    {as_given.mae:5.2f}  {_in_words(as_given.settings)}\n"
-            f"  median age  {self.median_age_mae:5.2f}\n"
+            f"  median age  {self.median_age_mae:5.2f}{by_site}\n"
             "The best was chosen on these folds, so its MAE is optimistic and is not for "
             "publishing."
         )
@@ -115,8 +122,8 @@ def tune(
 ) -> Tuning:
     """Search a network's depth, widths, taps and learning rate for the lowest out-of-fold MAE.
 
-    It needs the `tune` extra. The result depends on neither the number of workers nor any
-    interruption.
+    It needs the `tune` extra. On one kind of device, the result depends on neither the number of
+    workers nor any interruption. A search is not resumed on another kind.
 
     Parameters
     ----------
@@ -171,9 +178,9 @@ def tune(
     given = Settings() if regressor is None else regressor
     start = _first_regressor(given, random_state)
 
-    cohort, splits = split_controls(cohort, controls, design, "the search")
-    search = Search(cohort, splits, start, fixed, int(round_size), int(random_state))
-    conditions = search.conditions()
+    cohort, sample, splits = split_controls(cohort, controls, design, "the search")
+    search = Search(cohort, sample, splits, start, fixed, int(round_size), int(random_state))
+    conditions = search.conditions(kind_of_device(start, n_jobs, scheduler))
     record = Record(conditions) if path is None else resume(path, conditions, overwrite)
     if record.trials:
         announce(f"Resuming from {path}, with {len(record.trials)} trials done.")
@@ -189,11 +196,13 @@ def tune(
     trials = _trials_table([record.trials[number] for number in range(n_trials)])
     best = record.trials[trials["mae"].idxmin()]
     as_tuples = {k: tuple(v) if isinstance(v, list) else v for k, v in best.settings.items()}
+    mixes_sites = scheme == "kfold" and has_several_sites(sample.people)
     return Tuning(
         best_settings=dict(best.settings),
         best_regressor=clone(start).set_params(**as_tuples),
         best_mae=float(trials["mae"].min()),
-        median_age_mae=search.median_age_mae(),
+        median_age_mae=search.baseline_mae("median_age"),
+        site_median_mae=search.baseline_mae("site_median_age") if mixes_sites else None,
         trials=trials,
         n_scans=len(cohort),
         simulated=cohort.simulated,

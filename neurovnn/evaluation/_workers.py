@@ -1,5 +1,7 @@
 """Running independent fits: through joblib, or on a dask.distributed cluster."""
 
+import os
+import socket
 import sys
 import threading
 import warnings
@@ -20,6 +22,7 @@ from neurovnn._messages import import_extra, some, warn
 from neurovnn._version import __version__
 from neurovnn.exceptions import InputError, NeuroVNNWarning
 from neurovnn.models import NetworkRegressor
+from neurovnn.nn import resolve_device
 
 # run(function, tasks) yields (position, function(data, *task)) as the tasks finish.
 Run = Callable[[Callable[..., Any], Sequence[tuple]], Iterator[tuple[int, Any]]]
@@ -30,11 +33,7 @@ _CONNECT_SECONDS = 10
 @contextmanager
 def open_workers(data: object, n_jobs: int | None, scheduler: str | None) -> Iterator[Run]:
     """Yield a way to run tasks that all take `data` as their first argument."""
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise InputError(
-            f"--jobs (n_jobs in Python) must be a number of processes, or -1 for all cores; "
-            f"got {n_jobs!r}."
-        )
+    _check_jobs(n_jobs)
     if scheduler is None:
         yield partial(_run_locally, data, n_jobs)
         return
@@ -48,6 +47,23 @@ def open_workers(data: object, n_jobs: int | None, scheduler: str | None) -> Ite
             warnings.filterwarnings("ignore", "Sending large graph")
             shared = client.submit(_unchanged, data, pure=False)
         yield partial(_run_on_cluster, client, scheduler, shared)
+
+
+def kind_of_device(regressor: Any, n_jobs: int | None, scheduler: str | None) -> str:
+    """Where `open_workers` will fit this regressor: "cpu", "cuda" or "mps"."""
+    _check_jobs(n_jobs)
+    if (device := str(getattr(regressor, "device", "cpu"))) != "auto":
+        return device.partition(":")[0]
+    is_spread = scheduler is not None or joblib.effective_n_jobs(n_jobs) > 1
+    return "cpu" if is_spread else resolve_device(device).type
+
+
+def _check_jobs(n_jobs: int | None) -> None:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise InputError(
+            f"--jobs (n_jobs in Python) must be a number of processes, or -1 for all cores; "
+            f"got {n_jobs!r}."
+        )
 
 
 def _run_locally(
@@ -68,17 +84,30 @@ def _keep_gpu_to_one_process(
     tasks: Sequence[tuple], n_jobs: int | None
 ) -> tuple[Sequence[tuple], int | None]:
     """Each process that used a GPU would hold its own context there, of hundreds of megabytes."""
-    if named := {each.device for each in _networks(tasks)} - {"auto", "cpu"}:
+    if named := _named_gpus(tasks):
         warn(
-            f"Fits on {some(sorted(map(str, named)))} run one after another, so --jobs (n_jobs in "
+            f"Fits on {some(named)} run one after another, so --jobs (n_jobs in "
             "Python) is not used. To spread them over cores, use the device cpu.",
             NeuroVNNWarning,
         )
         return tasks, 1
+    return _off_the_gpu(tasks), n_jobs
+
+
+def _named_gpus(tasks: Sequence[tuple]) -> list[str]:
+    return sorted({str(each.device) for each in _networks(tasks)} - {"auto", "cpu"})
+
+
+def _off_the_gpu(tasks: Sequence[tuple]) -> list[tuple]:
+    """Copies in which the device "auto" means the CPU."""
     copies = [tuple(deepcopy(x) if isinstance(x, BaseEstimator) else x for x in t) for t in tasks]
     for network in _networks(copies):
-        network.device = "cpu"
-    return copies, n_jobs
+        network.device = "cpu" if network.device == "auto" else network.device
+    return copies
+
+
+def _gpus_in_sight() -> tuple[str, str | None]:
+    return socket.gethostname(), os.environ.get("CUDA_VISIBLE_DEVICES")
 
 
 def _networks(tasks: Sequence[tuple]) -> list[NetworkRegressor]:
@@ -94,10 +123,18 @@ def _run_on_cluster(
     from distributed import KilledWorker, as_completed
     from distributed.client import ClosedClientError
 
+    if named := _named_gpus(tasks):
+        client.wait_for_workers(1)
+        places = list(client.run(_gpus_in_sight).values())
+        if len(set(places)) < len(places):
+            raise InputError(
+                f"Several workers of {address} would share {some(named)}. Start one worker for "
+                "each GPU, with its own CUDA_VISIBLE_DEVICES, or use the device cpu."
+            )
     try:
         futures = [
             client.submit(_call, at, function, data, *task, pure=False, priority=-at)
-            for at, task in enumerate(tasks)
+            for at, task in enumerate(_off_the_gpu(tasks))
         ]
         for future in as_completed(futures, loop=client.loop):
             yield future.result()

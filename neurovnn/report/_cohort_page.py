@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from neurovnn._messages import counted, some
-from neurovnn.brainage import NO_FOLD, coverage_table, warn_of_poor_coverage
+from neurovnn.brainage import coverage_table, warn_of_poor_coverage
 from neurovnn.cohort import person_weights
 from neurovnn.plotting import plot_coverage, plot_gap_by_age, plot_predicted_age
 from neurovnn.report._blocks import Block, Chart, Section, Table, file_only, headed
@@ -35,8 +35,14 @@ def inclusion_section(study: Study) -> Section:
 
 def ages_section(study: Study) -> Section:
     result, accuracy = study.result, accuracy_table(study)
-    errors = {"mae": "MAE (years)", "median_age_mae": "MAE of guessing the median age"}
-    shown = headed(accuracy, "scans n_people mae median_age_mae r", **errors)
+    errors = {
+        "mae": "MAE (years)",
+        "unseen_site_mae": "MAE with whole sites left out",
+        "median_age_mae": "MAE of guessing the median age",
+        "site_median_mae": "MAE of guessing each site's",
+    }
+    known = " ".join(name for name in errors if accuracy[name].notna().any())
+    shown = headed(accuracy, f"scans n_people {known} r", **errors)
     blocks: list[Block] = [Table("accuracy", "Accuracy, with no age correction.", accuracy, shown)]
     if len(study.scans):
         caption = "Predicted age, with no correction. A dot is a scan."
@@ -44,15 +50,21 @@ def ages_section(study: Study) -> Section:
         caption = "The gaps, corrected for age. Controls should lie about zero at every age."
         blocks.append(Chart("gap_by_age", caption, plot_gap_by_age(result, study.gaps)))
     table, caption = by_scan(result.scans), "Every scan's prediction, interval, gaps and centiles."
-    if (study.scores.folds != NO_FOLD).any():
-        caption += " They come from fold networks, so differ from those of neurovnn predict."
     shown = headed(table, "scan predicted_age lower", lower="90 % interval")
     blocks.append(Table("scans", caption, table, shown[:0] if len(study.scans) else shown))
     return Section("Predicted age", blocks)
 
 
 def accuracy_table(study: Study) -> pd.DataFrame:
-    columns = ["scans", "n_people", "mae", "median_age_mae", "r"]
+    columns = [
+        "scans",
+        "n_people",
+        "mae",
+        "median_age_mae",
+        "r",
+        "site_median_mae",
+        "unseen_site_mae",
+    ]
     training = study.scores.fitted.provenance
     rows = [["Training set, out of fold", *(getattr(training, name) for name in columns[1:])]]
     if (healthy := study.healthy) is not None:
@@ -63,8 +75,28 @@ def accuracy_table(study: Study) -> pd.DataFrame:
         spread = np.cov(ages, healthy["predicted_age"], aweights=weights)
         scale = np.sqrt(spread[0, 0] * spread[1, 1])
         r = spread[0, 1] / scale if scale > 1e-9 else np.nan
-        rows.append([f"Here: {study.who_is_healthy}", len(people), *errors, r])
-    return pd.DataFrame(rows, columns=columns)
+        by_site = _site_median_mae(healthy, weights)
+        rows.append([f"Here: {study.who_is_healthy}", len(people), *errors, r, by_site, None])
+    return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns[2:], float))
+
+
+def _site_median_mae(scans: pd.DataFrame, weights: np.ndarray) -> float | None:
+    """Each person is left out of their site's median, which a small site would flatter."""
+    if "site" not in scans or scans["site"].nunique() < 2:
+        return None
+    keys = [scans["site"].astype(str).fillna("").to_numpy(), scans["participant_id"].to_numpy()]
+    ages = scans["age"].groupby(keys).mean()
+    guesses = ages.groupby(level=0).transform(_median_of_others).fillna(ages.median())
+    misses = guesses.loc[list(zip(*keys, strict=True))].to_numpy() - scans["age"].to_numpy()
+    return float(np.average(np.abs(misses), weights=weights))
+
+
+def _median_of_others(ages: pd.Series) -> np.ndarray:
+    if len(ages) < 2:
+        return np.full(1, np.nan)
+    ordered, ranks = np.sort(ages), ages.rank(method="first").to_numpy() - 1
+    middles = (len(ages) - 2) // 2, (len(ages) - 1) // 2
+    return np.mean([ordered[at + (ranks <= at)] for at in middles], axis=0)
 
 
 def coverage_section(study: Study) -> Section:

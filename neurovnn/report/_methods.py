@@ -82,6 +82,10 @@ def _model(facts: dict[str, Any], scores: Scores) -> Iterator[str]:
         f"fold, its uncorrected mean absolute error was {training['mae']:.2f} years "
         f"(r = {training['r']:.2f}), against {training['median_age_mae']:.2f} for the median age."
     )
+    if (error := training.get("site_median_mae")) is not None:
+        yield f"Guessing each site's median age gave {error:.2f} years."
+    if (error := training.get("unseen_site_mae")) is not None:
+        yield f"With whole sites left out of training, the model's error was {error:.2f} years."
     if moved := facts["transfer"]:
         for step in filter(None, [moved.get("after"), moved]):
             yield f"It was transferred from {step['source']} by the {step['method']} method."
@@ -135,8 +139,10 @@ def _scoring(facts: dict[str, Any], scores: Scores) -> Iterator[str]:
         )
     if (scores.folds != NO_FOLD).any():
         yield (
-            "Each person was scored by one fold's network, and anyone in the training set by the "
-            "one that had not seen them."
+            "Anyone in the training set was scored by the fold's network that had not seen them."
+            if scores.fitted.is_mean_of_folds
+            else "Each person was scored by one fold's network, and anyone in the training set by "
+            "the one that had not seen them."
         )
 
 

@@ -56,12 +56,14 @@ def person_sections(scores: Scores) -> list[Section]:
 def _summary(scores: Scores, scans: pd.DataFrame, aged: pd.Index) -> Section:
     scan, fitted = aged[-1] if len(aged) else scans.index[-1], scores.fitted
     row, latest = scans.loc[scan], ", the latest scan" * (len(scans) > 1 and len(aged) > 0)
+    by_site = fitted.provenance.site_median_mae
     answers = {
         "How old does the cortex look?": (
             f"{scan}{latest}: predicted age {number(row['predicted_age'], 1)} years (90 % interval "
             f"for age {interval(row['lower'], row['upper'], 1)}). In training, predictions were "
             f"off by {fitted.provenance.mae:.1f} years on average, and guessing the median age by "
-            f"{fitted.provenance.median_age_mae:.1f}."
+            f"{fitted.provenance.median_age_mae:.1f}"
+            + ("." if by_site is None else f", or by {by_site:.1f} with each site's own.")
         ),
         "Is that unusual?": _against_controls(scores, row),
     }
@@ -103,7 +105,7 @@ def _ages(scores: Scores, scans: pd.DataFrame) -> Section:
     if (scores.folds != NO_FOLD).any():
         texts.append(
             "This id is in the training set, so the values come from the fold network that did not "
-            "see it, and differ from those of neurovnn predict."
+            "see it."
         )
     table, worded, headings = by_scan(scans), by_scan(scans), {}
     for gap in reversed(scores.gaps):

@@ -72,9 +72,13 @@ def _accuracy(study: Study) -> str:
         f"In {row.n_people} {who}, predicted age is off by {row.mae:.1f} years on average "
         f"(r = {number(row.r)}). Guessing the median age is off by {row.median_age_mae:.1f}."
     )
+    if row.site_median_mae >= 0:
+        text += f" Guessing each site's is off by {row.site_median_mae:.1f}."
     if not here:
         return f"{text} There are too few controls here to check it."
-    text += " The model does no better." * bool(row.mae >= row.median_age_mae)
+    text += " The model does no better." * bool(
+        row.mae >= row.median_age_mae or row.mae >= row.site_median_mae
+    )
     return f"{text} In training it was off by {training.mae:.1f}, out of fold."
 
 

@@ -53,7 +53,8 @@ def transfer_section(study: TransferStudy) -> Section:
             "transfer",
             "Agreement and error after each transfer. The baseline is ridge regression on scans "
             "averaged into the first atlas. Guessing the median age gives an MAE of "
-            f"{facts['median_age_mae']:.2f} years.",
+            f"{facts['median_age_mae']:.2f} years"
+            + (f", and each site's {mae:.2f}." if (mae := facts.get("site_median_mae")) else "."),
             scores,
             people.assign(**{"MAE (years)": scores["mae"]}),
         ),

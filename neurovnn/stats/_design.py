@@ -34,7 +34,8 @@ class Design:
         self.ids, self.n_scans = np.asarray(ids), np.bincount(self.person)
         entries = 1 / self.n_scans[self.person], (self.person, np.arange(len(self.person)))
         self._average = sparse.csr_array(entries)
-        self._first = first = np.unique(self.person, return_index=True)[1]
+        in_time = np.lexsort([labels_of(self.scans, "site").astype(str), scores.ages[rows]])
+        self._first = first = in_time[np.unique(self.person[in_time], return_index=True)[1]]
         self.groups, self.folds = groups[rows][first], scores.folds[rows][first]
         self.labels: list[str] = sorted(set(self.groups))
         self.variance_ratios: dict[str, float] = {}
@@ -68,6 +69,10 @@ class Design:
     def first(self, column: str) -> np.ndarray:
         """Each person's label at their first scan."""
         return labels_of(self.scans, column)[self._first]
+
+    def families(self) -> np.ndarray:
+        """A number for each person, shared by relatives and copies, whatever the rows' order."""
+        return pd.factorize(self.scores.related[self.rows][self._first], sort=True)[0]
 
     def among(self, *groups: str) -> np.ndarray:
         return np.logical_or.reduce([self.groups == group for group in groups])

@@ -108,7 +108,8 @@ def match_controls(
         )
     usable = (reasons_left_out(cohort.participants, groups_of(scans), []) == "").to_numpy()
     known = {name: labels_of(scans, name) for name in ("group", "sex", "site")}
-    by_person = scans.assign(**known)[usable].groupby("participant_id", as_index=False, sort=False)
+    in_time = scans.assign(**known)[usable].sort_values(["age", "site"])
+    by_person = in_time.groupby("participant_id", as_index=False)
     people = by_person.agg({"age": "mean"} | dict.fromkeys(known, "first"))
     pairs = nearest_pairs(people, others[0], reference, caliper, random_state)
     if not len(pairs):

@@ -1,8 +1,10 @@
 """Permutation tests by Freedman and Lane's method, with the largest statistic over a family.
 
 People are exchanged, each with all their scans, and only with others who share their site and
-their scoring network.
+their scoring network. Relatives move together, to the places of a family of the same make-up.
 """
+
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -28,6 +30,21 @@ def exchange_blocks(comparison: Comparison) -> np.ndarray:
     return keys.groupby(list(keys)).ngroup().to_numpy()
 
 
+def arrangements(
+    ids: np.ndarray, blocks: np.ndarray, families: np.ndarray, count: int, seed: int | None
+) -> Iterator[np.ndarray]:
+    """Orders of the people. Chance is dealt by id, so the order of the rows has no say."""
+    make_up = pd.Series(blocks).groupby(families).agg(lambda own: tuple(sorted(own)))
+    kinds = pd.factorize(make_up, sort=True)[0][families]
+    ranks = pd.factorize(ids.astype(str), sort=True)[0]
+    rng, places = np.random.default_rng(seed), np.lexsort([ranks, blocks, families, kinds])
+    for _ in range(count):
+        within, between = rng.random((2, len(ids)))
+        order = np.empty(len(ids), dtype=int)
+        order[places] = np.lexsort([blocks + within[ranks], kinds + between[families]])
+        yield order
+
+
 def permutation_p(
     comparison: Comparison, values: np.ndarray | pd.DataFrame, marker: str, plan: Plan
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -38,10 +55,9 @@ def permutation_p(
     projection, blocks = comparison.projection(marker), exchange_blocks(comparison)
     residuals = projection.reduced(comparison.design.by_person(values))
     observed = np.abs(projection.t(residuals)) * _TIE
-    rng, places = np.random.default_rng(plan.random_state), np.argsort(blocks)
-    order, (own, family) = np.empty(len(blocks), dtype=int), np.ones((2, len(observed)))
-    for _ in range(plan.n_permutations):
-        order[places] = np.argsort(blocks + rng.random(len(blocks)))
+    design, (own, family) = comparison.design, np.ones((2, len(observed)))
+    people = design.ids, blocks, design.families()
+    for order in arrangements(*people, plan.n_permutations, plan.random_state):
         null = np.abs(projection.t(residuals[order]))
         own += null >= observed
         family += null.max() >= observed

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from neurovnn.brainage import DESCRIBING, MARKERS, Scores, known_gaps
-from neurovnn.cohort import person_weights
+from neurovnn.cohort import clusters, person_weights
 
 
 def with_persons_sex(people: pd.DataFrame) -> pd.DataFrame:
@@ -45,6 +45,11 @@ class ScoreTables:
 
     def table(self) -> pd.DataFrame:
         return self._scores.table().drop(columns=DESCRIBING, errors="ignore")
+
+    @cached_property
+    def related(self) -> np.ndarray:
+        """An id that each scan shares with its person's relatives and copies."""
+        return clusters(self.people, self._scores.cohort.thickness.to_numpy())
 
     @cached_property
     def maps(self) -> dict[str, pd.DataFrame]:

@@ -62,12 +62,13 @@ def test_the_network_and_the_baselines_learn_age_on_the_same_folds(cohort, small
     assert list(mae.index) == [
         "VNNRegressor",
         "median_age",
+        "site_median_age",
         "ridge",
         "pca",
         "svr",
         "mean_thickness",
     ]
-    assert (mae.drop("median_age") < 0.8 * mae["median_age"]).all()
+    assert (mae.drop(["median_age", "site_median_age"]) < 0.8 * mae["median_age"]).all()
     assert values(result, "mae_difference", "lower")["median_age"] > 0
     folds = result.predictions.pivot(index="scan", columns="model", values="fold")
     assert len(folds) == len(cohort) and (folds.nunique(axis=1) == 1).all()
@@ -118,8 +119,39 @@ def test_rescans_do_not_leak(scheme):
     cohort, memoriser = noise(100, n_scans=2), KNeighborsRegressor(1)
     assert values(quick(cohort, memoriser, scheme=scheme), "mae").item() > 15
     strangers = cohort.participants.assign(participant_id=[f"s{at}" for at in range(200)])
-    leaky = quick(nv.Cohort(cohort.thickness, strangers), memoriser, scheme=scheme)
-    assert values(leaky, "mae").item() < 10
+    with pytest.warns(nv.DataWarning, match="near copies"):
+        copied = quick(nv.Cohort(cohort.thickness, strangers), memoriser, scheme=scheme)
+    assert values(copied, "mae").item() > 15
+
+
+def test_a_family_shares_a_fold_and_the_inner_folds_know_it(cohort):
+    people = cohort.participants.assign(family=[f"f{at // 3}" for at in range(120)])
+    Spy.trained_on.clear()
+    folds = quick(nv.Cohort(cohort.thickness, people), Spy()).predictions["fold"]
+    assert (folds.groupby(people["family"].to_numpy()).nunique() == 1).all()
+    assert [len(set(groups)) for _, groups in Spy.trained_on] == [32] * 5
+
+
+def test_the_order_of_rows_changes_nothing(cohort, small_vnn):
+    shuffled = cohort.with_parts(cohort.thickness.sample(frac=1, random_state=0))
+    first, second = (quick(each, small_vnn, n_folds=2) for each in (cohort, shuffled))
+    pd.testing.assert_frame_equal(first.summary, second.summary, check_exact=True)
+    assert list(second.predictions["scan"]) == list(shuffled.thickness.index)
+
+
+def test_a_model_that_only_knows_the_site_is_shown_up():
+    cohort, sites = noise(200), np.arange(200) % 10
+    rng = np.random.default_rng(1)
+    people = cohort.participants.assign(
+        site=[f"s{at}" for at in sites], age=20 + 6 * sites + rng.uniform(-2, 2, 200)
+    )
+    cohort = nv.Cohort(cohort.thickness + rng.normal(0, 0.2, (10, 68))[sites], people)
+    result = quick(cohort, KNeighborsRegressor(), baselines=["median_age", "site_median_age"])
+    mixed, unseen = values(result, "mae"), values(result, "unseen_site_mae")
+    assert mixed["site_median_age"] == pytest.approx(1, abs=0.15)
+    assert mixed["KNeighborsRegressor"] < 2 and unseen["KNeighborsRegressor"] > 10
+    assert unseen["site_median_age"] == unseen["median_age"]
+    assert len(result.predictions) == 600 and "sites left out" in repr(result)
 
 
 @pytest.mark.filterwarnings("ignore:Kept .* regions missing:neurovnn.exceptions.DataWarning")

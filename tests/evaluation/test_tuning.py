@@ -86,3 +86,12 @@ def test_settings_describe_each_network(model):
 def test_bad_options_are_named(cohort, options, message):
     with pytest.raises(nv.InputError, match=message):
         tune(cohort, **options)
+
+
+def test_a_search_is_not_resumed_on_another_device(simulate, tmp_path):
+    path, cohort = tmp_path / "trials.json", simulate(60, 0, "desikan")
+    options = {"n_trials": 1, "n_folds": 2, "trials_file": path}
+    network = nv.VNNRegressor(epochs=1, n_members=1, device="cpu")
+    nv.tune(cohort, network, **options)
+    with pytest.raises(nv.InputError, match="other device"):
+        nv.tune(cohort, network.set_params(device="cuda"), **options)

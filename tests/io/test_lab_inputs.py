@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from input_files import as_cat12, as_freesurfer, assert_thickness, load, notices, thickness, write
 
-import neurovnn as nv
 from neurovnn.exceptions import InputError
 
 NAN = np.nan
@@ -233,16 +232,3 @@ def test_the_real_cat12_subject_finds_its_age_in_ixis_table(real_data, atlas):
     assert_ages(cohort, pd.read_csv(ages, index_col=0).loc[["sub-IXI054"], "age"])
     assert cohort.thickness.notna().all(axis=None)
     assert "do not agree" not in notices(cohort)
-
-
-@pytest.mark.filterwarnings("ignore::neurovnn.exceptions.NeuroVNNWarning")
-def test_the_manuals_recipe_keeps_families_in_one_fold():
-    from sklearn.linear_model import Ridge
-
-    cohort = nv.simulate_cohort(60, "desikan", random_state=0, patient_share=0)
-    cohort.participants["family_id"] = [*np.arange(58) // 2, NAN, NAN]
-    people = cohort.participants
-    ids = people["family_id"].astype(object).fillna(people["participant_id"]).map(str)
-    families = cohort.with_parts(participants=people.assign(participant_id=ids))
-    scores = nv.evaluate(families, Ridge(), baselines=["median_age"]).predictions
-    assert scores.groupby("participant_id")["fold"].nunique().tolist() == [1] * 31

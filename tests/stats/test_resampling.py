@@ -10,7 +10,7 @@ from neurovnn.atlas import averaging_matrix, region_centres, sphere_coordinates
 from neurovnn.brainage import Scores
 from neurovnn.stats import Plan, spin_test
 from neurovnn.stats._design import Comparison, Design, groups_of
-from neurovnn.stats._permutation import exchange_blocks, permutation_p
+from neurovnn.stats._permutation import arrangements, exchange_blocks, permutation_p
 from neurovnn.stats._scored import ScoreTables
 
 
@@ -101,3 +101,16 @@ def test_maps_on_two_atlases_are_compared_on_the_coarser():
 def test_maps_that_cannot_be_spun_are_refused(other, message):
     with pytest.raises(nv.InputError, match=message):
         spin_test(front("desikan"), other, n_spins=19)
+
+
+def test_permutations_keep_families_together_in_any_order_of_rows():
+    ids, blocks = np.array([f"p{at:02}" for at in range(20)]), np.arange(20) // 10
+    families = np.r_[np.arange(16) // 2, 8:12]
+    rows = np.random.default_rng(0).permutation(20)
+    orders = list(arrangements(ids, blocks, families, 20, 0))
+    shuffled = arrangements(ids[rows], blocks[rows], families[rows], 20, 0)
+    for order, other in zip(orders, shuffled, strict=True):
+        assert sorted(order) == list(range(20)) and (blocks[order] == blocks).all()
+        assert (families[order[:16:2]] == families[order[1:16:2]]).all()
+        assert (ids[order][rows] == ids[rows][other]).all()
+    assert len({tuple(order) for order in orders}) == 20
