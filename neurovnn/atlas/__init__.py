@@ -23,4 +23,5 @@ from neurovnn.atlas._load import AtlasLike, atlas_citation, load_atlas
 from neurovnn.atlas._names import Match, Matching, count_regions, match_regions
 from neurovnn.atlas._spelling import lookalike_in, measure_of, region_key, words_of
 from neurovnn.atlas._sphere import fsaverage6_sphere, labels_at
+from neurovnn.atlas._structures import HEAD_SIZE, STRUCTURES, structure_columns
 from neurovnn.atlas._systems import region_systems

@@ -15,6 +15,7 @@ from neurovnn.cohort._frames import (
     as_numbers,
     assigned_participants,
     assigned_thickness,
+    assigned_volumes,
     check_frame,
     facts_of,
     match_columns,
@@ -22,6 +23,7 @@ from neurovnn.cohort._frames import (
 from neurovnn.cohort._pairing import Pairing
 from neurovnn.cohort._screen import in_atlas_order, screen
 from neurovnn.cohort._symmetry import note_asymmetry
+from neurovnn.cohort._volumes import volumes_in
 from neurovnn.exceptions import InputError
 from neurovnn.people import People, Reading, Recode, as_label, check_statements, read_frame
 
@@ -41,6 +43,9 @@ class Cohort:
         by the index, or by its ``sub-<label>`` part.
     atlas : str, pair of paths, or Atlas, optional
         Needed for an atlas of your own, or to choose when the columns hold several.
+    volumes : DataFrame, optional
+        Subcortical and intracranial volumes in mm³ or mL, on the same index. By default they are
+        taken from the other two frames' columns.
     columns, recode : dict, optional
         Column names by role, and new values for a column's old ones, as in `load_cohort`.
 
@@ -51,6 +56,11 @@ class Cohort:
     participants : DataFrame
         On the same index: ``participant_id``, ``age`` in years (NaN if unknown), ``sex``,
         ``site``, ``group``, ``session`` and ``family`` as text where known, then other columns.
+    volumes : DataFrame of shape (n_scans, 20), or None
+        19 structures and ``EstimatedTotalIntraCranialVol`` in mm³, under FreeSurfer 7's names,
+        NaN where missing or impossible. Its rows follow the scans.
+    volume_fault : str or None
+        Why the volumes that were found cannot be used, in which case `volumes` is None.
     reading : DataFrame
         For each role, the ``table`` and ``column`` that gave it, their ``decoding`` and a
         ``reason``.
@@ -87,6 +97,8 @@ class Cohort:
     simulated: bool = False
     notices: list[str]
     decisions: Reading = Reading()
+    volume_fault: str | None = None
+    _volumes: pd.DataFrame | None = None
     _thickness: pd.DataFrame
     _participants: pd.DataFrame
 
@@ -96,6 +108,7 @@ class Cohort:
         participants: pd.DataFrame | None = None,
         atlas: AtlasLike | None = None,
         *,
+        volumes: pd.DataFrame | None = None,
         columns: Mapping[str, str] | None = None,
         recode: Recode | None = None,
     ) -> None:
@@ -110,6 +123,8 @@ class Cohort:
         said = check_statements(columns, recode)
         people = read_frame(facts_of(others, participants, notices), said, notices)
         self._fill(values, people, match.atlas, faults, "thickness", notices)
+        if volumes is not None:
+            self.volumes = volumes
         notices.give()
 
     @classmethod
@@ -147,6 +162,7 @@ class Cohort:
         )
         self.atlas = atlas
         self._accept(thickness, rows[kept])
+        self._take_volumes(rows[kept])
         self.excluded = pd.DataFrame({"scan": list(index[~kept]), "reason": list(reasons.values())})
         self.excluded_participants = rows[~kept]
         self.unscanned, self.decisions = people.unscanned, people.reading
@@ -191,6 +207,23 @@ class Cohort:
         self._participants = assigned_participants(table, self._participants, notices)
         self._tell(notices)
 
+    @property
+    def volumes(self) -> pd.DataFrame | None:
+        """Each scan's subcortical and intracranial volumes in mm³, if there are any."""
+        self._before_reading("volumes")
+        return self._volumes
+
+    @volumes.setter
+    def volumes(self, table: pd.DataFrame | None) -> None:
+        self.check()
+        if table is None:
+            self._volumes = self.volume_fault = None
+        else:
+            self._take_volumes(assigned_volumes(table, self._thickness.index))
+
+    def _take_volumes(self, facts: pd.DataFrame) -> None:
+        self._volumes, self.volume_fault = volumes_in(facts, self._participants["participant_id"])
+
     def _tell(self, notices: Notices) -> None:
         self.notices = list(dict.fromkeys(self.notices + notices.texts))
         notices.give()
@@ -225,11 +258,17 @@ class Cohort:
         """
         parts = self._thickness, self._participants, self.atlas
         if not self._pairing.holds(*parts):
-            former = self._pairing.scans
-            self._accept(*self._pairing.align(*parts))
+            former, aligned = self._pairing.scans, self._pairing.align(*parts)
+            if self._volumes is not None:
+                self._volumes = self._pairing.follow(self._volumes, *aligned)
+            self._accept(*aligned)
             scans = self._thickness.index
             if len(scans) < len(former) and set(scans) <= set(former):
                 self.notices = Notices.without(self.notices, set(former) - set(scans))
+        elif self._volumes is not None and not self._volumes.index.equals(self._thickness.index):
+            if not self._volumes.index.isin(self._thickness.index).all():
+                raise InputError("The cohort's volumes and thickness must share an index.")
+            self._volumes = self._volumes.reindex(self._thickness.index)
 
     def subset(self, mask: ArrayLike | pd.Series) -> "Cohort":
         """Keep the scans for which `mask` is true.
@@ -254,7 +293,9 @@ class Cohort:
         self.check()
         index = self.thickness.index
         keep = as_mask(mask, index)
-        part = self._copy_with(self.thickness[keep], self.participants[keep], _pairing=None)
+        volumes = None if self._volumes is None else self._volumes[keep]
+        frames = self.thickness[keep], self.participants[keep]
+        part = self._copy_with(*frames, _pairing=None, _volumes=volumes)
         absent = {*index[~keep], *self.excluded["scan"], *self.unscanned}
         part.notices = Notices.without(self.notices, absent)
         part.excluded = self.excluded.iloc[:0]
@@ -267,6 +308,7 @@ class Cohort:
         thickness: pd.DataFrame | None = None,
         participants: pd.DataFrame | None = None,
         atlas: Atlas | None = None,
+        volumes: pd.DataFrame | None = None,
     ) -> "Cohort":
         """A copy with some parts replaced. Their pairing is checked, but not their values.
 
@@ -276,6 +318,9 @@ class Cohort:
             Aligned by their index, in the order of `thickness`.
         atlas : Atlas, optional
             The atlas of the new `thickness`.
+        volumes : DataFrame, optional
+            On the index of the new `thickness`, and screened as in a new cohort. By default each
+            scan keeps its own.
 
         Returns
         -------
@@ -298,11 +343,15 @@ class Cohort:
             _pairing=Pairing(self.thickness, self.participants, self.atlas),
         )
         other.check()
+        if volumes is not None:
+            other.volumes = volumes
         return other
 
     def _copy_with(self, thickness: pd.DataFrame, people: pd.DataFrame, **more: Any) -> "Cohort":
         other = type(self).__new__(type(self))
         frames = {"_thickness": thickness, "_participants": people}
+        if self._volumes is not None:
+            frames["_volumes"] = self._volumes.copy()
         other.__setstate__(vars(self) | frames | {"notices": list(self.notices)} | more)
         return other
 

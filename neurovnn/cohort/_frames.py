@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from neurovnn._messages import Notices, some
-from neurovnn.atlas import Atlas, Match, match_regions
+from neurovnn.atlas import STRUCTURES, Atlas, Match, match_regions, structure_columns
 from neurovnn.cohort._screen import check_both_hemispheres, screen, why_unmatched
 from neurovnn.exceptions import InputError
 from neurovnn.people import as_millimetres, tidied
@@ -130,6 +130,21 @@ def assigned_participants(
         # Ids taken afresh from the index could split one person's scans between folds.
         table = table.assign(participant_id=former["participant_id"].reindex(table.index))
     return tidied(table, notices)
+
+
+def assigned_volumes(table: pd.DataFrame, scans: pd.Index) -> pd.DataFrame:
+    """The scans' rows of a table that was given as their volumes."""
+    check_frame("volumes", table)
+    if len(scans) and not scans.isin(table.index).any():
+        raise InputError(
+            f"thickness and volumes must share an index, but one has {some(scans, 3)} and the "
+            f"other {some(table.index, 3)}."
+        )
+    if set(structure_columns(table.columns).values()).isdisjoint(STRUCTURES):
+        raise InputError(
+            f"volumes needs columns such as Left-Hippocampus; it has {some(table.columns, 3)}."
+        )
+    return table.reindex(scans)
 
 
 def as_mask(mask: ArrayLike | pd.Series, index: pd.Index) -> np.ndarray:

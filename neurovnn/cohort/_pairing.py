@@ -61,6 +61,27 @@ class Pairing:
             self._check_same_people(thickness, aligned)
         return ordered, aligned
 
+    def follow(
+        self, table: pd.DataFrame, thickness: pd.DataFrame, people: pd.DataFrame
+    ) -> pd.DataFrame:
+        """A table about the former scans, with a row for each of the aligned frames' scans."""
+        scans, former = thickness.index, self.scans
+        if not table.index.isin(former).all():  # It has their new names already.
+            return table.reindex(scans)
+        # A scan is known by its thickness, or else by being the same visit, or else by its name.
+        origins = former.to_flat_index().get_indexer(scans.to_flat_index())
+        names = [name for name in ("participant_id", "session") if name in self._people]
+        if all(name in people for name in names):
+            visits = _keys(self._people, names)
+            counts = Counter(visits)
+            rows = {visit: row for row, visit in enumerate(visits) if counts[visit] == 1}
+            origins = np.array(
+                [rows.get(*pair) for pair in zip(_keys(people, names), origins, strict=True)], int
+            )
+        known, theirs = self._origins(thickness)
+        origins[known] = theirs
+        return table.reindex(former).reset_index(drop=True).reindex(origins).set_axis(scans)
+
     def could_mislead(self, thickness: pd.DataFrame, people: pd.DataFrame) -> bool:
         """Whether frames that do not align could be paired by position, wrongly and unnoticed."""
         if len(thickness) != len(people):
@@ -92,8 +113,13 @@ class Pairing:
 
     def _former_people(self, thickness: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
         """The positions of the scans that can be recognised, and whose they were."""
+        rows, origins = self._origins(thickness)
+        return rows, self._people.iloc[origins]
+
+    def _origins(self, thickness: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """The positions of the scans that can be recognised, now and formerly."""
         if thickness is self._frames[0] and thickness.index is self.scans:
-            return np.arange(len(thickness)), self._people
+            return np.arange(len(thickness)), np.arange(len(thickness))
         try:
             now = row_fingerprints(in_region_order(thickness, self._atlas).astype(float))
         except ValueError:  # Other regions, or text.
@@ -102,7 +128,7 @@ class Pairing:
         is_single = ~before.duplicated(keep=False)
         origins = before[is_single].get_indexer(now)
         rows = np.flatnonzero(origins >= 0)
-        return rows, self._people[is_single].iloc[origins[rows]]
+        return rows, np.flatnonzero(is_single)[origins[rows]]
 
 
 def _keys(people: pd.DataFrame, names: list[str]) -> list[tuple[str, ...]]:

@@ -25,6 +25,7 @@ from neurovnn.atlas import (
     vertex_areas,
 )
 from neurovnn.cohort._cohort import Cohort
+from neurovnn.cohort._simulate_volumes import simulate_volumes
 
 PATIENT_EFFECT = 0.15
 # As in Alzheimer's disease, much of this hardly thins with age, so an age model overlooks it.
@@ -61,12 +62,12 @@ def simulate_cohort(
     patient_effect: float = PATIENT_EFFECT,
     n_sessions: int = 1,
 ) -> Cohort:
-    """Simulate the cortical thickness of adults aged 20 to 86.
+    """Simulate the cortical thickness and subcortical volumes of adults aged 20 to 86.
 
     Each cortex is fsaverage5's thickness map, with thinning that differs by region and quickens
     with age, spatially correlated individual variation, and a site effect. It is averaged into
-    the atlas, and measurement noise is added. The data are for trying and testing methods: they
-    say nothing about real brains.
+    the atlas, and measurement noise is added. Volumes change with age, site and head size, which
+    differs by sex. The data are for trying and testing methods: they say nothing about real brains.
 
     Parameters
     ----------
@@ -84,6 +85,7 @@ def simulate_cohort(
     patient_effect : float
         Patients' mean thinning, in mm, in both hemispheres' entorhinal, parahippocampal, fusiform,
         temporal polar, inferior and middle temporal, inferior parietal and precuneus cortex.
+        Their hippocampi and amygdalae shrink, and their ventricles grow, in proportion to it.
     n_sessions : int
         Scans per person, one year apart. With more than one there is a `session` column.
 
@@ -149,7 +151,10 @@ def simulate_cohort(
     participants = _one_row_per_scan(people, n_sessions)
     # Under 0.5 mm would be read as missing.
     thickness = np.stack(scans, axis=1).reshape(len(participants), -1).clip(min=0.6)
-    return Cohort(pd.DataFrame(thickness, participants.index, atlas.regions), participants, atlas)
+    ages, is_male = biological_age[:, None] + np.arange(n_sessions), people["sex"] == "male"
+    volumes = simulate_volumes(rng, ages, is_male.to_numpy(), sites, severity * patient_effect)
+    table = pd.DataFrame(thickness, participants.index, atlas.regions)
+    return Cohort(table, participants, atlas, volumes=volumes.set_axis(table.index))
 
 
 def planted_thinning(atlas: AtlasLike, patient_effect: float = PATIENT_EFFECT) -> pd.Series:
