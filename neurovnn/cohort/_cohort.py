@@ -136,10 +136,14 @@ class Cohort:
         faults: dict[int, str],
         source: str,
         notices: Notices,
+        volumes: pd.DataFrame | None = None,
     ) -> "Cohort":
         """A cohort of a reader's values, less the rows in `faults`. It takes the array over."""
         cohort = cls.__new__(cls)
         cls._fill(cohort, values, people, atlas, faults, source, notices)
+        if volumes is not None:
+            rows = cohort.participants
+            cohort.volumes = pd.concat([volumes.reindex(rows.index), rows], axis=1)
         return cohort
 
     def _fill(

@@ -23,9 +23,10 @@ from neurovnn.io.formats import (
     stats_scan,
     t1prep_facts,
 )
-from neurovnn.io.tables import read_thickness_table
+from neurovnn.io.tables import read_thickness_table, read_volume_table
 
 _T1PREP_TABLE = re.compile(r"ROI\..+?_\d+k\.(.+)\.(?i:json)")
+_VOLUME_TABLE = re.compile("aseg|neuromorphometrics", re.IGNORECASE)
 _VOLUME = "volume (catROI, without the s)"
 _SEGMENT = 'run CAT12\'s Segment step with "Surface and thickness estimation" on'
 _KEEP_SURFACES = "give the folder that also holds surf/?h.thickness* and ?h.sphere.reg*"
@@ -46,6 +47,9 @@ def read_paths(paths: Sequence[Path], found: Found) -> None:
             regional, own_maps = _choose_in(folder, found)
             if found.source != "surfaces" and (folder.catrois or folder.stats):
                 reserves.append(folder)
+            for table in sorted(set(folder.tables) - set(regional)):
+                if _VOLUME_TABLE.search(table.name):
+                    read_volume_table(table, found)
         else:
             regional, own_maps = _take(path, found.source)
         maps += own_maps
@@ -54,7 +58,7 @@ def read_paths(paths: Sequence[Path], found: Found) -> None:
     for file, in_folder in track(files.values(), "Reading files", len(files)):
         _read_file(file, found, in_folder)
     _draw_on(reserves, maps, found)
-    _explain_absence(found)
+    _explain_absence(found, [file for file, _ in files.values() if _is_aseg(file)])
 
 
 def _take(path: Path, source: str) -> tuple[list[Path], list[Map]]:
@@ -134,11 +138,14 @@ def _draw_on(reserves: list[Folder], maps: list[Map], found: Found) -> None:
         fill_from_surfaces(spare, found.own or next(iter(held)), found)
 
 
-def _explain_absence(found: Found) -> None:
+def _explain_absence(found: Found, aseg: list[Path]) -> None:
     """Leave the words for the error that follows if the atlas turns out to be required."""
     if not found.blocks and not found.failures and found.reports:
         cause = f"{found.reports[0].parent} has CAT12's reports, but no thickness"
         found.skipped.append((f"{cause}. To measure it, {_SEGMENT}.", found.own))
+    if not found.blocks and (volumes := [*aseg, *(each.source for each in found.volume_tables)]):
+        reason = f"{volumes[0]} holds volumes but no cortical thickness. Give the thickness too."
+        found.skipped.append((reason, found.own))
     held = dict.fromkeys(block.atlas for block in found.blocks)
     nearly = [failure.atlas for failure in found.failures] + [near for _, near in found.skipped]
     first = next((b for b in found.blocks if b.table is None and b.pipeline), None)
@@ -180,9 +187,13 @@ def _read_file(path: Path, found: Found, in_folder: bool) -> None:
                 found.facts[last.scans[0]] = t1prep_facts(absolute.parent, name[1]) or {}
     elif in_folder or is_cortical_stats(path):
         _read_scan(read_stats, path, stats_scan(path) or str(absolute.parent), found)
-    else:
+    elif not read_volume_table(path, found) and not _is_aseg(path):  # Its scan leads to that.
         reason = f"{path} holds no cortical thickness. Give the ?h.aparc*.stats files."
         found.skipped.append((reason, None))
+
+
+def _is_aseg(path: Path) -> bool:
+    return path.name.endswith(("aseg.stats", "aseg+DKT.stats"))
 
 
 def _is_table(path: Path) -> bool:

@@ -54,6 +54,7 @@ class Found:
     """Why a file in a folder was not used, and the atlas that it came near."""
     facts: dict[str, dict[str, object]] = field(default_factory=dict)
     """Covariates from files of one scan, by that scan's path."""
+    volume_tables: list[Table] = field(default_factory=list)
     reports: list[Path] = field(default_factory=list)
     revisions: dict[str, str] = field(default_factory=dict)
     """The CAT12 revision that a catROIs file states, by scan path."""

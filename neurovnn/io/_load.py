@@ -26,6 +26,7 @@ from neurovnn.io._quality import (
     check_min_quality,
 )
 from neurovnn.io._sources import sources_of
+from neurovnn.io._volumes import pooled, volumes_of
 from neurovnn.io.tables import read_facts
 from neurovnn.people import (
     People,
@@ -66,7 +67,8 @@ def load_cohort(
         Files, or folders to search: CAT12's ``catROIs_*`` files or exported table, FreeSurfer's
         ``?h.aparc*.stats`` or ``aparcstats2table`` output, any table with regions as columns,
         or thickness on each person's surfaces or on fsaverage. Hemispheres are joined by scan,
-        and scans are stacked.
+        and scans are stacked. Subcortical volumes are read too, from ``aseg.stats`` or
+        ``catROI_*`` beside those files, and from tables such as ``asegstats2table``'s.
         Also manifests: a ``.toml`` file or a bundled cohort's name, such as ``"ixi"`` once
         `fetch` has downloaded it. ``"camcan=FOLDER"`` says where a manifest's files are.
     participants : path or list of paths, optional
@@ -179,6 +181,7 @@ def load_cohorts(
     prefer = prefer if wanted is None else wanted
 
     notices, identified, parts = Notices(), [], list[Assembly]()
+    volumes, volume_faults = [], []
     for each in sources:
         own, stated = required, each.statements(said, is_alone=len(sources) == 1)
         if own is None and each.atlases:
@@ -190,6 +193,9 @@ def load_cohorts(
         of_scans = tables_of_scans(found, of_paths, each.name if each.manifest else None)
         others = tables_of_reports(found) + _read(each.tables, stated, found.own, of_paths, notices)
         identified.append(identify(Source(each.name, of_scans, others, stated), notices))
+        measured, unjoined = volumes_of(found, identified[-1], of_paths)
+        volumes.append(measured)
+        volume_faults += each.volume_faults + unjoined
         parts += assemble(found, identified[-1], one_per_atlas)
         prefer = parts[0].atlas if prefer is None else prefer
     people = read_people(identified, _read(tables, said, prefer, of_paths, notices), said, notices)
@@ -208,7 +214,10 @@ def load_cohorts(
     cohorts, told = [], Notices()
     for group in _by_atlas(parts, people, one_per_atlas):
         own_notices = Notices(notices)
-        cohorts.append(_cohort(group, people, min_quality, min_euler, own_notices))
+        cohort = _cohort(group, people, pooled(volumes), min_quality, min_euler, own_notices)
+        if cohort.volumes is None and volume_faults:
+            cohort.volume_fault = cohort.volume_fault or volume_faults[0]
+        cohorts.append(cohort)
         told.extend(own_notices)
     if wanted is not None and all(cohort.atlas != wanted for cohort in cohorts):
         raise InputError(f"{some(files, 3)}: there is no thickness on {wanted.name}.")
@@ -250,6 +259,7 @@ def _by_atlas(parts: list[Assembly], people: People, one_per_atlas: bool) -> lis
 def _cohort(
     parts: list[Assembly],
     people: People,
+    volumes: pd.DataFrame | None,
     min_quality: float | None,
     min_euler: float | None,
     notices: Notices,
@@ -270,7 +280,7 @@ def _cohort(
     if "thickness_source" in people.participants:
         notices.add_about(people.participants["thickness_source"].dropna().to_dict(), _word_sources)
     name = some(dict.fromkeys(part.source for part in parts))
-    return Cohort.from_values(values, people, parts[0].atlas, faults, name, notices)
+    return Cohort.from_values(values, people, parts[0].atlas, faults, name, notices, volumes)
 
 
 def _word_sources(sources: list[str]) -> str:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from neurovnn._messages import Notices, some
 from neurovnn.atlas import Atlas
+from neurovnn.exceptions import InputError
 from neurovnn.io._fetch import check_files
 from neurovnn.io._labels import PathLabels
 from neurovnn.io.formats import locate
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from neurovnn.io.formats import Manifest
 
 _AGES_AS_EXPECTED_WITHIN = 0.5
+_DATA = ("thickness", "volumes")
 
 
 @dataclass
@@ -31,6 +33,8 @@ class Files:
     tables: list[tuple[Path, bool]] = field(default_factory=list)
     """The manifest's tables of covariates, and whether each is of sessions."""
     atlases: list[Atlas] = field(default_factory=list)
+    volume_faults: list[str] = field(default_factory=list)
+    """Why the manifest's files of volumes were left out."""
 
     def statements(self, users: Statements, *, is_alone: bool) -> Statements:
         """The manifest's, and the user's. Among several sources, a manifest keeps its columns."""
@@ -92,15 +96,23 @@ def sources_of(paths: Sequence[Path], labels: PathLabels, *, has_participants: b
             if cohort.path_of(file).exists()
             or not (has_participants and manifest.obtain and file.role == "participants")
         ]
-        check_files(cohort, files)
+        check_files(cohort, [file for file in files if file.role != "volumes"])
+        volume_faults = []
+        for file in [file for file in files if file.role == "volumes"]:
+            try:
+                check_files(cohort, [file])
+            except InputError as error:
+                volume_faults.append(str(error))
+                files.remove(file)
         for file in files:
             labels.add(cohort.path_of(file), file.labels, is_the_users=False)
         sources[cohort.given] = Files(
             cohort.given,
-            [cohort.path_of(file) for file in files if file.role == "thickness"],
+            [cohort.path_of(file) for file in files if file.role in _DATA],
             manifest,
-            [(cohort.path_of(f), f.role == "sessions") for f in files if f.role != "thickness"],
+            [(cohort.path_of(f), f.role == "sessions") for f in files if f.role not in _DATA],
             cohort.atlases(),
+            volume_faults,
         )
     if None in sources:
         sources[None].name = some(sources[None].paths, 3)

@@ -24,6 +24,7 @@ from neurovnn.people._inputs import (
     value_map,
 )
 from neurovnn.people._labels import known_sexes, tidied
+from neurovnn.people._measured import measured_in_scans
 from neurovnn.people._names import propose
 from neurovnn.people._read import People, read_frame, read_people
 from neurovnn.people._reading import Reading

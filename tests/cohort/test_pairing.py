@@ -154,12 +154,12 @@ def test_with_parts_aligns_and_checks(cohort, numbered):
 
 
 def test_assigned_participants_are_tidied_but_keep_their_columns():
-    cohort = Cohort(TABLE, people().assign(subject=list("aabb")))
+    cohort = Cohort(TABLE, people().assign(subject=list("abba")))
     given = pd.DataFrame({"age": ["30", "40,5", 50, -9999], "sex": list("FMfm"), "dx": 1}, IDS)
     cohort.participants = given
     np.testing.assert_array_equal(cohort.participants["age"], [30, 40.5, 50, np.nan])
     assert list(cohort.participants["sex"]) == ["female", "male"] * 2
-    assert list(cohort.participants["participant_id"]) == list("aabb")
+    assert list(cohort.participants["participant_id"]) == list("abba")
     assert list(cohort.participants) == ["age", "sex", "dx", "participant_id"]
     assert given["age"].iloc[0] == "30"
 

@@ -21,6 +21,13 @@ from neurovnn.io.formats._manifest import (
 )
 from neurovnn.io.formats._native import NativeSurface, average_native, native_surface
 from neurovnn.io.formats._vertices import average_resampled, describe, is_vertex_file
+from neurovnn.io.formats._volumes import (
+    CAT12_ATLAS,
+    TISSUES,
+    volume_columns,
+    volumes_beside,
+    with_tissues_summed,
+)
 
 if TYPE_CHECKING:  # pydantic is slow to load
     from neurovnn.io.formats._manifest_keys import File, Manifest

@@ -9,9 +9,10 @@ import pandas as pd
 
 from neurovnn._messages import PathLike
 from neurovnn._output import check_writable, staged
-from neurovnn.atlas import CATALOGUE, Atlas, bundled_name
+from neurovnn.atlas import CATALOGUE, HEAD_SIZE, STRUCTURES, Atlas, bundled_name
 from neurovnn.cohort import Cohort
 from neurovnn.exceptions import InputError
+from neurovnn.io.formats._volumes import CAT12_ATLAS, TISSUES, tissues_of
 
 _WALL = {0: "Background+FreeSurfer_Defined_Medial_Wall"}
 # Where a hemisphere's list has entries that are not cortex.
@@ -29,7 +30,8 @@ def write_cat12_dataset(
     """Write the same scans on several atlases as a BIDS-like folder, and return its path.
 
     It holds `participants.tsv`, with a row per scan, and under `derivatives/CAT12` one
-    `catROIs_<scan>_T1w.xml` per scan. Scans must be named `sub-<label>[_ses-<label>]`.
+    `catROIs_<scan>_T1w.xml` per scan, with a `catROI` file and a report if there are volumes.
+    Scans must be named `sub-<label>[_ses-<label>]`.
     """
     folder = check_writable(folder, overwrite, folder=True)
     participants = cohorts[0].participants
@@ -54,7 +56,22 @@ def write_cat12_dataset(
             anat.mkdir(parents=True, exist_ok=True)
             xml = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
             (anat / f"catROIs_{scan}_T1w.xml").write_bytes(xml)
+            if (volumes := cohorts[0].volumes) is not None:
+                _write_volumes(volumes.iloc[row] / 1000, anat, f"{scan}_T1w")
     return folder
+
+
+def _write_volumes(millilitres: pd.Series, folder: Path, image: str) -> None:
+    """A structure of two tissues is half of each."""
+    names = "".join(f"<item>{name.replace('-', ' ')}</item>" for name in STRUCTURES)
+    parts, data = millilitres[list(STRUCTURES)].to_numpy(), ""
+    for tissue in TISSUES:
+        shares = [(tissue in own) / len(own) for own in map(tissues_of, STRUCTURES)]
+        data += f"<{tissue}>{_matlab_column(parts * shares)}</{tissue}>"
+    atlas = f"<{CAT12_ATLAS}><names>{names}</names><data>{data}</data></{CAT12_ATLAS}>"
+    (folder / f"catROI_{image}.xml").write_text(f"<S>{atlas}</S>", "utf-8")
+    head = f"<subjectmeasures><vol_TIV>{millilitres[HEAD_SIZE]:.15g}</vol_TIV></subjectmeasures>"
+    (folder / f"cat_{image}.xml").write_text(f"<S>{head}</S>", "utf-8")
 
 
 def _add_atlas(root: ElementTree.Element, cohort: Cohort) -> tuple[ElementTree.Element, np.ndarray]:

@@ -32,7 +32,7 @@ class _Entry(NamedTuple):
 def read_catrois(path: Path, found: Found) -> None:
     """Add every known atlas in a catROIs file."""
     scan, n_before = str(path.absolute()), len(found.blocks)
-    entries = list(_mat_entries(path) if path.suffix.lower() == ".mat" else _xml_entries(path))
+    entries = entries_in(path)
     with_thickness = [entry for entry in entries if entry.thickness is not None]
     if not with_thickness:
         tags = {tag for entry in entries for tag in entry.measures}
@@ -43,7 +43,7 @@ def read_catrois(path: Path, found: Found) -> None:
     matched = [(entry, match_regions(entry.names, found.own)) for entry in with_thickness]
     wanted = [pair for pair in matched if any(m.atlas == found.own for m in pair[1].matches)]
     for entry, matching in wanted or matched:
-        values = _numbers(entry.thickness, path)
+        values = numbers_in(entry.thickness, path)
         if len(values) == len(entry.names):
             found.add_scan(str(path), scan, matching, values, "CAT12")
         else:
@@ -55,6 +55,10 @@ def read_catrois(path: Path, found: Found) -> None:
     if len(found.blocks) == n_before and not (found.failures and found.failures[-1].scan == scan):
         names = with_thickness[0].names
         raise InputError(why_unmatched(str(path), match_regions(names, found.own), names))
+
+
+def entries_in(path: Path) -> list[_Entry]:
+    return list(_mat_entries(path) if path.suffix.lower() == ".mat" else _xml_entries(path))
 
 
 def _xml_entries(path: Path) -> Iterator[_Entry]:
@@ -99,7 +103,7 @@ def _parse_names(items: bytes) -> tuple[str, ...]:
         return ()
 
 
-def _numbers(thickness: Any, path: Path) -> np.ndarray:
+def numbers_in(thickness: Any, path: Path) -> np.ndarray:
     if isinstance(thickness, str):
         cells = thickness.replace(";", " ").replace("[", " ").replace("]", " ").split()
     else:

@@ -114,6 +114,19 @@ def subject_facts(subject: Path) -> dict[str, object]:
     return facts
 
 
+def aseg_volumes(path: Path) -> dict[str, float]:
+    """The head's size and each row's volume in an aseg.stats file, as far as it is whole."""
+    lines = _lines_if_any(path)
+    rows = [line.split() for line in lines]
+    columns = next((row[2:] for row in rows if row[:2] == ["#", "ColHeaders"]), [])
+    volumes = {name: v for name, v in _measures(lines).items() if name in ("eTIV", "ICV")}
+    for row in rows if {"StructName", "Volume_mm3"} <= set(columns) else ():
+        if len(row) == len(columns) and row[0] != "#":
+            cells = dict(zip(columns, row, strict=True))
+            volumes[cells["StructName"]] = as_number(cells["Volume_mm3"]) or np.nan
+    return volumes
+
+
 def _lines_if_any(path: Path) -> list[str]:
     """A file that only adds to what is known of a scan does not exclude it by being damaged."""
     with suppress(InputError):

@@ -23,7 +23,7 @@ class _Keys(BaseModel):
 
 class File(_Keys):
     path: Annotated[str, Field(pattern=r"^[^\x00]+$")]
-    role: Literal["thickness", "participants", "sessions"] = "thickness"
+    role: Literal["thickness", "volumes", "participants", "sessions"] = "thickness"
     session: _Text | int | None = None
     site: _Text | int | None = None
     group: _Text | int | None = None

@@ -32,6 +32,7 @@ from neurovnn.io.tables._rows import read_tables
 from neurovnn.io.tables._sidecar import sidecar_of
 from neurovnn.io.tables._table import Table
 from neurovnn.io.tables._titles import scan_in_path
+from neurovnn.io.tables._volume_table import read_volume_table
 from neurovnn.people import ID_ROLES, as_label, name_key, propose
 
 _SUMMARY_ROW = re.compile(
@@ -45,7 +46,7 @@ _WIDE_TABLE = 30  # Columns; anything narrower in a folder was not meant as thic
 
 
 def read_thickness_table(path: Path, found: Found, *, in_folder: bool) -> None:
-    """Add a table's thickness. One that holds none is an error, unless it lay in a folder."""
+    """Add a table's thickness or volumes. Having neither is an error, except in a folder."""
 
     def score(cells: Sequence[str]) -> int:
         names = list(filter(_LETTERS.search, cells))
@@ -58,11 +59,9 @@ def read_thickness_table(path: Path, found: Found, *, in_folder: bool) -> None:
     try:
         tables = read_tables(path, score, may_be_tall=True)
     except NoHeaderError as error:
-        if in_folder and len(error.names) < _WIDE_TABLE:
-            withdraw_input(path)
-            return
-        unknown = why_unmatched(str(path), Matching(), error.names)
-        refusals.append((str(error) if error.is_data else unknown + error.limit, None))
+        if not in_folder or len(error.names) >= _WIDE_TABLE:
+            unknown = why_unmatched(str(path), Matching(), error.names)
+            refusals.append((str(error) if error.is_data else unknown + error.limit, None))
     except InputError as error:
         refusals.append((str(error), None))
     n_before = len(found.blocks) + len(found.failures)
@@ -79,6 +78,8 @@ def read_thickness_table(path: Path, found: Found, *, in_folder: bool) -> None:
         for table in shaped:
             refusals += _read_wide(path, table, place, found, in_folder)
     if len(found.blocks) + len(found.failures) == n_before:
+        if all(near is None for _, near in refusals) and read_volume_table(path, found):
+            return
         if in_folder:
             withdraw_input(path)
         elif refusals:

@@ -24,7 +24,7 @@ def test_cat12_files_read_back_as_the_same_cohorts(tmp_path, n_sessions):
 
 def test_cat12_names_are_in_the_order_of_a_real_file(tmp_path, real_data):
     cohorts = [simulate_cohort(1, atlas, 0) for atlas in ("desikan", "destrieux")]
-    written = ElementTree.parse(next(write_cat12_dataset(cohorts, tmp_path).rglob("*.xml")))
+    written = ElementTree.parse(next(write_cat12_dataset(cohorts, tmp_path).rglob("catROIs_*")))
     real = ElementTree.parse(real_data / "samples/cat12/catROIs_IXI002-Guys-0828-T1.xml")
     for tag in ("aparc_DK40", "aparc_a2009s"):
         ours, theirs = ([i.text for i in x.findall(f"{tag}/names/item")] for x in (written, real))
@@ -47,3 +47,4 @@ def test_the_larger_atlases_come_back_from_cat12s_files(tmp_path, atlas):
     read = load_cohort(write_cat12_dataset([cohort], tmp_path / "study") / "derivatives")
     assert read.atlas.name == atlas
     np.testing.assert_allclose(read.thickness, cohort.thickness)
+    np.testing.assert_allclose(read.volumes, cohort.volumes)
