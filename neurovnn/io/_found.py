@@ -55,6 +55,8 @@ class Found:
     facts: dict[str, dict[str, object]] = field(default_factory=dict)
     """Covariates from files of one scan, by that scan's path."""
     volume_tables: list[Table] = field(default_factory=list)
+    volume_faults: list[str] = field(default_factory=list)
+    """Why a file that is named as a table of volumes could not be read."""
     reports: list[Path] = field(default_factory=list)
     revisions: dict[str, str] = field(default_factory=dict)
     """The CAT12 revision that a catROIs file states, by scan path."""

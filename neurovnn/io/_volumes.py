@@ -13,7 +13,7 @@ from neurovnn.people import Identified, measured_in_scans
 def volumes_of(
     found: Found, identified: Identified, labels: PathLabels
 ) -> tuple[pd.DataFrame, list[str]]:
-    """A row for each scan that has volumes, and why any table could not be joined."""
+    """A row for each scan that has volumes, and why any table could not be used."""
     beside = {
         name: own
         for table, names in identified.names.items()
@@ -22,7 +22,8 @@ def volumes_of(
     }
     tables = [replace(t, labels=[labels.of(t.source)] * len(t.cells)) for t in found.volume_tables]
     listed, faults = measured_in_scans(tables, identified)
-    return listed.combine_first(pd.DataFrame.from_dict(beside, orient="index")), faults
+    both = listed.combine_first(pd.DataFrame.from_dict(beside, orient="index"))
+    return both, found.volume_faults + faults
 
 
 def pooled(parts: list[pd.DataFrame]) -> pd.DataFrame | None:

@@ -51,6 +51,7 @@ def test_faulty_tables_stop_nothing(tmp_path):
     for faulty, cause in [
         (ASEG.rename(index=lambda name: f"other{name[4:]}x"), "no id in common"),
         (ASEG.div(ASEG[HEAD_SIZE], axis=0), "divided by head size"),
+        (ASEG[:0], "no rows"),
         (ASEG * 0 + 80, "not volumes"),
     ]:
         cohort = load(table, write(tmp_path / "aseg.csv", faulty))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -17,18 +16,23 @@ from neurovnn.io.tables._rows import read_tables
 from neurovnn.io.tables._table import Table
 
 _FEW_STRUCTURES, _FEW_REGIONS = 5, 10
+_ASEG_ALONE = re.compile(r"aseg(?!.*(thick|aparc)).*(?<!\.stats)", re.IGNORECASE)
 _ID_TITLE = re.compile(r"measure\W\w+|names", re.IGNORECASE)
 
 
 def read_volume_table(path: Path, found: Found) -> bool:
-    """Keep the file's tables of volumes, and say whether it has any."""
+    """Keep the file's tables of volumes, and say whether it is a file of volumes."""
 
     def score(cells: Sequence[str]) -> int:
         return n if (n := len(structure_columns(cells))) >= _FEW_STRUCTURES else 0
 
     own = []
-    with suppress(InputError):
+    try:
         own = [each for table in read_tables(path, score) if (each := _volumes_in(table))]
+    except InputError as error:
+        if _ASEG_ALONE.fullmatch(path.name):
+            found.volume_faults.append(str(error))
+            return True
     if not own:
         withdraw_input(path)
     found.volume_tables += own

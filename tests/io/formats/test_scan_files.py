@@ -202,7 +202,7 @@ def test_definitions_of_thickness_are_sites(tmp_path):
     with pytest.warns(CAT12VersionWarning, match=r"thick_measure 0 \(1 scan, as sub-2_T1w\)"):
         load_cohort(tmp_path)
     write_catrois(tmp_path / "more", thickness(ids=["old"]), revision=1233)
-    assert "2 scans from before" in notices(load(tmp_path))
+    assert "thick_measure 0 (2 scans" in notices(load(tmp_path))
 
 
 def test_folders_nested_past_the_limit_and_loops(tmp_path):
