@@ -92,6 +92,6 @@ def local_gaps(fitted: Fitted, fold: int, scans: np.ndarray, known: Covariates) 
     network = atrophy.networks[fold + 1]
     if atrophy.reads_departures and fitted.norms:  # Without an age, the pattern makes it NaN.
         scans = np.nan_to_num(scans - _usual(fitted.norms.thickness[fold + 1], known))
-    local_ages = fitted.route.adapt(network.regressor).contributions(scans)
+    local_ages = fitted.adapted(atrophy.networks, fold).contributions(scans)
     gaps = (local_ages - fitted.usual(network, known)) / atrophy.divisor
     return gaps if bridge is None else gaps @ bridge.shares.T

@@ -21,9 +21,11 @@ from neurovnn.brainage._regressors import predict_ages, regional_ages, training_
 from neurovnn.brainage._route import Route
 from neurovnn.brainage._training_set import Sample, measured_values, on_first_atlas
 from neurovnn.cohort import Cohort, clusters, fingerprints, fixed_order, person_weights
+from neurovnn.covariance import concealing
 from neurovnn.exceptions import InputError, NoSignalWarning
 from neurovnn.models import assign_folds, can_be_averaged, fit_each, fold_splits
 from neurovnn.normative import AgeBasis, AgeTrend, Correction, Intervals, Norms, SiteLevels
+from neurovnn.transfer import region_places
 
 _OUTLIER_DEVIATIONS = 4.0
 _CLEAR_GAIN = 1.645  # standard errors
@@ -47,7 +49,11 @@ def fit_model(cohorts: Sequence[Cohort], regressor: Any, monotone: Any, settings
         each.with_parts(each.thickness.iloc[order], each.participants.iloc[order])
         for each, order in zip(cohorts, orders, strict=True)
     ]
-    fitted, out_of_fold = _fit(cohorts, regressor, monotone, settings)
+    n_people = len({name for each in cohorts for name in each.participants["participant_id"]})
+    # A fold's count decides for all, so that held-out distances suit the whole set's covariance.
+    in_a_fold = n_people * (settings.n_folds - 1) // settings.n_folds
+    with concealing(in_a_fold, region_places(*(each.atlas for each in cohorts))):
+        fitted, out_of_fold = _fit(cohorts, regressor, monotone, settings)
     folds = out_of_fold.filter(["participant_id", "age", "site", "fold"]).assign(
         model=fitted.provenance.id,
         fingerprint=[each for cohort in cohorts for each in fingerprints(cohort)],

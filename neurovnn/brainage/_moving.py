@@ -16,7 +16,7 @@ from neurovnn.brainage._parts import Fitted, Network, Scaling
 from neurovnn.brainage._regressors import predict_ages
 from neurovnn.brainage._route import Move, Route
 from neurovnn.cohort import Cohort, Label, check_cohort, check_same_scans, select_controls
-from neurovnn.covariance import Gaussian, held_out_distance
+from neurovnn.covariance import Gaussian, concealing, held_out_distance
 from neurovnn.exceptions import DataWarning, FewControlsWarning, InputError, TransferWarning
 from neurovnn.models import mean_of
 from neurovnn.normative import AgeTrend, Covariates
@@ -26,6 +26,7 @@ from neurovnn.transfer import (
     area_shares,
     carry_keeping_mean,
     refine_with_pairs,
+    region_places,
 )
 
 METHODS = ("auto", "geometry", "reference", "paired", "published")
@@ -56,16 +57,17 @@ def move(
         if paired is not None:
             reference, paired = _pair_up(fitted, reference, paired)
         n_people = _count_people(reference)
-        if method == "published":
-            moved = _as_published(fitted, reference)
-        else:
-            bridge = (
-                _bridge_from_reference(fitted, reference)
-                if paired is None
-                else _bridge_from_pairs(fitted, reference, paired)
-            )
-            usual = bridge.scans.median_distance(reference.thickness.to_numpy())
-            moved = _rerouted(fitted, bridge=bridge._replace(usual_distance=usual))
+        with concealing(n_people, region_places(fitted.route.home, atlas)):
+            if method == "published":
+                moved = _as_published(fitted, reference)
+            else:
+                bridge = (
+                    _bridge_from_reference(fitted, reference)
+                    if paired is None
+                    else _bridge_from_pairs(fitted, reference, paired)
+                )
+                usual = bridge.scans.median_distance(reference.thickness.to_numpy())
+                moved = _rerouted(fitted, bridge=bridge._replace(usual_distance=usual))
         record = Move(method, fitted.route.home.name, n_people)
         home_move = record if method == "published" else fitted.route.home_move
         moved = _rerouted(moved, last_move=record, home_move=home_move)

@@ -21,6 +21,7 @@ from neurovnn.normative import (
     Norms,
     SiteLevels,
 )
+from neurovnn.transfer import FoldsOverDetail
 
 UNNAMED_SITE = ""
 
@@ -227,7 +228,16 @@ class Fitted:
     def scorer(self, fold: int) -> Network:
         """A fold's network, or for -1 the main one, ready for scans from `to_home`."""
         network = self.networks[fold + 1]
-        return replace(network, regressor=self.route.adapt(network.regressor))
+        return replace(network, regressor=self.adapted(self.networks, fold))
+
+    def adapted(self, networks: Sequence[Network], fold: int) -> Any:
+        """That fold's regressor among `networks`, ready for scans that came over the bridge."""
+        bridge = self.route.bridge
+        if bridge is None or len(bridge.detail) == 1 or not self.is_mean_of_folds:
+            return self.route.adapt(networks[fold + 1].regressor)
+        folds = range(self.n_folds) if fold < 0 else [fold]
+        by_fold = {each: networks[each + 1].regressor for each in folds}
+        return FoldsOverDetail(by_fold, bridge.detail)
 
     def to_home(self, thickness: np.ndarray) -> np.ndarray:
         """Fill in missing regions, and bring scans on `atlas` to the networks' own."""

@@ -202,10 +202,10 @@ class Scores:
         return mean[:, None] + spread[:, None] * norms.to_z_scores(centiles)
 
     def contributions(self) -> pd.DataFrame:
-        return self._regional(self._departures + self.predicted[:, None])
+        return self._regional(self.departures + self.predicted[:, None])
 
     def regional_gaps(self) -> pd.DataFrame:
-        departures, correction = self._departures.copy(), self.fitted.correction
+        departures, correction = self.departures.copy(), self.fitted.correction
         for network, rows in self._by_network(self.map_folds):
             departures[rows] -= self.fitted.usual(network, self._uncalibrated.take(rows))
         for site, rows in self.by_site():
@@ -214,14 +214,19 @@ class Scores:
         return self._regional(departures / correction.divisor + self.corrected_gaps[:, None])
 
     def member_contributions(self) -> np.ndarray:
-        """Shape (n_members, n_scans, n_regions). A member is another network in each fold."""
+        """Shape (n_members, n_scans, n_regions), on the networks' own atlas.
+
+        A member is another network in each fold. The regional gaps then need no pass of their own.
+        """
         self._check_regional()
-        rows, parts = [], []
-        for network, chosen in self._by_network(self.map_folds):
-            rows.append(np.flatnonzero(chosen))
-            parts.append(network.regressor.contributions(self.scans[chosen], per_member=True))
-        in_order = np.concatenate(parts, axis=1)[:, np.argsort(np.concatenate(rows))]
-        return self.fitted.route.from_home(in_order)
+        members = np.empty(0)
+        for network, rows in self._by_network(self.map_folds):
+            part = network.regressor.contributions(self.scans[rows], per_member=True)
+            members = members if members.size else np.empty((len(part), *self.scans.shape))
+            members[:, rows] = part
+        mean = members.mean(axis=0)
+        self.departures = mean - mean.mean(axis=1, keepdims=True)
+        return members
 
     @cached_property
     def _local_gaps(self) -> np.ndarray:
@@ -277,7 +282,7 @@ class Scores:
         return suited & well_covered(self.fitted, ages) & ~self.outliers
 
     @cached_property
-    def _departures(self) -> np.ndarray:
+    def departures(self) -> np.ndarray:
         self._check_regional()
         departures = np.empty_like(self.scans)
         for network, rows in self._by_network(self.map_folds):

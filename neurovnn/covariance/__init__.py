@@ -1,5 +1,6 @@
 """From scans to the matrix that a network filters with."""
 
+from neurovnn.covariance._concealing import concealing, patches
 from neurovnn.covariance._estimate import (
     estimate_covariance,
     estimate_precision,

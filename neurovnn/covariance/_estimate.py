@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.covariance import ledoit_wolf
 from sklearn.utils import check_array
 
+from neurovnn.covariance._concealing import concealed
 from neurovnn.covariance._glasso import PrecisionProblem, default_penalty
 from neurovnn.exceptions import InputError
 
@@ -46,11 +47,13 @@ def estimate_covariance(
     """
     scans = _check(X, method)
     if not isinstance(method, str):
-        matrix = np.asarray(clone(method).fit(scans).covariance_, dtype=float)
+        matrix = concealed(np.asarray(clone(method).fit(scans).covariance_, float), len(scans))
     elif method == "glasso":
         matrix = linalg.pinvh(_sparse_precision(scans))
+    elif method == "ledoit_wolf":
+        matrix = concealed(ledoit_wolf(scans)[0], len(scans))
     else:
-        matrix = ledoit_wolf(scans)[0] if method == "ledoit_wolf" else sample_covariance(scans)
+        matrix = sample_covariance(scans)
     return scale_spectrum(matrix) if scaled else matrix
 
 
@@ -84,6 +87,7 @@ def estimate_precision(
         fitted = clone(method).fit(scans)
         matrix = getattr(fitted, "precision_", None)
         matrix = invert_covariance(fitted.covariance_) if matrix is None else matrix
+        matrix = concealed(matrix, len(scans))
     elif method == "glasso":
         matrix = _sparse_precision(scans)
     else:
@@ -92,7 +96,7 @@ def estimate_precision(
 
 
 def sample_covariance(scans: np.ndarray) -> np.ndarray:
-    return np.atleast_2d(np.cov(scans, rowvar=False))
+    return concealed(np.atleast_2d(np.cov(scans, rowvar=False)), len(scans))
 
 
 def invert_covariance(covariance: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from neurovnn.covariance._concealing import concealed
 from neurovnn.covariance._estimate import sample_covariance
 
 
@@ -20,4 +21,5 @@ def debiased_covariance(scans: np.ndarray, codes: np.ndarray, beta: float) -> np
     centred, counts = scans - scans.mean(axis=0), np.bincount(codes)
     sums = np.zeros((len(counts), scans.shape[1]))
     np.add.at(sums, codes, centred)
-    return (centred.T @ centred - sums.T * (beta / (1 + beta * counts)) @ sums) / len(scans)
+    products = centred.T @ centred - sums.T * (beta / (1 + beta * counts)) @ sums
+    return concealed(products / len(scans), len(scans))

@@ -1,11 +1,14 @@
 """Scans as a Gaussian: filling in missing regions, and telling how unusual a scan is."""
 
+from contextvars import Context, copy_context
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
 from sklearn.covariance import ledoit_wolf
 from sklearn.utils.extmath import randomized_svd
+
+from neurovnn.covariance._concealing import concealed, patches
 
 _RIDGE = 1e-4
 # Past this, a few factors stand for the matrix, so that time and size are linear in the regions.
@@ -24,12 +27,16 @@ class Factors(NamedTuple):
         """Probabilistic PCA of standardised scans, in which each region keeps its own variance."""
         n_scans, n_regions = scores.shape
         rank = int(np.clip(n_scans // _SCANS_PER_FACTOR, 1, _MOST_FACTORS))
-        _, singular, axes = randomized_svd(
-            scores.astype(np.float32), rank, n_iter=2, random_state=0
+        basis = patches(n_scans, n_regions)
+        seen = scores if basis is None else scores @ basis
+        _, singular, axes = randomized_svd(seen.astype(np.float32), rank, n_iter=2, random_state=0)
+        axes, variances = (
+            axes if basis is None else axes @ basis.T,
+            singular.astype(float) ** 2 / n_scans,
         )
-        variances = singular.astype(float) ** 2 / n_scans
         # Noise alone puts this much into each sample eigenvalue.
-        noise = max(n_regions - variances.sum(), 0) / max(min(n_scans - 1, n_regions) - rank, 1)
+        n_noisy = min(n_scans - 1, n_regions) if basis is None else n_regions
+        noise = max(n_regions - variances.sum(), 0) / max(n_noisy - len(axes), 1)
         loadings = axes.T * np.sqrt(np.maximum(variances - noise, 0))
         own = np.maximum(1 - (loadings**2).sum(axis=1), _LEAST_OWN_SHARE)
         return cls((loadings * spread[:, None]).astype(np.float32), own * spread**2)
@@ -61,7 +68,7 @@ class Gaussian(NamedTuple):
         if len(mean) > _MOST_DENSE_REGIONS:
             return cls(mean, Factors.fit(scores, spread))
         correlation = ledoit_wolf(scores, assume_centered=True)[0] + _RIDGE * np.eye(len(mean))
-        return cls(mean, correlation * np.outer(spread, spread))
+        return cls(mean, concealed(correlation, len(scans)) * np.outer(spread, spread))
 
     @property
     def covariance(self) -> np.ndarray:
@@ -116,5 +123,7 @@ class Gaussian(NamedTuple):
 def held_out_distance(scans: np.ndarray) -> float:
     """A new scan's usual distance. In-sample ones run small, so each half is held out in turn."""
     halves = scans[::2], scans[1::2]
-    distances = [Gaussian.fit(known).distance(new) for known, new in (halves, halves[::-1])]
+    # The halves are concealed only if the whole is, or their distances would not suit it.
+    run = (Context() if patches(*scans.shape) is None else copy_context()).run
+    distances = [run(Gaussian.fit, known).distance(new) for known, new in (halves, halves[::-1])]
     return float(np.median(np.concatenate(distances)))

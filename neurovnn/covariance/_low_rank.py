@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from neurovnn.covariance._concealing import patches
+
 
 class LowRank(NamedTuple):
     vectors: np.ndarray
@@ -23,7 +25,15 @@ def truncate(matrix: np.ndarray, rank: int) -> LowRank:
 def low_rank_covariance(scans: np.ndarray, rank: int) -> LowRank:
     """Truncate the scaled sample covariance, through the Gram matrix of the shorter side."""
     centred = scans - scans.mean(axis=0)
-    if len(centred) > centred.shape[1]:
+    if (basis := patches(*scans.shape)) is not None:
+        pooled = centred @ basis
+        values, axes = np.linalg.eigh(pooled.T @ pooled)
+        top = _keep_top(basis @ axes[:, ::-1], values[::-1], rank, (centred**2).sum())
+        # Further vectors have the remainder as their value, so folds' graphs have one shape.
+        spare = min(rank, *scans.shape) - len(top.values)
+        vectors = np.linalg.qr(np.hstack([top.vectors, np.eye(scans.shape[1], spare)]))[0]
+        top = top._replace(vectors=vectors, values=np.r_[top.values, [top.remainder] * spare])
+    elif len(centred) > centred.shape[1]:
         gram = centred.T @ centred
         top = truncate(gram, rank)
     else:

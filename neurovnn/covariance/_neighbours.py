@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from neurovnn.covariance._concealing import patches
+
 _BLOCK = 1024  # regions at a time, so that memory is linear in them
 
 
@@ -18,8 +20,20 @@ class Neighbours(NamedTuple):
         """From standardised scans of shape (n_scans, n_regions)."""
         centred = (scores - scores.mean(axis=0)).astype(np.float32)
         count, positions, weights = min(count, centred.shape[1]), [], []
-        for start in range(0, centred.shape[1], _BLOCK):
-            products = centred[:, start : start + _BLOCK].T @ centred
+        basis = patches(*scores.shape)
+        if basis is not None:
+            labels, centred = (
+                basis.indices,
+                (centred @ basis / basis.sum(axis=0)).astype(np.float32),
+            )
+            between = centred.T @ centred
+        for start in range(0, scores.shape[1], _BLOCK):
+            block = slice(start, start + _BLOCK)
+            products = (
+                centred[:, block].T @ centred
+                if basis is None
+                else between[labels[block]][:, labels]
+            )
             np.fill_diagonal(products[:, start:], 0)
             positions.append(np.argpartition(products, -count, axis=1)[:, -count:])
             weights.append(np.take_along_axis(products, positions[-1], axis=1).clip(min=0))

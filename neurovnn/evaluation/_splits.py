@@ -1,5 +1,6 @@
 """Splitting controls into training and test scans, and predicting one split."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,10 +19,11 @@ from neurovnn.cohort import (
     select_controls,
     tell_left_out,
 )
-from neurovnn.covariance import Gaussian
+from neurovnn.covariance import Gaussian, concealing
 from neurovnn.evaluation._baselines import SiteMedianAge
 from neurovnn.exceptions import DataWarning, InputError
-from neurovnn.models import assign_folds, fold_splits
+from neurovnn.models import assign_folds, can_be_averaged, fold_splits
+from neurovnn.transfer import region_places
 
 SCHEMES = ("kfold", "site")
 _FEWEST_TRAINING_PEOPLE = 10
@@ -44,7 +46,9 @@ class Sample:
     In `people`, relatives and copies share one id, so that no fold, inner or outer, parts them.
     """
 
-    def __init__(self, cohort: Cohort) -> None:
+    def __init__(self, cohort: Cohort, n_folds: int) -> None:
+        n_people = cohort.participants["participant_id"].nunique()
+        self.atlas, self.in_a_fold = cohort.atlas, n_people * (n_folds - 1) // n_folds
         self.order = fixed_order(cohort)
         self.scans, people = (
             cohort.thickness.to_numpy()[self.order],
@@ -84,7 +88,7 @@ def split_controls(
     by_site = design.scheme == "site"
     cohort = _with_sites(cohort, purpose) if by_site else cohort
     check_trainable([cohort], 2 if by_site else design.n_folds)
-    sample = Sample(cohort)
+    sample = Sample(cohort, design.n_folds)
     if by_site:
         return cohort, sample, _by_site(sample.people)
     ids, ages = sample.people["participant_id"], sample.people["age"]
@@ -151,10 +155,14 @@ def predict_split(sample: Sample, regressor: Any, split: Split) -> np.ndarray:
         known = sample.people[split.train]
         return clone(regressor).fit(known, known["age"]).predict(sample.people[split.test])
     train, test = sample.scans[split.train], sample.scans[split.test]
+    places = region_places(sample.atlas)
     if np.isnan(train).any() or np.isnan(test).any():
-        gaussian = Gaussian.fit(train)
+        with concealing(sample.in_a_fold, places):
+            gaussian = Gaussian.fit(train)
         train, test = gaussian.fill(train), gaussian.fill(test)
-    ages = predict_ages(fit_regressor(regressor, train, sample.people[split.train]), test)
+    # A network gets the graph that a fit would give it. The baselines stay the textbook's.
+    with concealing(sample.in_a_fold, places) if can_be_averaged(regressor) else nullcontext():
+        ages = predict_ages(fit_regressor(regressor, train, sample.people[split.train]), test)
     if not np.isfinite(ages).all():
         raise InputError(f"{type(regressor).__name__} predicted ages that are not finite.")
     return ages

@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from neurovnn._messages import check_count
+from neurovnn.covariance import patches
 from neurovnn.exceptions import InputError
 from neurovnn.models._folds import assign_folds, fold_splits, person_codes
 
@@ -155,7 +156,11 @@ class PCARegressor(RegressorMixin, BaseEstimator):
 
 def _principal_axes(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The SVD, less the directions that hold only rounding error."""
-    left, values, right = np.linalg.svd(centred, full_matrices=False)
+    basis = patches(*centred.shape)
+    left, values, right = np.linalg.svd(
+        centred if basis is None else centred @ basis, full_matrices=False
+    )
+    right = right if basis is None else right @ basis.T
     rank = int(np.sum(values > _SMALLEST_SINGULAR_SHARE * values[0]))
     return left[:, :rank], values[:rank], right[:rank]
 

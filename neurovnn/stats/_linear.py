@@ -107,7 +107,9 @@ class Projection:
 
     def _effect(self, y: np.ndarray) -> Effect:
         estimate = self._influence @ y
-        squares = (y - np.outer(self._x, estimate)) ** 2
+        squares = np.outer(self._x, estimate)
+        squares -= y
+        squares *= squares
         # The floor keeps rounding noise in a constant outcome from being significant.
         variance = np.maximum(squares.sum(axis=0) / self._residual_df, _NEGLIGIBLE**2)
         error = np.sqrt(np.maximum(variance / self.information, self._robust @ squares))

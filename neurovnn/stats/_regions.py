@@ -73,10 +73,10 @@ def _tests(
 
 def _residual_table(comparisons: Sequence[Comparison], plan: Plan) -> pd.DataFrame:
     scores = comparisons[0].design.scores
-    residuals = scores.residuals.mean(axis=0)
+    residuals = scores.mean_residuals()
     method = "fdr" if plan.p_correction == "fdr" else "bonferroni"
     table = _tests(comparisons, residuals, CORRECTED, plan)
-    members = [_published_rule(comparisons, member, method) for member in scores.residuals]
+    members = [_published_rule(comparisons, member, method) for member in scores.residuals()]
     # A network may read thinning in a region as youth, so its outputs alone can mislead.
     thickness = _tests(comparisons, scores.maps[THICKNESS], THICKNESS, plan)
     return table.join(_published_rule(comparisons, residuals, method)).assign(
@@ -132,7 +132,6 @@ def _system_table(comparisons: Sequence[Comparison], plan: Plan, marker: str) ->
 
 def alignment_table(design: Design, controls: str) -> pd.DataFrame:
     """How far people's residuals point along each eigenvector of the training correlation."""
-    residuals = design.scores.residuals
     values, vectors = (a[..., ::-1] for a in np.linalg.eigh(design.scores.training_correlation()))
 
     def alignment(people: np.ndarray) -> np.ndarray:
@@ -140,14 +139,15 @@ def alignment_table(design: Design, controls: str) -> pd.DataFrame:
         return np.abs(people @ vectors) / np.maximum(lengths, 1e-12)
 
     plain, centred = np.zeros((2, len(design.groups), len(values)))
-    for member in residuals:
-        people = design.by_person(member)
-        plain += alignment(people) / len(residuals)
-        centred += alignment(_less_controls(design, people, controls)) / len(residuals)
+    count = 0
+    for member in design.scores.residuals():
+        people, count = design.by_person(member), count + 1
+        plain += alignment(people)
+        centred += alignment(_less_controls(design, people, controls))
     parts = []
     for group in design.labels:
         rows = design.groups == group
-        published, own = pd.DataFrame(plain[rows]), pd.DataFrame(centred[rows])
+        published, own = pd.DataFrame(plain[rows] / count), pd.DataFrame(centred[rows] / count)
         columns = {
             "group": group,
             "eigenvector": np.arange(len(values)) + 1,

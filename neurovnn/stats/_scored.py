@@ -1,7 +1,7 @@
 """A scored cohort as plain tables. No other module here looks inside a model."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -41,6 +41,8 @@ class ScoreTables:
         self.has_regions = scores.fitted.has_regions
         self.is_curved = scores.fitted.correction.is_curved
         self.is_calibrated = bool(scores.calibrated.any())
+        # Before the maps, which then reuse this pass of the networks.
+        self._members = self._member_contributions() if self.has_regions else np.empty(0)
         self.simulated = scores.cohort.simulated or scores.fitted.provenance.simulated
 
     def table(self) -> pd.DataFrame:
@@ -56,15 +58,21 @@ class ScoreTables:
         """Without the regions that have no values, as are all the regional arrays here."""
         return {name: each.loc[:, self.shown] for name, each in self._scores.maps.items()}
 
-    @cached_property
-    def residuals(self) -> np.ndarray:
-        """Contributions less the member's own prediction, shape (n_members, n_scans, n_regions)."""
+    def _member_contributions(self) -> np.ndarray:
         if "per_member" in inspect.signature(self._fitted.regressor.contributions).parameters:
-            contributions = self._scores.member_contributions()
-        else:
-            contributions = self._scores.contributions().to_numpy()[None]
-        contributions = contributions[..., self.shown]
-        return contributions - contributions.mean(axis=-1, keepdims=True)
+            return self._scores.member_contributions()
+        return self._scores.departures[None]
+
+    def residuals(self) -> Iterator[np.ndarray]:
+        """Each member's contributions less its own prediction; all at once would fill memory."""
+        return map(self._residuals, self._members)
+
+    def mean_residuals(self) -> np.ndarray:
+        return self._residuals(self._members.mean(axis=0))
+
+    def _residuals(self, contributions: np.ndarray) -> np.ndarray:
+        shown = self._fitted.route.from_home(contributions)[:, self.shown]
+        return shown - shown.mean(axis=1, keepdims=True)
 
     def training_correlation(self) -> np.ndarray:
         covariance = self._fitted.scans_as_read.covariance[np.ix_(self.shown, self.shown)]

@@ -1,5 +1,10 @@
 """Moving a fitted regressor to another atlas. Use it through `BrainAgeModel.transfer`."""
 
-from neurovnn.transfer._bridge import AveragedOverDetail, Bridge, carry_keeping_mean
-from neurovnn.transfer._field import area_shares
+from neurovnn.transfer._bridge import (
+    AveragedOverDetail,
+    Bridge,
+    FoldsOverDetail,
+    carry_keeping_mean,
+)
+from neurovnn.transfer._field import area_shares, region_places
 from neurovnn.transfer._maps import Observation, refine_with_pairs, resampling_bridge

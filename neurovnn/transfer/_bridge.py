@@ -1,6 +1,6 @@
 """What lets a network trained on one atlas read, and explain itself on, another."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,6 +58,29 @@ class AveragedOverDetail:
             return np.asarray(total) / len(self._detail)
 
         return average
+
+
+class FoldsOverDetail:
+    """The mean of folds' networks, which share the draws of detail out among them.
+
+    Each takes one draw and its opposite. One draw alone, or none, would be off by about a year.
+    """
+
+    def __init__(self, by_fold: Mapping[int, Any], detail: np.ndarray) -> None:
+        n_pairs = len(detail) // 2
+        self._parts = [
+            AveragedOverDetail(network, detail[fold % n_pairs :: n_pairs])
+            for fold, network in by_fold.items()
+        ]
+
+    def predict(self, scans: np.ndarray) -> np.ndarray:
+        return np.mean([each.predict(scans) for each in self._parts], axis=0)
+
+    def contributions(self, scans: np.ndarray, per_member: bool = False) -> np.ndarray:
+        outputs = (each.contributions(scans, per_member=per_member) for each in self._parts)
+        if per_member:
+            return np.concatenate(list(outputs))
+        return np.asarray(sum(outputs)) / len(self._parts)
 
 
 def carry_keeping_mean(regional: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ variation within one, and fine grain. The constants are round figures: results h
 of them is changed several-fold.
 """
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -47,6 +48,20 @@ def field_covariance(first: Atlas, second: Atlas) -> np.ndarray:
     left, right = (averaging_matrix(atlas) @ membership for atlas in (first, second))
     areas = np.outer(*(overlap(atlas, atlas).diagonal() for atlas in (first, second)))
     return left @ between_knots @ right.T + _GRAIN_MM2 * overlap(first, second) / areas
+
+
+def region_places(*atlases: Atlas) -> Callable[[int], np.ndarray | None]:
+    """For `concealing`: regions' centres, with the hemispheres laid over each other."""
+
+    @cache
+    def places(n_regions: int) -> np.ndarray | None:
+        for atlas in atlases:
+            if len(atlas) == n_regions and atlas.labels is not None:
+                white = surface_coordinates("white")
+                return averaging_matrix(atlas) @ np.column_stack([abs(white[:, 0]), white[:, 1:]])
+        return None
+
+    return places
 
 
 def area_shares(source: Atlas, target: Atlas) -> np.ndarray:

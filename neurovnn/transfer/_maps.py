@@ -7,7 +7,7 @@ from scipy import linalg
 from sklearn.linear_model import RidgeCV
 
 from neurovnn.atlas import Atlas, averaging_matrix, template_thickness
-from neurovnn.covariance import Gaussian, held_out_distance
+from neurovnn.covariance import Gaussian, held_out_distance, patches
 from neurovnn.transfer._bridge import Bridge
 from neurovnn.transfer._field import area_shares, field_covariance
 
@@ -75,10 +75,15 @@ def refine_with_pairs(bridge: Bridge, scans: np.ndarray, on_source: np.ndarray) 
     scans = bridge.scans.fill(scans)
     # Half-whitened, so that the penalty does not spare the global component alone.
     whiten = _matrix_power(bridge.scans.covariance, -0.25)
-    ridge = RidgeCV(np.logspace(-3, 4, 22)).fit(scans @ whiten, on_source - bridge.read(scans))
-    return bridge._replace(
-        weights=bridge.weights + whiten @ ridge.coef_.T, offset=bridge.offset + ridge.intercept_
-    )
+    misses, n_sources = on_source - bridge.read(scans), on_source.shape[1]
+    # The correction's rows and columns would each span the scans.
+    reads, writes = (patches(len(scans), count) for count in bridge.weights.shape)
+    inputs = whiten if reads is None else whiten @ reads
+    outputs = np.eye(n_sources) if writes is None else writes.toarray()
+    ridge = RidgeCV(np.logspace(-3, 4, 22)).fit(scans @ inputs, misses @ outputs)
+    change = inputs @ np.atleast_2d(ridge.coef_).T @ outputs.T
+    offset = bridge.offset + (misses - scans @ change).mean(axis=0)
+    return bridge._replace(weights=bridge.weights + change, offset=offset)
 
 
 def resampling_bridge(source: Atlas, target: Atlas, known: np.ndarray) -> Bridge:

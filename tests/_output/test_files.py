@@ -7,10 +7,18 @@ import sys
 from contextlib import nullcontext
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from neurovnn._output import atomic_file, check_writable, csv_text, results_folder, staged
+from neurovnn._output import (
+    atomic_file,
+    check_writable,
+    csv_text,
+    results_folder,
+    staged,
+    write_csv,
+)
 from neurovnn.exceptions import InputError
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits and signals")
@@ -245,3 +253,15 @@ def test_a_folder_emptied_by_hand_needs_no_force(tmp_path):
     write_results(tmp_path, "first", "only")
     (tmp_path / "only").unlink()
     assert check_writable(tmp_path, False, folder=True) == tmp_path
+
+
+def test_a_wide_table_reads_back(tmp_path):
+    values = np.random.default_rng(0).normal(size=(3, 40))
+    values[1, 5] = np.nan
+    table = pd.DataFrame(values, pd.Index(['a,"b"\nc', "nan-1", "=1+1"], name="scan")).add_prefix(
+        "r"
+    )
+    table["note"] = "Simulated, all"
+    write_csv(table, tmp_path / "wide.csv")
+    found = pd.read_csv(tmp_path / "wide.csv", index_col="scan")
+    pd.testing.assert_frame_equal(found, table.rename({"=1+1": "'=1+1"}), rtol=1e-9)

@@ -71,8 +71,8 @@ def test_regions_and_networks_add_up_to_the_difference(result):
     np.testing.assert_allclose(result.regional_gaps.mean(axis=1), result.scans["corrected_gap"])
 
 
-def test_alignment_is_with_the_networks_own_eigenvectors(result, residuals, trained, study):
-    vectors = np.linalg.eigh(trained.regressor_.covariance_)[1][:, ::-1]
+def test_alignment_is_with_the_training_eigenvectors(result, residuals, simulate, study):
+    vectors = np.linalg.eigh(simulate(300, 0).thickness.corr())[1][:, ::-1]
     patients = residuals[:, study.participants["group"] == "patient"]
     cosines = np.abs(patients @ vectors) / np.linalg.norm(patients, axis=-1, keepdims=True)
     table = result.alignment.query("group == 'patient'")

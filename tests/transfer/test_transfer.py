@@ -10,6 +10,7 @@ from sklearn.linear_model import Ridge
 
 import neurovnn as nv
 from neurovnn.atlas._geometry import overlap
+from neurovnn.transfer import FoldsOverDetail
 
 uncalibrated = pytest.mark.filterwarnings(
     "ignore:The model has not been calibrated since:neurovnn.NotCalibratedWarning"
@@ -93,7 +94,7 @@ def test_pairs_undo_a_pipeline_that_scales_thickness(trained, simulate):
 def test_the_published_transfer_is_exact(simulate):
     regressor = nv.VNNRegressor.published(widths=(4, 4), taps=(2, 5), n_members=1, epochs=2)
     model = nv.BrainAgeModel(regressor.set_params(random_state=0), n_folds=2).fit(simulate(60, 0))
-    cohort = simulate(50, 1, "desikan")
+    cohort = simulate(110, 1, "desikan")
     scans = cohort.thickness.to_numpy()
     scores = (scans - scans.mean(axis=0)) / scans.std(axis=0)
     matrix = np.cov(scores.T) / np.linalg.eigvalsh(np.cov(scores.T)).max()
@@ -170,3 +171,20 @@ def test_the_published_transfer_centres_the_pooled_means_again(trained, simulate
     network.pools[0].register_forward_pre_hook(lambda pool, given: means.append(given[0].mean(1)))
     network(torch.tensor((cohort.thickness.to_numpy() - regressor.mean_) / regressor.scale_))
     np.testing.assert_allclose(means[0].detach(), network.pools[0].centre.flatten(1), atol=1e-3)
+
+
+def test_a_folds_pair_of_draws_gives_a_quadratics_mean():
+    class Squares:
+        def contributions(self, scans, per_member=False):
+            outputs = scans**2 + 3 * scans
+            return outputs[None] if per_member else outputs
+
+        def predict(self, scans):
+            return self.contributions(scans).mean(axis=1)
+
+    draws, scans = np.random.default_rng(0).normal(size=(2, 4, 6))
+    folds = FoldsOverDetail(dict.fromkeys(range(4), Squares()), np.vstack([draws, -draws]))
+    expected = scans**2 + 3 * scans + (draws**2).mean(axis=0)
+    np.testing.assert_allclose(folds.contributions(scans), expected)
+    np.testing.assert_allclose(folds.contributions(scans, per_member=True).mean(axis=0), expected)
+    np.testing.assert_allclose(folds.predict(scans), expected.mean(axis=1))
