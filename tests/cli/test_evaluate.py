@@ -12,6 +12,7 @@ import pytest
 
 import neurovnn as nv
 from neurovnn.cli import main
+from neurovnn.cli._settings import ModelOptions
 from neurovnn.models import PCARegressor
 
 TINY = ["--set=epochs=2", "--set=n_members=1", "--set=noise=0.1", "--folds=2"]
@@ -233,3 +234,21 @@ def test_a_scheduler_that_goes_away_is_an_error(data, capsys, monkeypatch):
         threading.Thread(target=close_once_there_is_work, daemon=True).start()
         assert main(["evaluate", data, f"--scheduler={cluster.scheduler_address}"]) == 2
     assert "went away" in capsys.readouterr().err
+
+
+def test_the_device_reaches_the_atrophy_network_beside_any_model():
+    for model in ("vnn", "pca"):
+        options = ModelOptions(model=[model], device="cuda:1")
+        assert options.atrophy_network().device == "cuda:1"
+        assert getattr(options.build(), "device", "cuda:1") == "cuda:1"
+
+
+def test_workers_may_not_share_a_gpu(simulate):
+    distributed = pytest.importorskip("distributed")
+    local = {"processes": False, "dashboard_address": None, "host": "127.0.0.1", "protocol": "tcp"}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
+        pytest.raises(nv.InputError, match="would share cuda"),
+    ):
+        network = nv.VNNRegressor(device="cuda")
+        nv.evaluate(simulate(60, 0, "desikan"), network, scheduler=cluster.scheduler_address)
