@@ -41,7 +41,7 @@ def load_model(path: PathLike, device: str = "auto") -> BrainAgeModel:
     >>> nv.load_model("reference", device="cpu").atlas.name
     'desikan'
     """
-    resolve_device(device)
+    resolve_device(device, n_values=0)
     if path == REFERENCE:
         with as_file(files("neurovnn.brainage") / "reference.safetensors") as bundled:
             return load_model(bundled, device)

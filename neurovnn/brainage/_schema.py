@@ -85,7 +85,12 @@ _HISTORY = Codec(lambda table: np.ascontiguousarray(table, dtype=float), history
 _PATHS = Codec(lambda paths: paths, lambda saved: [tuple(path) for path in saved])
 # A regressor's fitted attributes, by its class's name in the registry.
 _STATES = {
-    "vnn": record(dict, **_TRAINED, linear_share=Field("linear_share_", since=2)),
+    "vnn": record(
+        dict,
+        **_TRAINED,
+        linear_share=Field("linear_share_", since=2),
+        thinning=Field("thinning_", since=3),
+    ),
     "monotone": record(dict, **_TRAINED | {"graph": Field("graph_", _NEIGHBOURS)}),
     "pnn": record(dict, **_TRAINED, precision="precision_", history=Field("history_", _HISTORY)),
     "sparse": record(dict, **_TRAINED, mask_seed="mask_seed_"),
@@ -126,8 +131,10 @@ def _read_regressor(saved: dict[str, Any]) -> Any:
     if (kind := saved["kind"]) == _MEAN_OF_FOLDS:
         return None  # `_read_networks` makes it, once the folds are read.
     settings, state = read_settings(saved["settings"]), _STATES[kind].read(saved["state"])
-    if kind == "vnn":  # Format 1 has none of these settings, and its networks none of these parts.
-        settings, state = PLAIN_VNN | settings, {"linear_share_": 0.0} | state
+    if (
+        kind == "vnn"
+    ):  # Earlier formats lack some of these settings, and their networks these parts.
+        settings, state = PLAIN_VNN | settings, {"linear_share_": 0.0, "thinning_": 0.0} | state
     regressor = MODELS[kind].cls(**settings)
     for attribute, value in state.items():
         setattr(regressor, attribute, value)

@@ -3,6 +3,7 @@ from ._folds import assign_folds as assign_folds
 from ._folds import fold_splits as fold_splits
 from ._folds import hold_out as hold_out
 from ._folds import person_codes as person_codes
+from ._mean import mean_of as mean_of
 from ._methods import Method as Method
 from ._monotone import MonotoneVNNRegressor as MonotoneVNNRegressor
 from ._network import NetworkRegressor as NetworkRegressor
@@ -21,7 +22,6 @@ from ._settings import read_settings as read_settings
 from ._side_by_side import TrainingSet as TrainingSet
 from ._side_by_side import can_be_averaged as can_be_averaged
 from ._side_by_side import fit_each as fit_each
-from ._side_by_side import mean_of as mean_of
 from ._sparse import SparseVNNRegressor as SparseVNNRegressor
 from ._spatiotemporal import SpatiotemporalVNN as SpatiotemporalVNN
 from ._stability import check_stability as check_stability

@@ -1,7 +1,8 @@
 """Training an ensemble: its seeds, its data, and the weights that are kept."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import chain, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,17 @@ from torch import Tensor
 from neurovnn._messages import check_count, track
 from neurovnn.exceptions import InputError
 from neurovnn.models._training import TrainingSettings
-from neurovnn.nn import VNN, LearnedGraph, Objective, Recipe, Trainer, mean_loss
+from neurovnn.nn import (
+    VNN,
+    LearnedGraph,
+    MemberGraphs,
+    Objective,
+    Patches,
+    Recipe,
+    Share,
+    Trainer,
+    mean_loss,
+)
 
 # Builds an untrained network with one member for each seed.
 Builder = Callable[[Sequence[int]], VNN]
@@ -29,20 +40,39 @@ class Task(NamedTuple):
     inputs: Tensor
     targets: Tensor
     recipe: Recipe
+    weights: Tensor | None = None
+    patches: Patches | None = None
 
     def trainer(
-        self, network: VNN, seeds: Sequence[int], objective: Objective = mean_loss
+        self,
+        network: VNN,
+        seeds: Sequence[int],
+        objective: Objective = mean_loss,
+        shares: Sequence[Share] | None = None,
     ) -> Trainer:
         """A trainer of the network's weights. It leaves the entries of a learned graph alone."""
         entries = set(network.graph.parameters())
-        weights = [
+        groups = [
             group | {"params": [each for each in group["params"] if each not in entries]}
             for group in network.parameter_groups()
         ]
-        return Trainer(network, *self, seeds, objective=objective, parameters=weights)
+
+        def weighted(losses: Tensor, rows: Tensor) -> Tensor:
+            return objective(losses if self.weights is None else losses * self.weights[rows], rows)
+
+        data = self.inputs, self.targets, self.recipe
+        return Trainer(network, *data, seeds, objective=weighted, parameters=groups, shares=shares)
 
     def train(self, network: VNN, seeds: Sequence[int]) -> None:
         self.trainer(network, seeds).run()
+
+
+class Plan(NamedTuple):
+    """One ensemble to train. `finish` gets each group of its members once they are trained."""
+
+    build: Builder
+    task: Task
+    finish: Callable[[VNN], None] = lambda network: None
 
 
 def draw_seeds(random_state: int | np.random.RandomState | None, count: int) -> list[int]:
@@ -58,29 +88,98 @@ def train_ensemble(
     build: Builder,
     task: Task,
     train: Callable[[VNN, Sequence[int]], None] | None = None,
-    cached_values: int = CACHED_VALUES,
 ) -> Weights:
     """Train every member on a fixed graph, as many side by side as suit the device.
 
     `train(network, seeds)` trains one such group of members. The default is `task.train`.
     """
-    (n_scans, n_regions), device = task.inputs.shape, task.inputs.device
+    trained = []
+    for group in _groups(settings, [task], CACHED_VALUES):
+        network = build(group[0]).to(task.inputs.device, torch.float32)
+        (train or task.train)(network, group[0])
+        trained.append(trained_weights(network))
+    return joined_weights(trained)
+
+
+def train_side_by_side(
+    settings: TrainingSettings, plans: Sequence[Plan], cached_values: int
+) -> list[Weights]:
+    """Train an ensemble for each plan in the same steps. Members see only their own plan's data."""
+    trained: list[list[Weights]] = [[] for _ in plans]
+    device = plans[0].task.inputs.device
+    for group in _groups(settings, [each.task for each in plans], cached_values):
+        networks = {at: plans[at].build(seeds) for at, seeds in group.items()}
+        seeds, counts = list(chain(*group.values())), [len(each) for each in group.values()]
+        together = plans[min(group)].build(seeds)
+        if len(group) > 1:
+            together.graph = MemberGraphs([each.graph for each in networks.values()], counts)
+        states = [each.state_dict() for each in networks.values()]
+        common = set(states[0]).intersection(*states)
+        start = {name: torch.cat([each[name] for each in states]) for name in common}
+        together.load_state_dict(start, strict=False)
+        task, shares = _pooled([plans[at].task for at in group], counts)
+        task.trainer(together.to(device, torch.float32), seeds, shares=shares).run()
+        ends = {name: together.state_dict()[name].split(counts) for name in common}
+        for place, (at, network) in enumerate(networks.items()):
+            network.to(device, torch.float32).eval()
+            network.load_state_dict({name: ends[name][place] for name in common}, strict=False)
+            plans[at].finish(network)
+            trained[at].append(trained_weights(network))
+    return [joined_weights(each) for each in trained]
+
+
+def _groups(
+    settings: TrainingSettings, tasks: Sequence[Task], cached_values: int
+) -> Iterable[dict[int, list[int]]]:
+    """The members that train at once, as the seeds of each task that has any among them."""
+    (n_scans, n_regions), device = tasks[0].inputs.shape, tasks[0].inputs.device
     member_values = min(settings.batch_size, n_scans) * n_regions * max(settings.widths)
     room = cached_values if device.type == "cpu" else _MOST_VALUES[device.type]
-    side_by_side = max(room // member_values, 1)
-    n_groups = -(-settings.n_members // side_by_side)
-    groups = np.array_split(draw_seeds(settings.random_state, settings.n_members), n_groups)
-    trained = []
-    for seeds in track([group.tolist() for group in groups], "Training networks", n_groups):
-        network = build(seeds).to(device, torch.float32)
-        (train or task.train)(network, seeds)
-        trained.append(trained_weights(network))
-    return {name: np.concatenate([each[name] for each in trained]) for name in trained[0]}
+    n_members = settings.members_each(len(tasks))
+    seeds = draw_seeds(settings.random_state, n_members * len(tasks))
+    n_groups = -(-len(seeds) // max(room // member_values, 1))
+    groups = [
+        {
+            int(at): [seeds[each] for each in own]
+            for at, own in groupby(members, lambda member: member // n_members)
+        }
+        for members in np.array_split(range(len(seeds)), n_groups)
+    ]
+    return track(groups, "Training networks", n_groups)
+
+
+def _pooled(tasks: Sequence[Task], counts: Sequence[int]) -> tuple[Task, list[Share]]:
+    """The tasks' rows one after another, with the largest one's recipe; and each member's share."""
+    shares, start = [], 0
+    for task, count in zip(tasks, counts, strict=True):
+        rows = range(start, start := start + len(task.inputs))
+        shares += [Share(rows, task.recipe.noise, task.patches)] * count
+    if len(tasks) == 1:
+        return tasks[0], shares
+    weights = [torch.ones_like(t.targets) if t.weights is None else t.weights for t in tasks]
+    inputs, targets = (torch.cat([task[part] for task in tasks]) for part in (0, 1))
+    recipe = max(tasks, key=lambda task: len(task.inputs)).recipe
+    return Task(inputs, targets, recipe, torch.cat(weights)), shares
+
+
+def joined_weights(ensembles: Sequence[Weights]) -> Weights:
+    """The members of all, in turn. A weight that an ensemble lacks is zero for its members."""
+    examples = {name: value for each in ensembles for name, value in each.items()}
+    counts = [len(next(iter(each.values()))) for each in ensembles]
+    return {
+        name: np.concatenate(
+            [
+                each.get(name, np.zeros((count, *example.shape[1:]), example.dtype))
+                for each, count in zip(ensembles, counts, strict=True)
+            ]
+        )
+        for name, example in examples.items()
+    }
 
 
 def within_memory(settings: TrainingSettings, task: Task) -> Task:
     """For members that cannot train apart: split each batch so that all of them fit the cap."""
-    scan_values = settings.n_members * task.inputs.shape[1] * max(settings.widths)
+    scan_values = settings.members_each() * task.inputs.shape[1] * max(settings.widths)
     most = max(_MOST_VALUES[task.inputs.device.type] // scan_values, 1)
     return task._replace(recipe=replace(task.recipe, most_at_once=most))
 
@@ -89,7 +188,7 @@ def ensemble_sharing(
     graph: LearnedGraph, settings: TrainingSettings, build: Builder, task: Task
 ) -> tuple[VNN, list[int]]:
     """One untrained network with every member, since all of them train the graph; and its seeds."""
-    seeds = draw_seeds(settings.random_state, settings.n_members)
+    seeds = draw_seeds(settings.random_state, settings.members_each())
     network = build(seeds)
     network.graph = graph
     return network.to(task.inputs.device, torch.float32), seeds

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from neurovnn.covariance import LowRank
 from neurovnn.exceptions import InputError
+from neurovnn.models._mean import mean_of
 from neurovnn.models._network import Matrix, NetworkRegressor, mean_and_scale
 from neurovnn.nn import REGIONAL_WEIGHTS, DenseGraph, Graph, LowRankGraph
 
@@ -50,6 +51,8 @@ class ReplaceableGraph(NetworkRegressor):
         A fitted regressor of the same class.
         """
         check_is_fitted(self, "weights_")
+        if hasattr(self, "parts_"):
+            return mean_of([part.with_covariance(X) for part in self.parts_])
         scans = validate_data(self, X, dtype=np.float64, reset=False, ensure_min_samples=2)
         return self._with_graph_of(self._standardise(scans))
 
@@ -59,6 +62,8 @@ class ReplaceableGraph(NetworkRegressor):
         `carry` gives the matrix (n_new_regions, n_regions) that averages the regions' own weights.
         It is called only if there are any.
         """
+        if hasattr(self, "parts_"):
+            return mean_of([part.with_regions(scans, carry) for part in self.parts_])
         mean, scale = mean_and_scale(scans)
         other = self._with_graph_of((scans - mean) / scale)
         other.__dict__.pop("feature_names_in_", None)

@@ -91,6 +91,10 @@ def _vnn_extensions(vnn: Any) -> list[str]:
         and vnn.input_limit,
         "pooling over regions": has_pooling(vnn),
         f"a ridge regression blended in with a weight {weight}": has_linear_path(vnn),
+        "a penalty on reading random patches of thinning as younger": getattr(
+            vnn, "thinning_", vnn.thinning
+        )
+        != 0,
     }
     return [text for text, is_used in used.items() if is_used]
 

@@ -13,9 +13,10 @@ from sklearn.utils import Tags
 
 from neurovnn._messages import check_choice, check_count, check_number
 from neurovnn.covariance import Neighbours
-from neurovnn.models._ensemble import train_ensemble
+from neurovnn.models._ensemble import Plan
 from neurovnn.models._graphs import ReplaceableGraph, copy_with
-from neurovnn.models._network import mean_and_scale
+from neurovnn.models._network import fit_side_by_side, mean_and_scale, relative_weights
+from neurovnn.models._patches import about_trend
 from neurovnn.nn import MonotoneVNN, NeighbourGraph
 
 _USUAL_STEPS = 120  # The network has a few dozen weights, whatever the atlas.
@@ -77,7 +78,7 @@ class MonotoneVNNRegressor(ReplaceableGraph):
     n_neighbours: int = 4
     reach: float = 0.15
     local_weight: float = 0.5
-    n_members: int = 1
+    n_members: int | None = 1
     batch_size: int = 64
     learning_rate: float = 0.1
     weight_decay: float | None = 0.0
@@ -100,9 +101,15 @@ class MonotoneVNNRegressor(ReplaceableGraph):
         -------
         self
         """
+        fit_side_by_side([self], [(X, y, groups, None)])
+        return self
+
+    def _plan(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, weights: ArrayLike | None
+    ) -> Plan:
         scores, target = self._start_fit(X, y, groups)
         self.graph_ = Neighbours.of(scores, self.n_neighbours)
-        task = self._plan_training(scores, target, groups)
+        task = self._plan_training(scores, target, groups, 1, relative_weights(weights, scores))
         steps_per_epoch = -(-len(scores) // self.batch_size)
         self.epochs_ = self.epochs or -(-_USUAL_STEPS // steps_per_epoch)
         recipe = replace(
@@ -112,8 +119,7 @@ class MonotoneVNNRegressor(ReplaceableGraph):
             local_weight=self.local_weight,
         )
         build = partial(self._build_network, gains=_region_gains(scores, target, self.scale_))
-        self.weights_ = train_ensemble(self, build, task._replace(recipe=recipe))
-        return self
+        return Plan(build, task._replace(recipe=recipe))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -144,8 +150,7 @@ def _region_gains(scores: np.ndarray, ages: np.ndarray, scale: np.ndarray) -> np
     the correlation between regions at one age.
     """
     n_scans, n_regions = scores.shape
-    trend = np.linalg.qr(np.vander(ages - ages.mean(), min(3, n_scans - 1)))[0]
-    residuals = scores - trend @ (trend.T @ scores)
+    residuals = about_trend(scores, ages)
     spread = np.maximum(mean_and_scale(residuals)[1], 0.1)
     residuals /= spread * np.sqrt(n_scans * n_regions / _SHARED_NOISE_PENALTY)
     system = LinearOperator(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -11,11 +11,12 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from neurovnn.covariance import LowRank
-from neurovnn.models._ensemble import Task, Weights
+from neurovnn.exceptions import InputError
+from neurovnn.models._ensemble import CACHED_VALUES, Plan, Task, Weights, train_side_by_side
 from neurovnn.models._ridge import ridge_penalty
 from neurovnn.models._target import TargetScale
 from neurovnn.models._training import Habits, TrainingSettings, choose_recipe
-from neurovnn.nn import VNN, resolve_device
+from neurovnn.nn import VNN, JoinedVNN, Rescaled, resolve_device
 
 Matrix = np.ndarray | LowRank
 
@@ -29,6 +30,27 @@ def mean_and_scale(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return mean, np.where(spread > 1e-12 * np.abs(mean), spread, 1.0)
 
 
+def relative_weights(weights: ArrayLike | None, scans: np.ndarray) -> np.ndarray | None:
+    """Checked, and with a mean of 1."""
+    if weights is None:
+        return None
+    values = np.asarray(weights, dtype=float)
+    if values.shape != (len(scans),) or not (values.min() >= 0 and 0 < values.sum() < np.inf):
+        raise InputError(
+            f"sample_weight must be one finite number for each of the {len(scans)} scans, with "
+            "none negative and not all zero."
+        )
+    return values / values.mean()
+
+
+def fit_side_by_side(regressors: Sequence[Any], data: Sequence[tuple[Any, ...]]) -> None:
+    """Fit regressors of the same settings, each on its own arguments for `_plan`."""
+    plans = [each._plan(*own) for each, own in zip(regressors, data, strict=True)]  # noqa: SLF001
+    trained = train_side_by_side(regressors[0], plans, regressors[0]._cached_values())  # noqa: SLF001
+    for each, weights in zip(regressors, trained, strict=True):
+        each.weights_ = weights
+
+
 class NetworkRegressor(TrainingSettings, RegressorMixin, BaseEstimator):
     """Base of the regressors that run an ensemble of networks on a graph.
 
@@ -39,12 +61,20 @@ class NetworkRegressor(TrainingSettings, RegressorMixin, BaseEstimator):
         task = self._plan_training(scores, target, groups)
         self.weights_ = train_ensemble(self, self._build_network, task)
 
+    One that defines `_plan` can instead be fitted on several sets at once, by `fit_side_by_side`.
     A fitted one holds no torch object, so it goes anywhere, whatever device it was trained on.
     """
 
     graph_: Any  # what `_build_network` needs
     weights_: Weights
     n_features_in_: int
+    parts_: tuple[Self, ...]  # only in the result of `mean_of`
+
+    def set_params(self, **params: Any) -> Self:
+        """Change settings. A new `device` also applies to a regressor that is already fitted."""
+        for part in getattr(self, "parts_", ()):
+            part.set_params(device=params.get("device", self.device))
+        return super().set_params(**params)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Predict the target.
@@ -85,10 +115,33 @@ class NetworkRegressor(TrainingSettings, RegressorMixin, BaseEstimator):
             network learned it, before `target_scale_` turns it back into years.
         """
         check_is_fitted(self, "weights_")
+        if hasattr(self, "parts_"):
+            return JoinedVNN([self._rescaled(part) for part in self.parts_]).eval()
         n_members = len(next(iter(self.weights_.values())))
         network = self._build_network(range(n_members)).double()
         network.load_state_dict({key: torch.tensor(each) for key, each in self.weights_.items()})
         return network.eval()
+
+    def _rescaled(self, part: Self) -> Rescaled:
+        """A part's network, between this regressor's scales."""
+        own, scale = part.target_scale_, self.target_scale_
+        arrays = {
+            "gain": self.scale_ / part.scale_,
+            "shift": (self.mean_ - part.mean_) / part.scale_,
+            "knots": own.scores,
+            "values": scale.to_scores(own.years),
+        }
+        tensors = {name: torch.tensor(each) for name, each in arrays.items()}
+        return Rescaled(part.to_module(), own.usual_slope() / scale.usual_slope(), **tensors)
+
+    def _plan(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, weights: ArrayLike | None
+    ) -> Plan:
+        """For `fit_side_by_side`: all of a fit that comes before the training."""
+        raise NotImplementedError
+
+    def _cached_values(self) -> int:
+        return CACHED_VALUES
 
     def _build_network(self, seeds: Sequence[int]) -> VNN:
         """An untrained network on `graph_`, with one member for each seed."""
@@ -99,6 +152,7 @@ class NetworkRegressor(TrainingSettings, RegressorMixin, BaseEstimator):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Check everything, fit the scaling, and return the standardised scans and the target."""
         self._check_settings()
+        vars(self).pop("parts_", None)
         scans, target = validate_data(
             self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2
         )
@@ -112,14 +166,16 @@ class NetworkRegressor(TrainingSettings, RegressorMixin, BaseEstimator):
         target: np.ndarray,
         groups: ArrayLike | None,
         spreading: float = 1.0,
+        weights: np.ndarray | None = None,
     ) -> Task:
         """Fit the target's scale, and settle what the settings leave to the data."""
-        self.target_scale_ = TargetScale.fit(target, self.target, spreading)
+        self.target_scale_ = TargetScale.fit(target, self.target, spreading, weights)
         wanted = self.target_scale_.to_scores(target)
         penalty = partial(ridge_penalty, scores, wanted, groups)
         recipe = choose_recipe(self, len(scores), penalty, self._habits())
         self.epochs_, self.noise_ = recipe.epochs, recipe.noise
-        return Task(self._on_device(scores), self._on_device(wanted), recipe)
+        counted = None if weights is None else self._on_device(weights)
+        return Task(self._on_device(scores), self._on_device(wanted), recipe, counted)
 
     def _habits(self) -> Habits:
         return Habits()
@@ -140,7 +196,7 @@ class NetworkRegressor(TrainingSettings, RegressorMixin, BaseEstimator):
         # In float64, so that a scan's result does not depend on the rounding of its neighbours'.
         network = self.to_module()
         scans = validate_data(self, X, dtype=np.float64, reset=False)
-        device = resolve_device(self.device)
+        device = resolve_device(self.device, scans.size)
         device = device if device.type == "cuda" else torch.device("cpu")  # MPS has no float64
         network.to(device)
         scan_values = network.n_members * scans.shape[1] * max(self.widths)

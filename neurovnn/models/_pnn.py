@@ -255,11 +255,11 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
         _settle(meter.network, meter.inputs, meter.recipe)
         rows = torch.arange(len(meter.inputs), device=meter.inputs.device)
         size = min(self.batch_size, meter.recipe.most_at_once or self.batch_size)
-        batches = rows.expand(self.n_members, -1).split(size, dim=1)
+        batches = rows.expand(self.members_each(), -1).split(size, dim=1)
         with torch.no_grad():
             total = sum(meter.loss(batch) * batch.shape[1] for batch in batches)
         terms = [
-            self.alpha * float(total) / (len(rows) * self.n_members),
+            self.alpha * float(total) / (len(rows) * self.members_each()),
             (1 - self.alpha) * problem.loss(precision),
             float(self._coupling(torch.from_numpy(free - precision))),
         ]

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import solve_triangular
+from scipy.optimize import nnls
 from sklearn.metrics.pairwise import rbf_kernel
 
 from neurovnn.models._folds import first_scans
@@ -18,6 +20,8 @@ _KERNEL_GAMMA = 0.25  # over the number of regions
 _FEWEST_PEOPLE, _MOST_SCANS, _MOST_KERNEL_SCANS = 3, 2000, 1000
 # The linear path's share, by the kernel's error over ridge's.
 _ERROR_RATIOS, _SHARES = (0.955, 0.985, 1.0, 1.02, 1.15), (0.0, 0.4, 0.75, 0.9, 0.98)
+# The cost of the mean squared shortfall from the margins, beside that of the mean squared error.
+_PATCH_STIFFNESS = 100.0
 
 
 class Ridge(NamedTuple):
@@ -36,16 +40,35 @@ def ridge_penalty(scores: np.ndarray, target: np.ndarray, groups: ArrayLike | No
     return _best_ridge(scores[rows], target[rows]).penalty / len(people)
 
 
-def ridge_coefficients(
-    scores: np.ndarray, target: np.ndarray, groups: ArrayLike | None
-) -> np.ndarray:
-    """For centred scores, at the best penalty. Solved on the shorter side."""
-    penalty = ridge_penalty(scores, target, groups)
-    (n_scans, n_regions), target = scores.shape, target - target.mean()
-    ridge = max(penalty * n_scans, _PENALTIES[0]) * np.eye(min(scores.shape))
-    if n_scans > n_regions:
-        return np.linalg.solve(scores.T @ scores + ridge, target @ scores)
-    return np.linalg.solve(scores @ scores.T + ridge, target) @ scores
+def ridge_line(
+    scores: np.ndarray,
+    target: np.ndarray,
+    penalty: float,
+    weights: np.ndarray | None,
+    patches: tuple[np.ndarray, np.ndarray] | None,
+) -> tuple[np.ndarray, float]:
+    """Slopes and intercept at this penalty for each scan.
+
+    `patches` are changes to a scan and margins. The line is the best of those that each change
+    raises by about its margin or more, which non-negative least squares finds in the dual.
+    """
+    centre, level = (np.average(each, axis=0, weights=weights) for each in (scores, target))
+    roots = np.ones(len(scores)) if weights is None else np.sqrt(weights)
+    rows, ridge = (scores - centre) * roots[:, None], max(penalty * len(scores), _PENALTIES[0])
+    changes, margins = patches or (np.empty((0, len(centre))), np.empty(0))
+    sides = np.vstack([(target - level) * roots @ rows, changes]).T
+    if len(rows) > len(centre):
+        solved = np.linalg.solve(rows.T @ rows + ridge * np.eye(len(centre)), sides)
+    else:  # on the shorter side
+        inner = np.linalg.solve(rows @ rows.T + ridge * np.eye(len(rows)), rows @ sides)
+        solved = (sides - rows.T @ inner) / ridge
+    slopes, pulls = solved[:, 0], solved[:, 1:]
+    if margins.any():
+        slack = len(margins) / (_PATCH_STIFFNESS * len(rows))
+        factor = np.linalg.cholesky(changes @ pulls + slack * np.eye(len(margins)))
+        missing = solve_triangular(factor, margins - changes @ slopes, lower=True)
+        slopes = slopes + pulls @ nnls(factor.T, missing)[0]
+    return slopes, float(level - centre @ slopes)
 
 
 def linear_share(scores: np.ndarray, target: np.ndarray, groups: ArrayLike | None) -> float:

@@ -1,4 +1,4 @@
-"""Fitting one regressor on several training sets, and the mean of the results as one regressor."""
+"""Fitting one regressor on several training sets."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,8 +8,9 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from neurovnn._messages import track
-from neurovnn.models._graphs import copy_with
-from neurovnn.models._network import NetworkRegressor
+from neurovnn.models._monotone import MonotoneVNNRegressor
+from neurovnn.models._network import NetworkRegressor, fit_side_by_side
+from neurovnn.models._vnn import VNNRegressor
 
 
 class TrainingSet(NamedTuple):
@@ -19,23 +20,23 @@ class TrainingSet(NamedTuple):
     target: np.ndarray
     groups: np.ndarray | None = None
     sensitive: np.ndarray | None = None
+    weights: np.ndarray | None = None
 
 
 def fit_each(regressor: Any, sets: Sequence[TrainingSet]) -> list[Any]:
     """A fitted copy for each set. Nothing that one learns comes from another's scans."""
-    fitted = []
-    for each in track(sets, "Training on each fold", len(sets)):
+    copies = [clone(regressor, safe=False) for _ in sets]
+    # A subclass with a `fit` of its own must get its call.
+    if getattr(type(regressor), "fit", None) in (VNNRegressor.fit, MonotoneVNNRegressor.fit):
+        fit_side_by_side(copies, [(s.scans, s.target, s.groups, s.weights) for s in sets])
+        return copies
+    for copy, each in track(zip(copies, sets, strict=True), "Training on each fold", len(sets)):
         extra = {"groups": each.groups, "sensitive": each.sensitive}
-        fitted.append(clone(regressor, safe=False))
-        taken = {name: value for name, value in extra.items() if has_fit_parameter(regressor, name)}
-        fitted[-1].fit(each.scans, each.target, **taken)
-    return fitted
+        extra |= {} if each.weights is None else {"sample_weight": each.weights}
+        taken = {name: value for name, value in extra.items() if has_fit_parameter(copy, name)}
+        copy.fit(each.scans, each.target, **taken)
+    return copies
 
 
 def can_be_averaged(regressor: Any) -> bool:
     return isinstance(regressor, NetworkRegressor)
-
-
-def mean_of(regressors: Sequence[Any]) -> Any:
-    """One regressor of the same class, whose members are all of theirs."""
-    return copy_with(regressors[0], parts_=tuple(regressors))

@@ -219,7 +219,7 @@ class SpatiotemporalVNN(BaseEstimator):
             check_number(name, getattr(self, name))
         if self.forgetting is not None:
             check_number("forgetting", self.forgetting, high=1)
-        resolve_device(self.device)
+        resolve_device(self.device, n_values=0)
 
     def _check_length(self, n_times: int, n_regions: int, reach: int) -> None:
         if n_times < reach + self.horizon:

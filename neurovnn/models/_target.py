@@ -19,23 +19,30 @@ class TargetScale(NamedTuple):
     scores: np.ndarray
 
     @classmethod
-    def fit(cls, target: np.ndarray, kind: str, strength: float = 1.0) -> "TargetScale":
+    def fit(
+        cls, target: np.ndarray, kind: str, strength: float = 1.0, weights: np.ndarray | None = None
+    ) -> "TargetScale":
         """For "spread", mix in a smoothed rank, which gives crowded ages more room.
 
         A `strength` below 1 mixes in less of it.
         """
-        mean, spread = target.mean(), target.std()
+
+        def moments(values: np.ndarray) -> tuple[float, float]:
+            mean = np.average(values, weights=weights)
+            return mean, np.sqrt(np.average((values - mean) ** 2, weights=weights))
+
+        mean, spread = moments(target)
         spread = spread if spread > 1e-12 * abs(mean) else 1.0
         if kind != "spread" or np.ptp(target) < spread:
             unit = np.array([0.0, 1.0])
             return cls(unit if kind == "raw" else mean + spread * unit, unit)
         years = np.linspace(target.min() - spread, target.max() + spread, _N_KNOTS)
-        ranks = np.array([ndtr((knot - target) / (_BANDWIDTH * spread)).mean() for knot in years])
+        ranks = np.average(ndtr((years[:, None] - target) / (_BANDWIDTH * spread)), 1, weights)
         share = strength * _RANK_SHARE
-        scores = share * ranks / np.interp(target, years, ranks).std()
+        scores = share * ranks / moments(np.interp(target, years, ranks))[1]
         scores += (1 - share) * (years - mean) / spread
-        seen = np.interp(target, years, scores)
-        return cls(years, (scores - seen.mean()) / seen.std())
+        centre, size = moments(np.interp(target, years, scores))
+        return cls(years, (scores - centre) / size)
 
     def to_scores(self, years: np.ndarray) -> np.ndarray:
         return make_interp_spline(self.years, self.scores, k=1)(years)
@@ -46,6 +53,10 @@ class TargetScale(NamedTuple):
         Departures from the mean get one fixed slope, the years per score around the average age.
         A slope that followed the prediction would turn a global change into a regional pattern.
         """
-        inverse = make_interp_spline(self.scores, self.years, k=1)
         centre = outputs.mean(axis=-1, keepdims=True)
-        return inverse(centre) + (outputs - centre) * (inverse(1.0) - inverse(-1.0)) / 2
+        inverse = make_interp_spline(self.scores, self.years, k=1)
+        return inverse(centre) + (outputs - centre) * self.usual_slope()
+
+    def usual_slope(self) -> float:
+        low, high = make_interp_spline(self.scores, self.years, k=1)([-1.0, 1.0])
+        return (high - low) / 2

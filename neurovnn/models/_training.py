@@ -12,6 +12,8 @@ from neurovnn.exceptions import InputError
 from neurovnn.models._target import TARGETS
 from neurovnn.nn import Recipe, resolve_device
 
+_USUAL_MEMBERS = 3
+
 
 class Habits(NamedTuple):
     """How long a kind of network usually trains, and its share of the noise that suits ridge."""
@@ -31,7 +33,7 @@ class TrainingSettings:
 
     widths: Sequence[int] = (16, 16)
     taps: int | Sequence[int] = 2
-    n_members: int = 3
+    n_members: int | None = None
     epochs: int | None = None
     batch_size: int = 32
     device: str = "auto"
@@ -42,6 +44,10 @@ class TrainingSettings:
     target: str = "spread"
     loss: str = "huber"
     schedule: str = "one_cycle"
+
+    def members_each(self, n_ensembles: int = 1) -> int:
+        """The members of each of so many ensembles whose mean is wanted."""
+        return math.ceil(_USUAL_MEMBERS / n_ensembles) if self.n_members is None else self.n_members
 
     def _layer_taps(self) -> list[int]:
         return np.broadcast_to(self.taps, len(self.widths)).tolist()
@@ -55,7 +61,7 @@ class TrainingSettings:
             )
         for n_taps in self._layer_taps():
             check_count("Each of taps", n_taps)
-        check_count("n_members", self.n_members)
+        check_count("n_members", self.members_each())
         check_count("batch_size", self.batch_size)
         check_number("learning_rate", self.learning_rate)
         check_choice("target", self.target, TARGETS)
@@ -66,7 +72,7 @@ class TrainingSettings:
         for name in ("weight_decay", "noise"):
             if getattr(self, name) is not None:
                 check_number(name, getattr(self, name))
-        resolve_device(self.device)
+        resolve_device(self.device, n_values=0)
 
 
 def check_widths(widths: Sequence[int]) -> None:

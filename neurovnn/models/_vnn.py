@@ -1,7 +1,7 @@
 """The VNN as a scikit-learn regressor."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -17,16 +17,22 @@ from neurovnn.covariance import (
     low_rank_covariance,
     truncate,
 )
-from neurovnn.models._ensemble import CACHED_VALUES, train_ensemble, trained_weights
+from neurovnn.models._ensemble import CACHED_VALUES, Plan, trained_weights
 from neurovnn.models._graphs import CovarianceGraph, ReplaceableGraph, copy_with, graph_module
 from neurovnn.models._layers import VNNLayers
-from neurovnn.models._network import Matrix
-from neurovnn.models._ridge import linear_share, ridge_coefficients
+from neurovnn.models._network import Matrix, fit_side_by_side, relative_weights
+from neurovnn.models._patches import thinning_patches, usual_thinning
+from neurovnn.models._ridge import linear_share, ridge_line, ridge_penalty
 from neurovnn.models._training import Habits
-from neurovnn.nn import VNN, ExtendedVNN
+from neurovnn.nn import VNN, ExtendedVNN, Patches
 
-# The settings that turn off what `region_bias` may bring with it.
-PLAIN_VNN: dict[str, Any] = {"pooling": False, "input_limit": None, "linear_share": 0.0}
+# The settings that turn off our own additions, but for `region_bias`.
+PLAIN_VNN: dict[str, Any] = {
+    "pooling": False,
+    "input_limit": None,
+    "linear_share": 0.0,
+    "thinning": 0.0,
+}
 MOST_EXACT_REGIONS, USUAL_RANK = 128, 8
 # A pooled network's steps are light, so sharing their overhead matters more than the cache.
 _POOLED_VALUES = 2**21
@@ -58,8 +64,9 @@ class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
         Give each region its own bias and gain before the first ReLU. Without them the network
         treats all regions alike, as published, and `pooling`, `input_limit` and `linear_share` are
         not used.
-    n_members : int
-        Networks to average. Each has its own initial weights and data order.
+    n_members : int, optional
+        Networks to average. Each has its own initial weights and data order. The default is 3, or
+        in a `BrainAgeModel` the fewest for each fold that make 3 in all.
     epochs : int, optional
         Passes over the data. The default is 28, or 40 without pooling, with more for small cohorts
         and fewer for very large ones.
@@ -95,6 +102,10 @@ class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
         By default it is higher the less that a kernel ridge regression gains on a linear one, by
         leave-one-out error in the training data. "spread" is weakened by the same share. Not used
         with ``readout="mean"``.
+    thinning : float, optional
+        How hard to train against random patches of thinning, which should raise the prediction.
+        It takes lower values in any column for atrophy. The default is 3 if the target rises as the
+        scans' mean falls, by over two standard errors, as age does; otherwise it is 0.
 
     Attributes
     ----------
@@ -104,7 +115,7 @@ class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
         The matrix that the filters use, with top eigenvalue 1.
     epochs_ : int
     noise_ : float
-    linear_share_ : float
+    linear_share_, thinning_ : float
     weights_ : dict of ndarray
         The trained weights, with the members on the first axis.
     target_scale_ : TargetScale
@@ -133,6 +144,7 @@ class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
     pooling: bool = True
     input_limit: float | None = 3.0
     linear_share: float | None = None
+    thinning: float | None = None
 
     @classmethod
     def published(cls, **settings: Any) -> Self:
@@ -158,7 +170,13 @@ class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
         """
         return super().published(**PLAIN_VNN | {"rank": None} | settings)
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Standardise, estimate the matrix and train.
 
         Parameters
@@ -167,30 +185,46 @@ class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
         y : array of shape (n_scans,)
         groups : array of shape (n_scans,), optional
             The person behind each scan, so that rescans do not make the data look less noisy.
+        sample_weight : array of shape (n_scans,), optional
+            How much each scan's error counts. The scaling and the graph count all scans alike.
 
         Returns
         -------
         self
         """
+        fit_side_by_side([self], [(X, y, groups, sample_weight)])
+        return self
+
+    def _plan(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, weights: ArrayLike | None
+    ) -> Plan:
         scores, target = self._start_fit(X, y, groups)
+        weights = relative_weights(weights, scores)
         self.graph_ = self._estimate_graph(scores, planned_rank(self, scores.shape[1]))
         share = self.linear_share if has_linear_path(self) else 0.0
         self.linear_share_ = linear_share(scores, target, groups) if share is None else float(share)
-        task = self._plan_training(scores, target, groups, spreading=1 - self.linear_share_)
-        wanted = self.target_scale_.to_scores(target)
-        slopes = ridge_coefficients(scores, wanted, groups) if self.linear_share_ else None
-        del scores  # the task holds its own copy
+        task = self._plan_training(scores, target, groups, 1 - self.linear_share_, weights)
+        wanted, patches = self.target_scale_.to_scores(target), None
+        self.thinning_ = usual_thinning(scores, target) if self.thinning is None else self.thinning
+        if self.thinning_:
+            changes, margins = thinning_patches(scores, target)
+            patches = changes, margins * wanted.std()
+            recipe = replace(task.recipe, patch_weight=self.thinning_)
+            task = task._replace(recipe=recipe, patches=Patches(*map(self._on_device, patches)))
+        if self.linear_share_:
+            penalty = ridge_penalty(scores, wanted, groups)
+            slopes, intercept = ridge_line(scores, wanted, penalty, weights, patches)
 
-        def train(network: VNN, seeds: Sequence[int]) -> None:
-            task.train(network, seeds)
+        def finish(network: VNN) -> None:
             if isinstance(network, ExtendedVNN):
                 network.settle(task.inputs, -(-len(wanted) // self.batch_size))
-                if slopes is not None:
-                    network.blend(self._on_device(slopes), wanted.mean(), self.linear_share_)
+                if self.linear_share_:
+                    network.blend(self._on_device(slopes), intercept, self.linear_share_)
 
-        cached = _POOLED_VALUES if has_pooling(self) else CACHED_VALUES
-        self.weights_ = train_ensemble(self, self._build_network, task, train, cached)
-        return self
+        return Plan(self._build_network, task, finish)
+
+    def _cached_values(self) -> int:
+        return _POOLED_VALUES if has_pooling(self) else CACHED_VALUES
 
     def with_regions(self, scans: np.ndarray, carry: Callable[[], np.ndarray]) -> Self:
         other = super().with_regions(scans, carry)
@@ -229,6 +263,8 @@ class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
         super()._check_settings()
         check_choice("graph", self.graph, ("covariance", "precision", "mean", "none"))
         check_choice("pooling", self.pooling, (True, False))
+        if self.thinning is not None:
+            check_number("thinning", self.thinning)
         if self.rank is not None and not _is_auto(self.rank):
             check_count("rank", self.rank)
         if self.input_limit is not None:

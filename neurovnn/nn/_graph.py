@@ -1,6 +1,7 @@
 """The matrix that filters shift signals with. Signals have their regions on the last axis."""
 
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -24,6 +25,20 @@ class Graph(nn.Module):
     def spectrum(self) -> Spectrum | None:
         """Return the eigenpairs if filters may use them; by default they repeat `shift`."""
         return None
+
+
+class MemberGraphs(Graph):
+    """Several graphs, each for the next so many members."""
+
+    def __init__(self, graphs: Sequence[Graph], counts: Sequence[int]) -> None:
+        super().__init__()
+        self.graphs, self.counts = nn.ModuleList(graphs), list(counts)
+
+    def shift(self, signal: Tensor) -> Tensor:
+        pairs: Iterable[tuple[Any, Tensor]] = zip(
+            self.graphs, signal.split(self.counts), strict=True
+        )
+        return torch.cat([graph.shift(own) for graph, own in pairs])
 
 
 class DenseGraph(Graph):

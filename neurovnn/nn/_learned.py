@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 
 from neurovnn.nn._graph import Graph
+from neurovnn.nn._products import product
 
 
 class LearnedGraph(Graph):
@@ -17,4 +18,6 @@ class LearnedGraph(Graph):
         return (self.entries + self.entries.T) / 2
 
     def shift(self, signal: Tensor) -> Tensor:
-        return signal @ (self.matrix() / self.scale)
+        # The matrix's gradient is a product along all the rows, which can be too long for MPS.
+        rows = signal.reshape(1, -1, signal.shape[-1])
+        return product(rows, (self.matrix() / self.scale)[None]).view(signal.shape)

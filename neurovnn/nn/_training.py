@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -18,6 +18,7 @@ from neurovnn.nn._network import VNN
 Objective = Callable[[Tensor, Tensor], Tensor]
 
 _WARM_UP_SHARE = 0.3
+_SCANS_PER_PATCH = 4
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Recipe:
 
     `local_weight` adds that multiple of the mean of the regions' own losses. A batch of more than
     `most_at_once` scans goes through the network in pieces, whose gradients add up to one step.
+    `patch_weight` is the cost of an output that falls short of a patch's margin.
     """
 
     epochs: int
@@ -38,6 +40,22 @@ class Recipe:
     huber_width: float = 0.1
     local_weight: float = 0.0
     most_at_once: int | None = None
+    patch_weight: float = 0.0
+
+
+class Patches(NamedTuple):
+    """Changes to a scan (n_patches, n_regions), and by how much each should raise the output."""
+
+    changes: Tensor
+    margins: Tensor
+
+
+class Share(NamedTuple):
+    """One member's own part of the data."""
+
+    rows: range
+    noise: float
+    patches: Patches | None = None
 
 
 def mean_loss(losses: Tensor, rows: Tensor) -> Tensor:
@@ -52,6 +70,8 @@ class Trainer:
 
     `network` maps (n_members, batch_size, ...) to the same leading axes, and each member has a
     seed. `parameters` are by default all of its own; a group's "speed" multiplies its rate.
+    `shares` give each member its own rows, noise and patches. An epoch is then as long as the
+    largest share, and the others repeat a few rows.
     """
 
     def __init__(
@@ -64,13 +84,21 @@ class Trainer:
         *,
         objective: Objective = mean_loss,
         parameters: Iterable[nn.Parameter] | Iterable[dict[str, Any]] | None = None,
+        shares: Sequence[Share] | None = None,
     ) -> None:
         self.network, self.inputs, self.targets = network, inputs, targets
         self.recipe, self.objective = recipe, objective
         self.optimizer = AdamW(
             network.parameters() if parameters is None else parameters, recipe.weight_decay
         )
-        self.steps_per_epoch = math.ceil(len(inputs) / recipe.batch_size)
+        shares = shares or [Share(range(len(inputs)), recipe.noise)] * len(seeds)
+        self._rows = [np.asarray(each.rows) for each in shares]
+        self._epoch_length = max(map(len, self._rows))
+        self.steps_per_epoch = math.ceil(self._epoch_length / recipe.batch_size)
+        sizes = [each.noise for each in shares]
+        self._noise_sizes = inputs.new_tensor(sizes) if any(sizes) else None
+        patches = [each.patches for each in shares if each.patches is not None]
+        self._patches = Patches(*map(torch.stack, zip(*patches, strict=True))) if patches else None
         self.steps_taken = 0
         self._shufflers = [np.random.default_rng(seed) for seed in seeds]
         self._noise = torch.Generator("cpu" if inputs.is_meta else inputs.device)
@@ -83,7 +111,10 @@ class Trainer:
         self.network.train()
         with torch.enable_grad():
             for _ in range(self.recipe.epochs if epochs is None else epochs):
-                orders = [shuffler.permutation(len(self.inputs)) for shuffler in self._shufflers]
+                orders = [
+                    np.resize(shuffler.permutation(rows), self._epoch_length)
+                    for shuffler, rows in zip(self._shufflers, self._rows, strict=True)
+                ]
                 order = torch.from_numpy(np.stack(orders)).to(self.inputs.device)
                 # Batches of nearly equal size: no scan is dropped, and no step rests on one scan.
                 for rows in order.tensor_split(self.steps_per_epoch, dim=1):
@@ -94,8 +125,13 @@ class Trainer:
     def loss(self, rows: Tensor) -> Tensor:
         """The objective on rows of shape (n_members, batch_size)."""
         batch, wanted = self.inputs[rows], self.targets[rows]
-        if self.recipe.noise:
-            batch += torch.empty_like(batch).normal_(std=self.recipe.noise, generator=self._noise)
+        if self._noise_sizes is not None:
+            noise = torch.empty_like(batch).normal_(generator=self._noise)
+            batch.addcmul_(noise, self._noise_sizes.view(-1, *[1] * (batch.ndim - 1)))
+        if self._patches is not None:
+            output, shortfall = self._with_patches(batch, self._patches)
+            losses = self._losses(output, wanted)
+            return self.objective(losses, rows) + self.recipe.patch_weight * shortfall
         if not self.recipe.local_weight:
             return self.objective(self._losses(self.network(batch), wanted), rows)
         assert isinstance(self.network, VNN)
@@ -103,6 +139,16 @@ class Trainer:
         local = self._losses(regional, wanted.unsqueeze(2).expand_as(regional))
         losses = self._losses(regional.mean(2), wanted) + self.recipe.local_weight * local
         return self.objective(losses, rows)
+
+    def _with_patches(self, batch: Tensor, patches: Patches) -> tuple[Tensor, Tensor]:
+        """The batch's output, and how far patched copies of some of it miss their margins."""
+        n_patches, size = patches.margins.shape[1], batch.shape[1]
+        count = math.ceil(size / _SCANS_PER_PATCH)
+        drawn = torch.randint(n_patches, (count,), generator=self._noise, device=batch.device)
+        copies = batch[:, :count] + patches.changes[:, drawn]
+        output, after = self.network(torch.cat([batch, copies], dim=1)).split([size, count], dim=1)
+        shortfall = (output[:, :count] + patches.margins[:, drawn] - after).relu()
+        return output, shortfall.sum() / count
 
     def _losses(self, output: Tensor, wanted: Tensor) -> Tensor:
         """One loss for each member and scan."""

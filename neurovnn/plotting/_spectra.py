@@ -45,17 +45,17 @@ def plot_frequency_response(model: Any, *, member: int = 0, ax: AxesLike = None)
     'Response'
     """
     regressor, _ = _with_spectrum(model, None)
-    network = regressor.to_module()
+    layers = [regressor.weights_[f"layers.{at}.taps"] for at in range(len(regressor.widths))]
     check_count("member", member, minimum=0)
-    if member >= network.n_members:
-        raise InputError(f"member must be below {network.n_members}, the number of members.")
+    if member >= len(layers[0]):
+        raise InputError(f"member must be below {len(layers[0])}, the number of members.")
     eigenvalues = np.linalg.eigvalsh(_matrix(regressor))
     grid = np.linspace(min(eigenvalues[0], 0), eigenvalues[-1], 101)
-    depths = len(network.layers)
+    depths = len(layers)
     with canvas(ax, 2.6, width=max(2.4 * depths, 4.8), shape=(1, depths)) as page:
         panels = page.panels
-        for depth, (axes, layer) in enumerate(zip(panels, network.layers, strict=True), start=1):
-            responses = polynomial.polyval(grid, layer.taps[member].detach().flatten(1).numpy())
+        for depth, (axes, taps) in enumerate(zip(panels, layers, strict=True), start=1):
+            responses = polynomial.polyval(grid, taps[member].reshape(taps.shape[1], -1))
             opacity = float(np.clip(3 / np.sqrt(len(responses)), 0.05, 0.7))
             axes.plot(grid, responses.T, color="#4477aa", linewidth=0.5, alpha=opacity)
             axes.plot(grid, np.sqrt(np.mean(responses**2, axis=0)), "k")

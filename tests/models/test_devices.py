@@ -79,7 +79,7 @@ def on_meta(monkeypatch):
     monkeypatch.setattr(Trainer, "_step", watched)
     monkeypatch.setitem(_ensemble._MOST_VALUES, "meta", 2**26)
     for module in (_network, _spatiotemporal):
-        monkeypatch.setattr(module, "resolve_device", lambda name: torch.device("meta"))
+        monkeypatch.setattr(module, "resolve_device", lambda *_, **__: torch.device("meta"))
     with mode:
         yield mode
 

@@ -28,7 +28,12 @@ def quick(**settings):
     return VNNRegressor(**{"epochs": 3, "n_members": 2, "random_state": 0} | settings)
 
 
-@parametrize_with_checks([VNNRegressor(epochs=15, n_members=1, random_state=0)])
+@parametrize_with_checks(
+    [VNNRegressor(epochs=15, n_members=1, random_state=0)],
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_dense_data": "Repeated rows give other batches."
+    },
+)
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
 
