@@ -1,15 +1,16 @@
 from ._coverage import coverage_table as coverage_table
 from ._coverage import warn_of_poor_coverage as warn_of_poor_coverage
+from ._fitting import rarity as rarity
 from ._folds import NO_FOLD as NO_FOLD
 from ._folds_file import FoldsLike as FoldsLike
 from ._folds_file import KnownFolds as KnownFolds
 from ._folds_file import folds_path as folds_path
-from ._hazards import CALIBRATION_REMEDY as CALIBRATION_REMEDY
-from ._hazards import why_not_calibrated as why_not_calibrated
+from ._hazards import shift_in_the_data as shift_in_the_data
 from ._held_out import score_held_out as score_held_out
 from ._loading import load_model as load_model
 from ._markers import ATROPHY as ATROPHY
 from ._markers import CORRECTED as CORRECTED
+from ._markers import HIPPOCAMPUS as HIPPOCAMPUS
 from ._markers import MARKERS as MARKERS
 from ._markers import THICKNESS as THICKNESS
 from ._markers import Marker as Marker
@@ -18,6 +19,8 @@ from ._markers import known_gaps as known_gaps
 from ._markers import tabled_maps as tabled_maps
 from ._model import BrainAgeModel as BrainAgeModel
 from ._parts import Fitted as Fitted
+from ._placing import OK as OK
+from ._reference import write_reference as write_reference
 from ._regressors import checked_regressor as checked_regressor
 from ._regressors import fit_regressor as fit_regressor
 from ._regressors import predict_ages as predict_ages

@@ -13,8 +13,10 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
+from neurovnn.atlas import Atlas
 from neurovnn.brainage._parts import Atrophy, Fitted, Network
 from neurovnn.brainage._training_set import Sample
+from neurovnn.cohort import Measure, node_weights
 from neurovnn.covariance import fill_monotone
 from neurovnn.exceptions import InputError
 from neurovnn.models import TrainingSet, fit_each
@@ -35,9 +37,13 @@ def planted(departures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return departures[rows] - MM_PER_YEAR * years[:, None], years
 
 
-def _usual(norms: Norms, known: Covariates) -> np.ndarray:
-    """For either sex, so that a gap does not hang on how sex was recorded."""
-    return norms.expected(known._replace(sexes=np.full(len(known.ages), "")))[0]
+def _usual(
+    norms: Norms, known: Covariates, measures: Sequence[Measure], atlas: Atlas
+) -> np.ndarray:
+    """For either sex where they hardly differ, so that a gap does not hang on how it was recorded."""
+    usual = norms.expected(known._replace(sexes=np.full(len(known.ages), "")))[0]
+    by_sex = np.array([each.differs_by_sex for each in measures for _ in each.columns(atlas)])
+    return np.where(by_sex, norms.expected(known)[0], usual) if by_sex.any() else usual
 
 
 def fit_atrophy(
@@ -47,27 +53,28 @@ def fit_atrophy(
     weights: np.ndarray,
     basis: AgeBasis,
     sites: SiteLevels,
+    measures: Sequence[Measure],
+    atlas: Atlas,
 ) -> tuple[Atrophy, np.ndarray]:
     """The networks of all samples but the first, which is everyone; and the held-out gaps."""
-    means = (_usual(each.norms, known) for each in samples[1:])
+    means = (_usual(each.norms, known, measures, atlas) for each in samples[1:])
     departures = [each.scans - mean for each, mean in zip(samples[1:], means, strict=True)]
     trained = [(own, each.rows) for own, each in zip(departures, samples[1:], strict=True)]
     sets = [TrainingSet(*planted(own[rows])) for own, rows in trained]
+    sizes = node_weights(measures, atlas)
+    yardstick = MM_PER_YEAR * _YARDSTICK_YEARS * (np.arange(len(sizes)) < len(atlas))
     networks, (gaps, responses) = [], np.empty((2, len(weights)))
     for regressor, (own, rows) in zip(fit_each(monotone, sets), trained, strict=True):
         local = regressor.contributions(own)
         network = Network.of(
             regressor, basis, local[rows], known.ages[rows], weights[rows], sites.take(rows)
         )
-        gaps[~rows] = (local - network.usual(basis.at(known.ages), sites.design))[~rows].mean(
-            axis=1
-        )
-        thinner = regressor.predict(own[~rows] - MM_PER_YEAR * _YARDSTICK_YEARS)
-        responses[~rows] = thinner - local[~rows].mean(axis=1)
+        gaps[~rows] = (local - network.usual(basis.at(known.ages), sites.design))[~rows] @ sizes
+        responses[~rows] = (regressor.contributions(own[~rows] - yardstick) - local[~rows]) @ sizes
         networks.append(network)
     divisor = float(np.average(responses, weights=weights)) / _YARDSTICK_YEARS
     gaps /= divisor
-    offsets = -samples[0].norms.site_offsets.mean(axis=1) / MM_PER_YEAR
+    offsets = -samples[0].norms.site_offsets @ sizes / MM_PER_YEAR
     norms = Norms.of_centred(gaps, known, weights, offsets)
     together = (Network.mean_of(networks), *networks)
     return Atrophy(together, divisor, float(gaps.std(ddof=1)), norms, reads_departures=True), gaps
@@ -86,12 +93,18 @@ def monotone_scans(fitted: Fitted, thickness: np.ndarray) -> np.ndarray:
     return np.array(scans, order="C")
 
 
-def local_gaps(fitted: Fitted, fold: int, scans: np.ndarray, known: Covariates) -> np.ndarray:
-    """Years in each region of the atlas that the model reads, before any site's calibration."""
-    atrophy, bridge = require_atrophy(fitted), fitted.route.bridge
+def home_gaps(fitted: Fitted, fold: int, scans: np.ndarray, known: Covariates) -> np.ndarray:
+    """Years in each of the networks' own nodes, before any site's calibration."""
+    atrophy = require_atrophy(fitted)
     network = atrophy.networks[fold + 1]
     if atrophy.reads_departures and fitted.norms:  # Without an age, the pattern makes it NaN.
-        scans = np.nan_to_num(scans - _usual(fitted.norms.thickness[fold + 1], known))
+        usual = _usual(fitted.norms.thickness[fold + 1], known, fitted.measures, fitted.route.home)
+        scans = np.nan_to_num(scans - usual)
     local_ages = fitted.adapted(atrophy.networks, fold).contributions(scans)
-    gaps = (local_ages - fitted.usual(network, known)) / atrophy.divisor
+    return (local_ages - fitted.usual(network, known)) / atrophy.divisor
+
+
+def local_gaps(fitted: Fitted, fold: int, scans: np.ndarray, known: Covariates) -> np.ndarray:
+    """The same on the atlas that the model reads."""
+    gaps, bridge = home_gaps(fitted, fold, scans, known), fitted.route.bridge
     return gaps if bridge is None else gaps @ bridge.shares.T

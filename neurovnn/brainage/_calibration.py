@@ -1,137 +1,257 @@
-"""Adapting a model to new sites from their own controls."""
+"""Adapting a model to new sites from their own controls, as far as those controls show them."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from neurovnn._messages import some, warn
-from neurovnn.brainage._atrophy import local_gaps, monotone_scans
-from neurovnn.brainage._deviations import covariates_of, thickness_norms
-from neurovnn.brainage._folds import NO_FOLD, training_fold
+from neurovnn._messages import counted, some, warn
+from neurovnn.brainage._deviations import covariates_of
+from neurovnn.brainage._folds import NO_FOLD, directory, scan_keys, training_fold
+from neurovnn.brainage._hazards import shift_in_the_data
 from neurovnn.brainage._parts import UNNAMED_SITE, Fitted, Site, SiteAtrophy, SiteNorms
-from neurovnn.brainage._regressors import predict_ages, regional_departures
-from neurovnn.brainage._scoring import site_names
-from neurovnn.cohort import Cohort, person_weights, pipelines_of
-from neurovnn.exceptions import DataWarning, FewControlsWarning, InputError
+from neurovnn.brainage._pipelines import fit_adaptation
+from neurovnn.brainage._placing import FEWEST_FOR_A_PIPELINE, Places, site_names
+from neurovnn.brainage._scanners import fit_scanners, kinds_of, stated_kinds
+from neurovnn.brainage._scoring import Scores
+from neurovnn.cohort import Cohort, fingerprints, person_weights, pipelines_of
+from neurovnn.exceptions import DataWarning, InputError
 from neurovnn.normative import Covariates, LocalTrend
 
-ENOUGH_LOCAL_CONTROLS = 20
+_FOLDS = 5
+_MOST_PEOPLE = 200  # at a site: more would move its level by under a tenth of an SD
 
 
-def calibrate_sites(fitted: Fitted, controls: Cohort, folds: pd.DataFrame | None) -> Fitted:
-    people, names = controls.participants, site_names(controls.participants)
-    counts = people.groupby(names)["participant_id"].nunique()
-    _check_counts(counts, people.index[names == UNNAMED_SITE], fitted)
-    _check_naming(UNNAMED_SITE not in counts, fitted)
-    trained_in = training_fold(fitted, controls, folds)
-    sites = {}
-    for name in counts.index:
-        rows = names == name
-        sites[name] = _fit_site(fitted, controls.subset(rows), trained_in[rows])
-    replaced = {name.casefold() for name in sites} | {UNNAMED_SITE}
+def calibrate_sites(
+    fitted: Fitted, controls: Cohort, folds: pd.DataFrame | None, *, must: bool
+) -> Fitted:
+    """The model with these sites added.
+
+    Controls that cannot calibrate their site are refused if `must`, and otherwise passed over.
+    """
+    names = site_names(controls.participants)
+    if must and UNNAMED_SITE in names and len(set(names)) > 1:
+        unnamed = controls.participants.index[names == UNNAMED_SITE]
+        raise InputError(f"Some controls have a site and others none: {some(unnamed)}.")
+    if fitted.scanners is None:
+        scans, known = fitted.to_home(fitted.nodes(controls)), covariates_of(controls.participants)
+        pipelines = stated_kinds(fitted.provenance.pipelines)
+        fitted = replace(fitted, scanners=fit_scanners(fitted, scans, known, pipelines))
+    controls, left_out = _dealt(controls)
+    networks, plain = training_fold(fitted, controls, folds), replace(fitted, calibration={})
+    sites: dict[str, Site] = {}
+    for rows, is_foreign in _groups(Scores(plain, controls, networks), must):
+        sites |= _fit_group(
+            plain, controls.subset(rows), networks[rows], left_out[rows], is_foreign
+        )
+    replaced = {name.casefold() for name in sites}
     kept = {
         name: site for name, site in fitted.calibration.items() if name.casefold() not in replaced
     }
     return replace(fitted, calibration=kept | sites)
 
 
-def _check_naming(has_names: bool, fitted: Fitted) -> None:
-    """Without a name a calibration applies to every scan, so it cannot stand beside another."""
-    if not has_names and set(fitted.calibration) - {UNNAMED_SITE}:
-        raise InputError(
-            f"The model is calibrated to {some(fitted.calibration)}, and these controls have no "
-            "site. Name it with a site column or --site, or start from the uncalibrated model."
-        )
-    if has_names and UNNAMED_SITE in fitted.calibration:
-        warn("The model's earlier calibration had no site name, and was dropped.", DataWarning)
-
-
-def _check_counts(counts: pd.Series, unnamed: pd.Index, fitted: Fitted) -> None:
-    if len(unnamed) and len(counts) > 1:
-        raise InputError(f"Some controls have a site and others none: {some(unnamed)}.")
-    where = counts.index.map(lambda name: f" at {name}" if name else "")
-    if (counts < 2).any():
-        raise InputError(
-            f"There is only one control{some(where[counts < 2])}, whose own gap would be taken "
-            "for the scanner's. Give more, or leave the site out."
-        )
-    few = counts < ENOUGH_LOCAL_CONTROLS
-    if few.any():
-        error = fitted.provenance.corrected_gap_sd / np.sqrt(counts.min())
-        places = [f"{count}{place}" for count, place in zip(counts[few], where[few], strict=True)]
-        warn(
-            f"Few controls to calibrate on: {some(places)}. A site's gaps then share a standard "
-            f"error of up to {error:.1f} years; use {ENOUGH_LOCAL_CONTROLS} people or more.",
-            FewControlsWarning,
-        )
-
-
-def _fit_site(fitted: Fitted, controls: Cohort, trained_in: np.ndarray) -> Site:
-    people, thickness = controls.participants, controls.thickness.to_numpy(dtype=float)
-    scans, as_read = fitted.to_home(thickness), fitted.scans_as_read
-    ages, weights = people["age"].to_numpy(), person_weights(people)
-    shares = weights / weights.sum()
-    offsets = shares @ (scans - fitted.scaling.trend.at(ages))
-    scans = scans - offsets
-    networks = [fitted.scorer(fold) for fold in range(NO_FOLD, fitted.n_folds)]
-    predicted = np.stack([predict_ages(each.regressor, scans) for each in networks])
-    seen = np.flatnonzero(trained_in != NO_FOLD)
-    predicted[:, seen] = predicted[trained_in[seen] + 1, seen]  # never in-sample predictions
-    correction = fitted.correction
-    patterns = [
-        shares
-        @ (regional_departures(each.regressor, scans) - correction.basis(ages) @ each.pattern)
-        for each in networks
-    ]
-    gaps = predicted - correction.expected(ages)
-    usual = np.array(fitted.provenance.corrected_gap_sd)
-    if fitted.norms is not None:
-        usual = fitted.norms.gap.for_one_site().expected(Covariates.of(ages))[1]
-    return Site(
-        n_people=int(people["participant_id"].nunique()),
-        offsets=offsets,
-        gap_shifts=gaps @ shares,
-        pattern_shifts=np.stack(patterns),
-        interval_shifts=(ages - predicted) @ shares - fitted.intervals.mean_error,
-        mean=shares @ as_read.fill(thickness),
-        usual_distance=as_read.median_distance(thickness) / np.sqrt(1 - shares @ shares),
-        gap_trend=LocalTrend.fit(gaps[0, :, None] / correction.divisor, usual, ages, weights),
-        atrophy=_fit_atrophy(
-            fitted, thickness, covariates_of(people.drop(columns="site", errors="ignore")), weights
-        ),
-        norms=_fit_norms(fitted, thickness, people, weights),
-        pipelines=pipelines_of(controls),
+def calibrate_unknown(fitted: Fitted, controls: Cohort, folds: pd.DataFrame | None) -> Fitted:
+    """Calibrate the sites that the model does not know, or whose controls are not as it knows them."""
+    scores = Scores(fitted, controls, training_fold(fitted, controls, folds))
+    names, wanted = site_names(controls.participants), scores.places.unknown.copy()
+    for name in set(names[~wanted]):
+        rows = (names == name) & ~scores.places.unknown & ~scores.no_volumes
+        if shift_in_the_data(scores, rows):
+            wanted |= rows
+    return (
+        calibrate_sites(fitted, controls.subset(wanted), folds, must=False)
+        if wanted.any()
+        else fitted
     )
 
 
-def _fit_atrophy(
-    fitted: Fitted, thickness: np.ndarray, known: Covariates, weights: np.ndarray
-) -> SiteAtrophy | None:
-    """All of it is subtracted whatever a scan's thickness, so the gap stays monotone."""
-    if fitted.atrophy is None:
-        return None
-    scans, ages = monotone_scans(fitted, thickness), known.ages
-    offsets = np.average(scans - fitted.scaling.trend.at(ages), axis=0, weights=weights)
-    folds = range(NO_FOLD, fitted.n_folds)
-    gaps = np.stack([local_gaps(fitted, fold, scans - offsets, known) for fold in folds])
-    usual = fitted.atrophy.gap_norms.for_one_site().expected(Covariates.of(ages))[1]
-    trend = LocalTrend.fit(gaps[0].mean(axis=1, keepdims=True), usual, ages, weights)
-    return SiteAtrophy(offsets, np.average(gaps, axis=1, weights=weights), trend)
+def _dealt(controls: Cohort) -> tuple[Cohort, np.ndarray]:
+    """The controls in a fixed order, and a fold for each that spans their site's ages."""
+    people = controls.participants
+    table = pd.DataFrame({"site": site_names(people), "key": fingerprints(controls)})
+    table = table.assign(id=people["participant_id"].to_numpy(), age=people["age"].to_numpy())
+    first = table.sort_values(["key", "id"]).drop_duplicates(["site", "id"])
+    first = first.groupby("site").head(_MOST_PEOPLE).sort_values(["site", "age", "key"])
+    first = first[["site", "id"]].assign(fold=np.arange(len(first)) % _FOLDS)
+    table = table.reset_index().merge(first, on=["site", "id"]).sort_values(["key", "id"])
+    order = table["index"].to_numpy()
+    chosen = controls.with_parts(controls.thickness.iloc[order], people.iloc[order])
+    return chosen, table["fold"].to_numpy()
 
 
-def _fit_norms(
-    fitted: Fitted, thickness: np.ndarray, people: pd.DataFrame, weights: np.ndarray
-) -> SiteNorms | None:
-    if fitted.norms is None:
-        return None
-    known, folds = covariates_of(people), range(NO_FOLD, fitted.n_folds)
-    expected = [thickness_norms(fitted, fold).for_one_site().expected(known) for fold in folds]
+def _groups(scores: Scores, must: bool) -> Iterator[tuple[np.ndarray, bool]]:
+    """The controls that are calibrated together, and whether theirs is another pipeline.
+
+    A site whose controls are mostly outliers counts as a pipeline of its own.
+    """
+    people = scores.cohort.participants
+    names, usable = site_names(people), ~scores.no_volumes & (scores.no_gap == "")
+    is_odd = (
+        pd.Series(scores.outliers & ~scores.places.trained).groupby(names).transform("mean") > 1 / 3
+    )
+    keys = np.where(
+        scores.places.foreign != "", kinds_of(people), np.where(is_odd, "at " + names, "")
+    )
+    usable &= (keys != "") | ~scores.outliers
+    counts = people["participant_id"].where(usable).groupby(keys).transform("nunique").to_numpy()
+    too_few = (keys != "") & (counts < FEWEST_FOR_A_PIPELINE)
+    usable &= ~too_few
+    if must and too_few.any() and not usable.any():
+        raise InputError(
+            f"The controls {some(people.index[too_few], 3)} were measured otherwise than the "
+            f"model's scans. To learn how takes {FEWEST_FOR_A_PIPELINE} people, and there are "
+            f"{counts[too_few].max()}."
+        )
+    if must and not usable.any():
+        raise InputError(f"No control can calibrate the model: {scores.status[0]}.")
+    if must and len(left := people.index[~usable]):
+        warn(
+            f"Left out of the calibration: {counted(len(left), 'scan')} ({some(left)}). Such scans "
+            "are outliers, lack volumes or norms, or are too few for their pipeline.",
+            DataWarning,
+        )
+    for key in sorted(set(keys[usable])):
+        yield usable & (keys == key), bool(key)
+
+
+def _fit_group(
+    fitted: Fitted, controls: Cohort, networks: np.ndarray, left_out: np.ndarray, is_foreign: bool
+) -> dict[str, Site]:
+    names, weights = site_names(controls.participants), person_weights(controls.participants)
+    variants: dict[str, list[Site]] = {name: [] for name in sorted(set(names))}
+    parts = {name: controls.subset(names == name) for name in variants}
+    before: dict[str, Scores] = {}
+    for fold in range(NO_FOLD, _FOLDS):
+        counts = weights * (left_out != fold)
+        adaptation = fit_adaptation(fitted, controls, counts) if is_foreign else None
+        for name, own in variants.items():
+            rows = names == name
+            if own and not is_foreign and counts[rows].all():
+                own.append(own[0])
+                continue
+            blank = replace(_blank_site(fitted), adaptation=adaptation)
+            if is_foreign or name not in before:
+                before[name] = _scored_at(fitted, blank, parts[name], networks[rows])
+            own.append(_fit_site(before[name], blank, counts[rows]))
+    return {
+        name: replace(
+            own[0],
+            left_out=tuple(own[1:]),
+            members=directory(scan_keys(parts[name]), left_out[names == name]),
+            pipelines=pipelines_of(parts[name]),
+            kinds=tuple(sorted(set(kinds_of(parts[name].participants).tolist()) - {""})),
+        )
+        for name, own in variants.items()
+    }
+
+
+def _blank_site(fitted: Fitted) -> Site:
+    """A site of which nothing is known."""
+    assert fitted.scanners is not None
+    ratios, home, read = (
+        fitted.scanners,
+        np.zeros(len(fitted.scaling.scans.mean)),
+        np.zeros(len(fitted.columns)),
+    )
+    atrophy = SiteAtrophy(home, read[None], LocalTrend.unknown([ratios.atrophy_ratio]))
+    norms = SiteNorms(read[None], LocalTrend.unknown(fitted.regional_ratios))
+    bridge = fitted.route.bridge
+    return Site(
+        n_people=0,
+        offsets=home,
+        gap_shifts=np.zeros(1),
+        pattern_shifts=home[None],
+        interval_shifts=np.zeros(1),
+        mean=fitted.scans_as_read.mean,
+        usual_distance=(bridge or fitted.scaling).usual_distance,
+        gap_trend=LocalTrend.unknown([ratios.gap_ratio]),
+        atrophy=atrophy if fitted.atrophy else None,
+        norms=norms if fitted.norms else None,
+        is_shrunk=True,
+    )
+
+
+def _scored_at(fitted: Fitted, site: Site, controls: Cohort, networks: np.ndarray) -> Scores:
+    everyone, nobody = np.ones(len(controls), dtype=bool), np.zeros(len(controls), dtype=bool)
+    adaptations = [(site.adaptation, everyone)] if site.adaptation else []
+    here = Places(
+        [(site, everyone)], {}, adaptations, everyone, nobody, nobody, np.full(len(controls), "")
+    )
+    return Scores(fitted, controls, networks, places=here)
+
+
+def _fit_site(before: Scores, blank: Site, weights: np.ndarray) -> Site:
+    """Each level is the controls' mean, drawn towards zero by how much scanners differ."""
+    fitted, count, ages = before.fitted, weights.sum(), before.ages
+    if not count:
+        return blank
+    scanners, shares, known = fitted.scanners, weights / count, Covariates.of(ages)
+    assert scanners is not None
+
+    def trust(ratio: np.ndarray | float) -> np.ndarray | float:
+        return count / (count + 1 / ratio)
+
+    usual = fitted.usual_nodes(before.known_elsewhere)
+    offsets = (
+        trust(scanners.regional_ratios) * (shares @ (before.scans - usual)) * fitted.scaling.learned
+    )
+    atrophy = blank.atrophy and replace(blank.atrophy, offsets=offsets)
+    site = replace(blank, n_people=round(count), offsets=offsets, atrophy=atrophy)
+    after = _scored_at(fitted, site, before.cohort, before.folds)
+
+    def centred(
+        old: np.ndarray, new: np.ndarray, spread: np.ndarray, ratio: float
+    ) -> tuple[float, LocalTrend]:
+        """What the offsets have left to take off a gap, and its trend at the site."""
+        precise = shares / spread[:, 0] ** 2 / (shares @ spread[:, 0] ** -2)
+        shift = precise @ new - (1 - trust(ratio)) * (precise @ old)
+        return float(shift), LocalTrend.fit(
+            new[:, None], spread, ages, weights, ratio, site.adaptation is not None
+        )
+
+    spread = scanners.gap_norms.expected(known)[1]
+    shift, trend = centred(before.corrected_gaps, after.corrected_gaps, spread, scanners.gap_ratio)
+    site = replace(site, gap_shifts=np.array([shift * fitted.correction.divisor]), gap_trend=trend)
+    if fitted.has_regions:
+        pattern = trust(np.median(scanners.regional_ratios)) * (
+            shares @ after.unexpected_departures()
+        )
+        site = replace(site, pattern_shifts=pattern[None])
+    if fitted.atrophy is not None and atrophy is not None:
+        spread = fitted.atrophy.gap_norms.for_one_site().expected(known)[1]
+        shift, trend = centred(
+            before.atrophy_gaps, after.atrophy_gaps, spread, scanners.atrophy_ratio
+        )  # type: ignore[arg-type]
+        local, sizes = (
+            trust(fitted.regional_ratios) * (shares @ after.local_gaps),
+            fitted.node_weights(),
+        )
+        local += (shift - local @ sizes) / sizes.sum()
+        site = replace(site, atrophy=SiteAtrophy(offsets, local[None], trend))
+    ratios = fitted.regional_ratios
+    mean = blank.mean + trust(ratios) * (shares @ before.filled - blank.mean)
+    if site.adaptation is not None:
+        site = replace(
+            site,
+            usual_distance=fitted.scans_as_read.median_distance(before.filled)
+            / np.sqrt(1 - 1 / count)
+            if count > 2
+            else blank.usual_distance,
+        )
+    return replace(site, mean=mean, norms=blank.norms and _fit_norms(before, weights, site))
+
+
+def _fit_norms(before: Scores, weights: np.ndarray, site: Site) -> SiteNorms:
+    fitted, (mean, spread) = before.fitted, before.norms_at_any_site()
     # A filled-in value knows nothing of the site's own offset in that region, so it has no say.
-    scans, missing = fitted.scans_as_read.fill(thickness), np.isnan(thickness)
-    measured = ~missing | missing.all(axis=0)
-    counts = weights @ measured
-    shifts = np.stack([weights @ ((scans - mean) * measured) / counts for mean, _ in expected])
-    mean, spread = expected[0]
-    residuals = (scans - mean - shifts[0]) * measured * np.sqrt(weights.sum() / counts)
-    return SiteNorms(shifts, LocalTrend.fit(residuals, spread, known.ages, weights))
+    measured = ~np.isnan(before.values)
+    counts, ratios = weights @ measured, fitted.regional_ratios
+    totals = weights @ ((before.filled - mean) * measured)
+    residuals = (before.filled - mean - totals / np.maximum(counts, 1e-9)) * measured
+    residuals *= np.sqrt(weights.sum() / np.maximum(counts, 1e-9))
+    trend = LocalTrend.fit(
+        residuals, spread, before.ages, weights, ratios, site.adaptation is not None
+    )
+    return SiteNorms((totals / (counts + 1 / ratios))[None], trend)

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import median_abs_deviation
 
 from neurovnn._messages import warn
 from neurovnn.brainage._atrophy import fit_atrophy
@@ -16,20 +15,21 @@ from neurovnn.brainage._folds import as_text, digest, likenesses
 from neurovnn.brainage._markers import ATROPHY
 from neurovnn.brainage._moving import on_atlas
 from neurovnn.brainage._parts import Fitted, ModelNorms, Network, Scaling, Settings
+from neurovnn.brainage._pipelines import distance_limits
 from neurovnn.brainage._provenance import Provenance, median_guesses
 from neurovnn.brainage._regressors import predict_ages, regional_ages, training_set
 from neurovnn.brainage._route import Route
+from neurovnn.brainage._scanners import ENOUGH_SITES, fit_scanners, kinds_of, norms_elsewhere
 from neurovnn.brainage._training_set import Sample, measured_values, on_first_atlas
-from neurovnn.cohort import Cohort, clusters, fingerprints, fixed_order, person_weights
+from neurovnn.cohort import Cohort, clusters, fingerprints, fixed_order, measures, person_weights
 from neurovnn.covariance import concealing
 from neurovnn.exceptions import InputError, NoSignalWarning
 from neurovnn.models import assign_folds, can_be_averaged, fit_each, fold_splits
 from neurovnn.normative import AgeBasis, AgeTrend, Correction, Intervals, Norms, SiteLevels
 from neurovnn.transfer import region_places
 
-_OUTLIER_DEVIATIONS = 4.0
+_DENSITY_YEARS = 3
 _CLEAR_GAIN = 1.645  # standard errors
-_SITES_TO_LEAVE_OUT = 8
 
 
 class Fit(NamedTuple):
@@ -38,8 +38,18 @@ class Fit(NamedTuple):
     folds: pd.DataFrame
 
 
-def fit_model(cohorts: Sequence[Cohort], regressor: Any, monotone: Any, settings: Settings) -> Fit:
-    """Fit on controls. The order of their rows has no say."""
+def fit_model(
+    cohorts: Sequence[Cohort],
+    regressor: Any,
+    monotone: Any,
+    settings: Settings,
+    *,
+    for_anywhere: bool = False,
+) -> Fit:
+    """Fit on controls. The order of their rows has no say.
+
+    A model `for_anywhere` has whole sites for folds, and makes more of people of rare ages.
+    """
     orders = [fixed_order(cohort) for cohort in cohorts]
     starts = np.cumsum([0, *map(len, cohorts)])
     as_given = np.argsort(
@@ -53,7 +63,7 @@ def fit_model(cohorts: Sequence[Cohort], regressor: Any, monotone: Any, settings
     # A fold's count decides for all, so that held-out distances suit the whole set's covariance.
     in_a_fold = n_people * (settings.n_folds - 1) // settings.n_folds
     with concealing(in_a_fold, region_places(*(each.atlas for each in cohorts))):
-        fitted, out_of_fold = _fit(cohorts, regressor, monotone, settings)
+        fitted, out_of_fold = _fit(cohorts, regressor, monotone, settings, for_anywhere)
     folds = out_of_fold.filter(["participant_id", "age", "site", "fold"]).assign(
         model=fitted.provenance.id,
         fingerprint=[each for cohort in cohorts for each in fingerprints(cohort)],
@@ -71,20 +81,28 @@ def fit_model(cohorts: Sequence[Cohort], regressor: Any, monotone: Any, settings
 
 
 def _fit(
-    cohorts: Sequence[Cohort], regressor: Any, monotone: Any, settings: Settings
+    cohorts: Sequence[Cohort], regressor: Any, monotone: Any, settings: Settings, for_anywhere: bool
 ) -> tuple[Fitted, pd.DataFrame]:
     people = pd.concat([cohort.participants for cohort in cohorts])
     ages, weights, known = people["age"].to_numpy(), person_weights(people), covariates_of(people)
     everyone = np.ones(len(ages), dtype=bool)
-    scans, gaussian, bridges = on_first_atlas(cohorts, everyone)
+    scans, gaussian, bridges = on_first_atlas(cohorts, everyone, settings.volumes)
     related = clusters(people, scans)
     if (count := len(set(related))) < settings.n_folds:
         raise InputError(f"The controls are of only {count} families, too few for the folds.")
-    folds = assign_folds(related, settings.n_folds, settings.random_state, ages)
+    folds = assign_folds(
+        known.sites if for_anywhere else related, settings.n_folds, settings.random_state, ages
+    )
 
-    measured, distances, samples = measured_values(cohorts), np.empty(len(ages)), []
+    measured, distances, samples = (
+        measured_values(cohorts, settings.volumes),
+        np.empty(len(ages)),
+        [],
+    )
     for rows in [everyone, *(folds != fold for fold in range(settings.n_folds))]:
-        own, usual, _ = (scans, gaussian, []) if rows.all() else on_first_atlas(cohorts, rows)
+        own, usual, _ = (
+            (scans, gaussian, []) if rows.all() else on_first_atlas(cohorts, rows, settings.volumes)
+        )
         distances[~rows] = usual.distance(own[~rows])
         norms = Norms.fit(
             own[rows], known.take(rows), weights[rows], measured=measured[rows], for_centiles=False
@@ -98,6 +116,8 @@ def _fit(
         training_set(regressor, each.scans[each.rows], people[each.rows], related[each.rows])
         for each in trained
     ]
+    if for_anywhere:
+        sets = [_by_rarity(each) for each in sets]
     networks, predicted = [], np.empty(len(ages))
     for fitted_one, (own, rows, _) in zip(fit_each(regressor, sets), trained, strict=True):
         regional = regional_ages(fitted_one, own)
@@ -120,7 +140,16 @@ def _fit(
     gap_norms = Norms.of_centred(gaps, known, weights, shifts[0] / correction.divisor)
     atrophy, atrophy_gaps = None, np.nan
     if monotone is not None:
-        atrophy, atrophy_gaps = fit_atrophy(monotone, samples, known, weights, basis, sites)
+        atrophy, atrophy_gaps = fit_atrophy(
+            monotone,
+            samples,
+            known,
+            weights,
+            basis,
+            sites,
+            measures(settings.volumes),
+            cohorts[0].atlas,
+        )
 
     intervals = Intervals.fit(ages, predicted, weights)
     lower, upper = intervals.around(predicted)
@@ -134,14 +163,22 @@ def _fit(
         **{ATROPHY: atrophy_gaps},
     )
     provenance = Provenance.of(cohorts, out_of_fold)
-    if len(sites.names) >= _SITES_TO_LEAVE_OUT:
-        elsewhere = _at_unseen_sites(regressor, cohorts, people, related, known.sites, settings)
-        provenance = replace(provenance, unseen_site_mae=float(np.abs(elsewhere - ages).mean()))
+    elsewhere = None
+    if len(sites.names) >= ENOUGH_SITES:
+        unseen = (
+            predicted
+            if for_anywhere
+            else _at_unseen_sites(regressor, cohorts, people, related, known.sites, settings)
+        )
+        provenance = replace(provenance, unseen_site_mae=float(np.abs(unseen - ages).mean()))
+        elsewhere = norms_elsewhere(
+            (unseen - correction.expected(ages)) / correction.divisor, known, weights
+        )
     fitted = Fitted(
         settings=settings,
         route=Route(cohorts[0].atlas, tuple(bridges)),
         networks=tuple(networks),
-        scaling=Scaling(gaussian, AgeTrend.fit(ages, scans), *_distance_limits(distances)),
+        scaling=Scaling(gaussian, AgeTrend.fit(ages, scans), *distance_limits(distances)),
         correction=correction,
         intervals=intervals,
         provenance=provenance,
@@ -149,7 +186,27 @@ def _fit(
         norms=ModelNorms(tuple(each.norms for each in samples), gap_norms),
         centred_sites=sites.names,
     )
-    return fitted, out_of_fold
+    pipelines = tuple(
+        sorted({k for c in cohorts for k in kinds_of(c.participants).tolist()} - {""})
+    )
+    scanners = fit_scanners(fitted, scans, known, pipelines, elsewhere)
+    return replace(fitted, scanners=scanners), out_of_fold
+
+
+def _by_rarity(each: Any) -> Any:
+    weights = rarity(each.target)
+    rows = np.searchsorted(np.cumsum(weights), np.arange(len(weights)) + 0.5).clip(
+        max=len(weights) - 1
+    )
+    return type(each)(*(None if part is None else part[rows] for part in each))
+
+
+def rarity(ages: np.ndarray) -> np.ndarray:
+    """Weights with a mean of 1, by the density of each age to the power −¾."""
+    grid = np.linspace(ages.min(), ages.max(), 100)
+    density = np.exp(-0.5 * ((grid[:, None] - ages) / _DENSITY_YEARS) ** 2).sum(axis=1)
+    weights = np.interp(ages, grid, density) ** -0.75
+    return weights / weights.mean()
 
 
 def _at_unseen_sites(
@@ -161,10 +218,11 @@ def _at_unseen_sites(
     settings: Settings,
 ) -> np.ndarray:
     """Each scan's prediction by a regressor that saw nothing of its site."""
-    n_folds = min(settings.n_folds, _SITES_TO_LEAVE_OUT)
+    n_folds = min(settings.n_folds, ENOUGH_SITES)
     folds = assign_folds(sites, n_folds, settings.random_state, people["age"])
     splits = [
-        (on_first_atlas(cohorts, rows)[0], rows, rest) for rows, rest in fold_splits(folds, related)
+        (on_first_atlas(cohorts, rows, settings.volumes)[0], rows, rest)
+        for rows, rest in fold_splits(folds, related)
     ]
     sets = [
         training_set(regressor, scans[rows], people[rows], related[rows])
@@ -174,13 +232,6 @@ def _at_unseen_sites(
     for fitted, (scans, _, unseen) in zip(fit_each(regressor, sets), splits, strict=True):
         predicted[unseen] = predict_ages(fitted, scans[unseen])
     return predicted
-
-
-def _distance_limits(distances: np.ndarray) -> tuple[float, float]:
-    """Held-out controls' usual distance from the training scans, and that of an outlier."""
-    logs = np.log(np.maximum(distances, 1e-12))
-    margin = _OUTLIER_DEVIATIONS * median_abs_deviation(logs, scale="normal")
-    return float(np.median(distances)), float(np.exp(np.median(logs) + margin))
 
 
 def _warn_without_signal(out_of_fold: pd.DataFrame, provenance: Provenance) -> None:

@@ -1,6 +1,7 @@
 """Which fold's network may score each person."""
 
 import hashlib
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -20,8 +21,10 @@ _ROWS_AT_ONCE = 2048
 
 def likenesses(fitted: Fitted, cohort: Cohort) -> np.ndarray:
     """Each scan's whitened departures, coarsely: a pattern by which a person is known again."""
-    scans, usual = fitted.to_home(cohort.thickness.to_numpy(dtype=float)), fitted.scaling.scans
-    regions = np.unique(np.linspace(0, len(usual.mean) - 1, _LIKENESS_REGIONS).round().astype(int))
+    scans, usual = fitted.to_home(fitted.nodes(cohort)), fitted.scaling.scans
+    regions = np.unique(
+        np.linspace(0, len(fitted.route.home) - 1, _LIKENESS_REGIONS).round()
+    ).astype(int)
     factor = linalg.cholesky(usual.of_regions(regions).covariance, lower=True)
     scores = linalg.solve_triangular(factor, (scans - usual.mean)[:, regions].T, lower=True).T
     scores /= np.maximum(scores.std(axis=1, keepdims=True), 1e-9)
@@ -42,12 +45,39 @@ def digest(folds: pd.DataFrame) -> str:
     return hashlib.sha256(" ".join(pairs).encode()).hexdigest()[:16]
 
 
+def as_keys(digests: Iterable[str]) -> np.ndarray:
+    return np.array([int(each[-12:], 16) for each in digests], dtype=np.int64)
+
+
+def scan_keys(cohort: Cohort) -> np.ndarray:
+    return as_keys(fingerprints(cohort))
+
+
+def site_keys(sites: Iterable[object]) -> np.ndarray:
+    return as_keys(hashlib.sha256(str(each).casefold().encode()).hexdigest() for each in sites)
+
+
+def directory(keys: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """Each key with its fold, as one sorted array that tells nothing else of anyone."""
+    return np.unique(keys << 8 | folds)
+
+
+def look_up(entries: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """The fold that a `directory` has for each key, or NO_FOLD."""
+    nearest = entries[np.searchsorted(entries, keys << 8).clip(max=len(entries) - 1)]
+    return np.where(nearest >> 8 == keys, nearest & 255, NO_FOLD)
+
+
 def training_fold(fitted: Fitted, cohort: Cohort, folds: pd.DataFrame | None) -> np.ndarray:
     """The fold that each scan's person or family was held out in, or NO_FOLD.
 
     A scan is known by its thickness. Two studies may both have a sub-01, so an id counts only if
-    the scan also resembles that person's, or has its age and site. No scan's answer depends on another.
+    the scan also resembles that person's, or has its age and site. Other scans have no say.
     """
+    if (public := fitted.public_scans) is not None:  # Its folds are whole sites.
+        by_scan = look_up(public, scan_keys(cohort))
+        sites = cohort.participants.get("site", [""] * len(cohort))
+        return np.where(by_scan == NO_FOLD, look_up(public, site_keys(sites)), by_scan)
     if folds is None or folds.empty:
         return np.full(len(cohort), NO_FOLD)
     people, folds = cohort.participants.reset_index(drop=True), folds.reset_index(drop=True)

@@ -1,4 +1,4 @@
-"""Warnings about results that can be computed but should not be trusted."""
+"""Telling what was withheld, and where a scanner's own effect is still in the numbers."""
 
 import numpy as np
 import pandas as pd
@@ -7,8 +7,8 @@ from neurovnn._messages import counted, some, warn
 from neurovnn.brainage._flatness import warn_of_age_trend
 from neurovnn.brainage._markers import MARKERS, known_gaps
 from neurovnn.brainage._parts import Fitted
-from neurovnn.brainage._scoring import Scores, site_names
-from neurovnn.brainage._trust import why_sites_are_new
+from neurovnn.brainage._placing import site_names, why_no_gap
+from neurovnn.brainage._scoring import Scores
 from neurovnn.cohort import (
     evident_control_label,
     group_labels,
@@ -17,14 +17,13 @@ from neurovnn.cohort import (
 )
 from neurovnn.exceptions import (
     AgeRangeWarning,
+    DataWarning,
     NotCalibratedWarning,
     OutlierWarning,
     TrainingScansWarning,
 )
 
-CALIBRATION_REMEDY = (
-    "Gaps and intervals can be off by decades until you calibrate it on local controls."
-)
+_REMEDY = "Give controls from there: --controls (controls= in Python), or calibrate."
 # A cohort's mean may stray this far, in units of one scan's spread, beyond its sampling error.
 _PATTERN_SHIFT, _GAP_SHIFT = 0.35, 0.25
 _FEWEST_FOR_A_MEAN = 5
@@ -32,14 +31,27 @@ _NEARER_THAN_CHANCE = 0.4
 
 
 def warn_of_hazards(scores: Scores, controls: str | None = None) -> None:
-    people = scores.cohort.participants
-    if reason := why_not_calibrated(scores, controls):
-        warn(f"{reason} {CALIBRATION_REMEDY}", NotCalibratedWarning)
-    _warn_of_pipelines(scores)
+    """Scans that a warning of calibration is about join `scores.doubted`."""
+    people, given = scores.cohort.participants, scores.no_age == ""
+    presumed = _presumed_controls(people, controls) & given
+    for reason in sorted(set(scores.no_age) - {""}):
+        scans = people.index[scores.no_age == reason]
+        kind = (
+            DataWarning
+            if scores.no_volumes[scores.no_age == reason].all()
+            else NotCalibratedWarning
+        )
+        warn(f"No numbers for {counted(len(scans), 'scan')} ({some(scans, 3)}): {reason}.", kind)
+    if (rows := scores.places.unknown & given).any():
+        warn(f"{_unknown_scanner(scores, rows)} {_REMEDY}", NotCalibratedWarning)
+    if reason := shift_in_the_data(scores, presumed & ~scores.places.unknown):
+        scores.doubted |= True
+        warn(f"{reason} {_REMEDY}", NotCalibratedWarning)
+    _warn_of_pipelines(scores, given)
     warn_of_age_range(scores.fitted, people)
     gaps = people[["participant_id", "age"]].assign(**scores.gaps)
     warn_of_age_trend(
-        gaps[_presumed_controls(people, controls)],
+        gaps[presumed & (scores.no_gap == "") & ~scores.places.unknown],
         "Calibrate the model on more local controls, of these ages, and adjust for age.",
         scores.fitted.provenance.n_people,
     )
@@ -51,21 +63,40 @@ def warn_of_hazards(scores: Scores, controls: str | None = None) -> None:
         )
 
 
-def _warn_of_pipelines(scores: Scores) -> None:
-    """A calibrated site's scans should be measured as its controls were."""
-    known = [(site.pipelines, rows) for site, rows in scores.by_site()]
-    for pipelines, rows in [(scores.fitted.provenance.pipelines, ~scores.calibrated), *known]:
-        if pipelines and rows.any():
-            warn_of_pipeline_change(pipelines, scores.cohort.subset(rows))
+def _unknown_scanner(scores: Scores, rows: np.ndarray) -> str:
+    fitted, names = scores.fitted, sorted(set(site_names(scores.cohort.participants)[rows]) - {""})
+    where = f"the scanner at {some(names)}" if names else "the scanner of these scans"
+    where += " on this atlas" * bool(scores.places.trained[rows].any())
+    if fitted.scanners is None:
+        return f"The model does not know {where}, so its gaps can be off by decades."
+    return (
+        f"The model does not know {where}. Intervals, centiles and z-scores allow for how much "
+        "scanners differ, but each gap holds its scanner's own effect."
+    )
+
+
+def _warn_of_pipelines(scores: Scores, given: np.ndarray) -> None:
+    """A known site's scans should be measured as its controls were. Others' spread allows for it."""
+    fitted, places = scores.fitted, scores.places
+    at_home = places.trained if fitted.scanners else ~places.calibrated
+    known = [(fitted.calibration[name].pipelines, rows) for name, rows in places.named.items()]
+    for pipelines, rows in [(fitted.provenance.pipelines, at_home & given), *known]:
+        if (
+            pipelines
+            and rows.any()
+            and warn_of_pipeline_change(pipelines, scores.cohort.subset(rows))
+        ):
+            scores.doubted |= rows
 
 
 def warn_of_age_range(fitted: Fitted, people: pd.DataFrame) -> None:
     youngest, oldest = fitted.provenance.age_range
     outside = people.index[(people["age"] < youngest) | (people["age"] > oldest)]
     if len(outside):
+        withheld = ", or withheld" * bool(any(why_no_gap(fitted, people["age"].to_numpy(float))))
         warn(
             f"Outside the training ages, {youngest} to {oldest} years: "
-            f"{counted(len(outside), 'scan')} ({some(outside)}). Results there are extrapolated.",
+            f"{counted(len(outside), 'scan')} ({some(outside)}). Results there are extrapolated{withheld}.",
             AgeRangeWarning,
         )
 
@@ -89,12 +120,6 @@ def warn_of_training_scans(scores: Scores) -> None:
         )
 
 
-def why_not_calibrated(scores: Scores, controls: str | None = None) -> str | None:
-    sites = set(site_names(scores.cohort.participants)[~scores.calibrated])
-    rows = _presumed_controls(scores.cohort.participants, controls)
-    return why_sites_are_new(scores.fitted, sites) or _shift_in_the_data(scores, rows)
-
-
 def _presumed_controls(people: pd.DataFrame, label: str | None) -> np.ndarray:
     """Patients are expected to differ, so among groups only a known label counts."""
     label = label or evident_control_label(people)
@@ -103,13 +128,14 @@ def _presumed_controls(people: pd.DataFrame, label: str | None) -> np.ndarray:
     return in_group(people, label)
 
 
-def _shift_in_the_data(scores: Scores, controls: np.ndarray) -> str | None:
+def shift_in_the_data(scores: Scores, controls: np.ndarray) -> str | None:
     """Site names can be absent, or reused, so look at the controls themselves."""
     fitted, people = scores.fitted, scores.cohort.participants
-    if not controls.any():
+    if not (controls := controls & (scores.no_gap == "")).any():
         return None
     aged = controls & ~np.isnan(scores.ages)
-    local = min((site.n_people for site in fitted.calibration.values()), default=np.inf)
+    used = (site.n_people for site, rows in scores.by_site() if (rows & controls).any())
+    local = max(min(used, default=np.inf), 1)
 
     def error(rows: np.ndarray) -> float:
         count = people.loc[rows, "participant_id"].nunique()

@@ -16,7 +16,11 @@ from neurovnn.nn import resolve_device
 REFERENCE = "reference"
 
 
-def load_model(path: PathLike, device: str = "auto") -> BrainAgeModel:
+def reference_file(volumes: bool) -> str:
+    return f"data/reference{'-volumes' if volumes else ''}.safetensors"
+
+
+def load_model(path: PathLike, device: str = "auto", *, volumes: bool = False) -> BrainAgeModel:
     """Open a model file. No code in it is run.
 
     Parameters
@@ -25,6 +29,8 @@ def load_model(path: PathLike, device: str = "auto") -> BrainAgeModel:
         A file that `BrainAgeModel.save` wrote, or the bundled model.
     device : {"auto", "cpu", "cuda", "cuda:N", "mps"}
         Where the networks run. "auto" takes a CUDA device if there is one.
+    volumes : bool
+        Take the bundled model that reads subcortical volumes too. A file says what it reads.
 
     Returns
     -------
@@ -43,7 +49,7 @@ def load_model(path: PathLike, device: str = "auto") -> BrainAgeModel:
     """
     resolve_device(device, n_values=0)
     if path == REFERENCE:
-        with as_file(files("neurovnn.brainage") / "reference.safetensors") as bundled:
+        with as_file(files("neurovnn.brainage") / reference_file(volumes)) as bundled:
             return load_model(bundled, device)
     path = Path(path).expanduser()
     tree = read_archive(path, FORMAT_VERSION)
@@ -54,6 +60,8 @@ def load_model(path: PathLike, device: str = "auto") -> BrainAgeModel:
             f"{path} holds something that this neurovnn, {__version__}, does not know: {error}. "
             f"It was written by {tree.get('package_version')}; upgrade neurovnn."
         ) from error
+    if volumes and not fitted.settings.volumes:
+        raise InputError(f"{path} was fitted on thickness alone. Fit it again to use volumes.")
     for network in (*fitted.networks, *(fitted.atrophy.networks if fitted.atrophy else ())):
         if isinstance(network.regressor, NetworkRegressor):
             network.regressor.set_params(device=device)

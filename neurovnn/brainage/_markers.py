@@ -9,13 +9,14 @@ import pandas as pd
 
 from neurovnn.brainage._atrophy import require_atrophy
 from neurovnn.brainage._deviations import require_norms
-from neurovnn.brainage._parts import Fitted, Site
+from neurovnn.brainage._parts import Fitted, Scanners, Site
 from neurovnn.normative import LocalTrend, Norms
 
 if TYPE_CHECKING:
     from neurovnn.brainage._scoring import Scores
 
 CORRECTED, ATROPHY, THICKNESS = "corrected_gap", "atrophy_gap", "mean_thickness"
+HIPPOCAMPUS = "hippocampal_volume"
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Gap:
     sd: Callable[[Fitted], float]
     norms: Callable[[Fitted], Norms]
     site_trend: Callable[[Site], LocalTrend | None]
+    ratio: Callable[[Scanners], float]
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,12 @@ class Marker:
         return "RdBu_r" if self.direction > 0 else "RdBu"
 
 
+def _hippocampal_volume(scores: "Scores") -> np.ndarray | None:
+    if scores.volumes is None:
+        return None
+    return scores.volumes.filter(like="Hippocampus").sum(axis=1).to_numpy() / 1000
+
+
 # Tables keep this order. The last gap that a model gives leads a report.
 _LIST = (
     Marker(
@@ -91,6 +99,7 @@ _LIST = (
             sd=lambda fitted: fitted.provenance.corrected_gap_sd,
             norms=lambda fitted: require_norms(fitted).gap,
             site_trend=lambda site: site.gap_trend,
+            ratio=lambda scanners: scanners.gap_ratio,
         ),
         map=MarkerMap(
             "regional_gaps",
@@ -117,6 +126,7 @@ _LIST = (
             sd=lambda fitted: require_atrophy(fitted).gap_sd,
             norms=lambda fitted: require_atrophy(fitted).gap_norms,
             site_trend=lambda site: site.atrophy.trend if site.atrophy else None,
+            ratio=lambda scanners: scanners.atrophy_ratio,
         ),
         map=MarkerMap(
             "regional_atrophy",
@@ -132,7 +142,7 @@ _LIST = (
     Marker(
         THICKNESS,
         "Mean thickness",
-        lambda scores: scores.thickness.to_numpy()[:, scores.shown].mean(axis=1),
+        lambda scores: scores.thickness.mean(axis=1).to_numpy(),
         "Mean thickness needs no network, and shows whether one adds anything.",
         colour="#777777",
         symbol="D",
@@ -141,6 +151,17 @@ _LIST = (
         digits=3,
         direction=-1,
         map=MarkerMap("thickness", "thickness", "Thickness", lambda scores: scores.thickness),
+    ),
+    Marker(
+        HIPPOCAMPUS,
+        "Hippocampal volume",
+        _hippocampal_volume,
+        "Hippocampal volume is that of both sides, for a head of usual size. It needs no network.",
+        colour="#009e73",
+        symbol="^",
+        line="-.",
+        unit="mL",
+        direction=-1,
     ),
 )
 MARKERS = {marker.name: marker for marker in _LIST}

@@ -15,18 +15,19 @@ from neurovnn._version import __version__
 from neurovnn.atlas import Atlas, AtlasLike, load_atlas
 from neurovnn.brainage import _hazards, _moving
 from neurovnn.brainage._archive import write_archive
-from neurovnn.brainage._calibration import calibrate_sites
+from neurovnn.brainage._calibration import calibrate_sites, calibrate_unknown
 from neurovnn.brainage._coverage import coverage_table, warn_of_poor_coverage
 from neurovnn.brainage._fitting import fit_model
 from neurovnn.brainage._folds import training_fold
 from neurovnn.brainage._folds_file import KnownFolds, folds_path
 from neurovnn.brainage._parts import Fitted, Settings
+from neurovnn.brainage._placing import site_names
 from neurovnn.brainage._regressors import checked_regressor, monotone_beside
 from neurovnn.brainage._schema import to_tree
-from neurovnn.brainage._scoring import Scores, site_names
+from neurovnn.brainage._scoring import Scores
 from neurovnn.brainage._summary import summarise
 from neurovnn.brainage._training_set import check_trainable
-from neurovnn.cohort import Cohort, Label, check_cohort, select_controls
+from neurovnn.cohort import Cohort, Label, check_cohort, select_controls, with_volumes
 from neurovnn.exceptions import TrainingScansWarning
 from neurovnn.models import MonotoneVNNRegressor, describe_settings
 from neurovnn.normative import CORRECTIONS
@@ -52,6 +53,8 @@ class BrainAgeModel(BaseEstimator):
         ``contributions``, and saving needs one of this package's.
     atrophy : bool or MonotoneVNNRegressor
         Whether to fit the atrophy network, or one with settings of your own.
+    volumes : bool
+        Read the cohort's subcortical volumes beside thickness, as further nodes of the graph.
     correction : {"spline", "linear", "quadratic", "cole"}
         The curve in age that is removed from both gaps. "cole" is the straight line, and then
         divides the corrected gap by that line's slope.
@@ -97,12 +100,14 @@ class BrainAgeModel(BaseEstimator):
         regressor: Any = None,
         atrophy: Any = True,
         *,
+        volumes: bool = False,
         correction: str = "spline",
         n_folds: int = 5,
         random_state: int | None = 0,
     ) -> None:
         self.regressor = regressor
         self.atrophy = atrophy
+        self.volumes = volumes
         self.correction = correction
         self.n_folds = n_folds
         self.random_state = random_state
@@ -124,6 +129,7 @@ class BrainAgeModel(BaseEstimator):
         self
         """
         check_choice("correction", self.correction, CORRECTIONS)
+        check_choice("volumes", self.volumes, (False, True))
         check_count("n_folds", self.n_folds, minimum=2)
         regressor = checked_regressor(self.regressor, self.random_state)
         monotone = monotone_beside(regressor, self.atrophy, self.random_state)
@@ -137,19 +143,31 @@ class BrainAgeModel(BaseEstimator):
             select_controls(each, controls if has_groups or not any(grouped) else None, "the fit")
             for each, has_groups in zip(cohorts, grouped, strict=True)
         ]
+        if self.volumes:
+            chosen = [with_volumes(each, "the fit") for each in chosen]
         check_trainable(chosen, self.n_folds)
-        settings = Settings(self.correction, self.n_folds, self.random_state, monotone is not None)
+        settings = Settings(
+            self.correction,
+            self.n_folds,
+            self.random_state,
+            monotone is not None,
+            bool(self.volumes),
+        )
         self._fitted, self.out_of_fold_, folds = fit_model(chosen, regressor, monotone, settings)
         self._folds, self._versions = KnownFolds(folds), None
         return self
 
-    def predict(self, cohort: Cohort) -> pd.DataFrame:
+    def predict(self, cohort: Cohort, controls: Label | Cohort | None = None) -> pd.DataFrame:
         """Estimate each scan's brain age, gaps and centiles.
 
         Parameters
         ----------
         cohort : Cohort
             One on another atlas is read through `transfer`'s geometry method, with a warning.
+        controls : str or Cohort, optional
+            The controls' label, or their scans. Sites that the model does not know are first
+            calibrated on them, and each is scored by a calibration that left them out. Without
+            this, a scan's numbers depend on no other scan.
 
         Returns
         -------
@@ -158,9 +176,17 @@ class BrainAgeModel(BaseEstimator):
             (a 90 % interval for chronological age), `gap` (predicted − age), `corrected_gap`,
             `n_imputed`, `calibrated`, `status`, `outlier`, `atrophy_gap`, `gap_centile` and
             `atrophy_centile`; then `group`, `sex`, `site` and `session` where known; and
-            `interval_trusted`. Without an age, the gaps and centiles are NaN.
+            `interval_trusted`. Without an age, the gaps and centiles are NaN. So is any
+            number that would be wrong, and `status` then says why.
         """
-        return self._score(cohort).table()
+        if controls is None:
+            return self._score(cohort).table()
+        check_cohort("cohort", cohort)
+        given = (controls, None) if isinstance(controls, Cohort) else (cohort, controls)
+        local = select_controls(*given, "the calibration")
+        fitted = calibrate_unknown(_moving.on_atlas(self.fitted, local.atlas), local, self.folds_)
+        label = local.participants["group"].iloc[0] if "group" in local.participants else None
+        return self._with(fitted)._score(cohort, label).table()
 
     def contributions(self, cohort: Cohort) -> pd.DataFrame:
         """Split each predicted age over the regions.
@@ -200,7 +226,8 @@ class BrainAgeModel(BaseEstimator):
         Returns
         -------
         DataFrame of shape (n_scans, n_regions)
-            In years. A row's mean is `atrophy_gap`. Thinning any region lowers no value.
+            In years. A row's mean is `atrophy_gap`; with volumes, that is the regions' mean plus
+            the structures'. Thinning any region lowers no value.
         """
         return self._score(cohort).regional_atrophy()
 
@@ -246,15 +273,15 @@ class BrainAgeModel(BaseEstimator):
     ) -> Self:
         """Return a new model, adapted to each site in `cohort` from its controls.
 
-        A site's regional offsets from the training set's age trend are removed from its scans.
-        The gaps, maps, z-scores and intervals are then centred on its controls, and take the site's
-        own slope with age and spread as far as those controls show them. Sites calibrated earlier
-        are kept. Use at least 20 people a site, and better 50, of ages like the patients'.
+        Ages, gaps, maps and z-scores move towards the site's own level, slope and spread, as far as
+        its controls show them; even one helps. Those controls are afterwards scored by a
+        calibration that left them out. Another pipeline takes 20 people, and better 50, of ages
+        like the patients'. The model goes on serving every other site.
 
         Parameters
         ----------
         cohort : Cohort
-            Without a `site` column it is one site, and its calibration applies to every scan.
+            Without a `site` column it is one site, and its calibration applies to scans with none.
         controls : str, optional
             As in `fit`. ``calibrate(controls=cohort)`` is taken for ``calibrate(cohort)``.
 
@@ -276,7 +303,7 @@ class BrainAgeModel(BaseEstimator):
                 "control that was trained on will pull the site's centre off.",
                 TrainingScansWarning,
             )
-        return self._with(calibrate_sites(fitted, local, self.folds_))
+        return self._with(calibrate_sites(fitted, local, self.folds_, must=True))
 
     def transfer(
         self,
@@ -389,11 +416,11 @@ class BrainAgeModel(BaseEstimator):
         other._fitted = fitted
         return other
 
-    def _score(self, cohort: Cohort) -> Scores:
+    def _score(self, cohort: Cohort, controls: str | None = None) -> Scores:
         check_cohort("cohort", cohort)
         fitted = _moving.on_atlas(self.fitted, cohort.atlas)
         scores = Scores(fitted, cohort, training_fold(fitted, cohort, self.folds_))
-        _hazards.warn_of_hazards(scores)
+        _hazards.warn_of_hazards(scores, controls)
         if self.folds_ is None:
             _hazards.warn_of_training_scans(scores)
         return scores

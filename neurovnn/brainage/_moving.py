@@ -23,8 +23,8 @@ from neurovnn.normative import AgeTrend, Covariates
 from neurovnn.transfer import (
     Bridge,
     Observation,
-    area_shares,
     carry_keeping_mean,
+    node_shares,
     refine_with_pairs,
     region_places,
 )
@@ -66,7 +66,7 @@ def move(
                     if paired is None
                     else _bridge_from_pairs(fitted, reference, paired)
                 )
-                usual = bridge.scans.median_distance(reference.thickness.to_numpy())
+                usual = bridge.scans.median_distance(fitted.nodes(reference))
                 moved = _rerouted(fitted, bridge=bridge._replace(usual_distance=usual))
         record = Move(method, fitted.route.home.name, n_people)
         home_move = record if method == "published" else fitted.route.home_move
@@ -163,7 +163,7 @@ def _pair_up(fitted: Fitted, reference: Cohort, paired: Cohort) -> tuple[Cohort,
 
 def _bridge_from_reference(fitted: Fitted, reference: Cohort) -> Bridge:
     geometry = Observation.from_geometry(fitted.route.home, fitted.scaling.scans, reference.atlas)
-    people, scans = reference.participants, reference.thickness.to_numpy()
+    people, scans = reference.participants, fitted.nodes(reference)
     aged = people["age"].notna().to_numpy()
     if aged.sum() < max(_FEWEST_PEOPLE, len(aged) / 2):
         age = _apparent_age(_rerouted(fitted, bridge=geometry.invert()), scans)
@@ -197,7 +197,7 @@ def _spread_at_one_age(fitted: Fitted) -> np.ndarray:
 
 def _bridge_from_pairs(fitted: Fitted, reference: Cohort, paired: Cohort) -> Bridge:
     geometry = Observation.from_geometry(fitted.route.home, fitted.scaling.scans, reference.atlas)
-    scans, on_home = reference.thickness.to_numpy(), fitted.to_home(paired.thickness.to_numpy())
+    scans, on_home = fitted.nodes(reference), fitted.to_home(fitted.nodes(paired))
     start = geometry.with_reference(scans, on_home, np.zeros_like(fitted.scaling.scans.covariance))
     return refine_with_pairs(start.invert(), scans, on_home)
 
@@ -209,9 +209,9 @@ def _as_published(fitted: Fitted, reference: Cohort) -> Fitted:
             f"{type(regressor).__name__} has no graph filters to keep, so the published transfer "
             "does not apply. Every other method does."
         )
-    gaussian = Gaussian.fit(reference.thickness.to_numpy())
-    scans = gaussian.fill(reference.thickness.to_numpy())
-    shares = area_shares(fitted.route.home, reference.atlas)
+    gaussian = Gaussian.fit(fitted.nodes(reference))
+    scans = gaussian.fill(fitted.nodes(reference))
+    shares = node_shares(fitted.route.home, reference.atlas, scans.shape[1])
     networks = _on_regions(fitted.networks, scans, shares, carry_keeping_mean)
     # The networks now take the reference's mean for the training mean; the trend must agree.
     old = fitted.scaling
@@ -231,6 +231,10 @@ def _as_published(fitted: Fitted, reference: Cohort) -> Fitted:
         local = _on_regions(atrophy.networks, scans, shares, lambda rows, shares: rows @ shares.T)
         atrophy = replace(atrophy, networks=local)
     parts: dict[str, Any] = {"scaling": scaling, "atrophy": atrophy, "norms": norms}
+    if scanners := fitted.scanners:
+        farthest = outlying * scanners.outlier_distance / old.outlier_distance
+        ratios = shares @ scanners.regional_ratios
+        parts["scanners"] = replace(scanners, regional_ratios=ratios, outlier_distance=farthest)
     return replace(fitted, route=Route(reference.atlas), networks=networks, **parts)
 
 

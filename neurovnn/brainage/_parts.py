@@ -9,6 +9,7 @@ import numpy as np
 from neurovnn.atlas import Atlas
 from neurovnn.brainage._provenance import Provenance
 from neurovnn.brainage._route import Route
+from neurovnn.cohort import Cohort, Measure, measures, node_weights, nodes
 from neurovnn.covariance import Gaussian
 from neurovnn.models import mean_of
 from neurovnn.normative import (
@@ -34,6 +35,7 @@ class Settings:
     n_folds: int
     random_state: int | None
     atrophy: bool = False
+    volumes: bool = False
 
 
 @dataclass(frozen=True)
@@ -139,10 +141,43 @@ class SiteNorms:
 
 
 @dataclass(frozen=True)
+class Scanners:
+    """What a scanner that the model does not know may do, given one of these `pipelines`.
+
+    `gap_norms` are those within such a site. A ratio is the variance between scanners over that
+    between the people at one.
+    """
+
+    pipelines: tuple[str, ...]
+    gap_norms: Norms
+    gap_ratio: float
+    atrophy_ratio: float
+    regional_ratios: np.ndarray
+    outlier_distance: float
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    """A rising line for each column, from another pipeline's values to the model's."""
+
+    scale: np.ndarray
+    offset: np.ndarray
+    outlier_distance: float
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        return values * self.scale + self.offset
+
+    def undo(self, values: np.ndarray) -> np.ndarray:
+        return (values - self.offset) / self.scale
+
+
+@dataclass(frozen=True)
 class Site:
-    """One site's calibration, on the networks' own atlas. Shifts have a row per network.
+    """One site's calibration, on the networks' own atlas.
 
     `mean` and `usual_distance` describe the site's controls on the atlas that the model reads.
+    `left_out` holds the same calibration without each fold of the controls, and `members` tells
+    their scans' folds. Before format 3 none `is_shrunk`, and shifts have a row per network.
     """
 
     n_people: int
@@ -156,6 +191,11 @@ class Site:
     atrophy: SiteAtrophy | None = None
     norms: SiteNorms | None = None
     pipelines: tuple[str, ...] = ()
+    kinds: tuple[str, ...] = ()
+    is_shrunk: bool = False
+    adaptation: Adaptation | None = None
+    left_out: tuple["Site", ...] = ()
+    members: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -165,7 +205,8 @@ class Fitted:
     The main one is the folds' mean or, in older files and for other regressors, fitted on everyone.
 
     They work on the atlas `route.home`, as do the other parts. A model of format 1 has neither
-    `atrophy` nor `norms`.
+    `atrophy` nor `norms`, and one of format 2 no `scanners`. Only the bundled model knows its
+    `public_scans`.
     """
 
     settings: Settings
@@ -179,6 +220,36 @@ class Fitted:
     norms: ModelNorms | None = None
     calibration: Mapping[str, Site] = field(default_factory=dict)
     centred_sites: tuple[str, ...] = ()
+    scanners: Scanners | None = None
+    public_scans: np.ndarray | None = None
+
+    @property
+    def measures(self) -> tuple[Measure, ...]:
+        return measures(self.settings.volumes)
+
+    @property
+    def columns(self) -> list[str]:
+        """The regions of `atlas`, and then any structures."""
+        return [name for each in self.measures for name in each.columns(self.atlas)]
+
+    @property
+    def regional_ratios(self) -> np.ndarray:
+        """The scanners' ratio in each of `columns`."""
+        assert self.scanners is not None
+        ratios, bridge = self.scanners.regional_ratios, self.route.bridge
+        return ratios if bridge is None else bridge.shares @ ratios
+
+    def nodes(self, cohort: Cohort) -> np.ndarray:
+        return nodes(cohort, self.settings.volumes)
+
+    def node_weights(self, atlas: Atlas | None = None) -> np.ndarray:
+        return node_weights(self.measures, atlas or self.atlas)
+
+    def usual_nodes(self, known: Covariates) -> np.ndarray:
+        """What controls show, on the networks' atlas."""
+        if self.norms is None:
+            return self.scaling.trend.at(known.ages)
+        return self.norms.thickness[0].expected(known)[0]
 
     @property
     def atlas(self) -> Atlas:

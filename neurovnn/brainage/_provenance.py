@@ -97,6 +97,13 @@ class Provenance:
             pipelines=tuple(sorted({name for each in cohorts for name in pipelines_of(each)})),
         )
 
+    @property
+    def plausible_ages(self) -> np.ndarray:
+        """The ages that an interval may reach: a little past the training controls'."""
+        youngest, oldest = self.age_range
+        margin = min(0.25 * (oldest - youngest), 15)
+        return np.linspace(max(youngest - margin, youngest / 2), oldest + margin, 120)
+
     def trained_at(self, site: str) -> bool:
         return site.casefold() in {name.casefold() for name in self.sites}
 

@@ -42,6 +42,11 @@ class Route:
         """The transfers that are still in effect, the earlier first."""
         return list(dict.fromkeys(move for move in (self.home_move, self.last_move) if move))
 
+    @property
+    def is_guessed(self) -> bool:
+        """Whether the bridge comes from geometry alone."""
+        return self.last_move is not None and self.last_move.method == "geometry"
+
     @cached_property
     def monotone_bridge(self) -> Bridge | None:
         return None if self.bridge is None else self.bridge.monotone()

@@ -12,11 +12,13 @@ import numpy as np
 from neurovnn.atlas import BUNDLED, Atlas, bundled_atlas
 from neurovnn.brainage._codecs import PLAIN, Codec, Field, either, listed, named, optional, record
 from neurovnn.brainage._parts import (
+    Adaptation,
     Atrophy,
     Fitted,
     ModelNorms,
     Network,
     Scaling,
+    Scanners,
     Settings,
     Site,
     SiteAtrophy,
@@ -285,7 +287,11 @@ _SITE_ATROPHY = record(
     SiteAtrophy, offsets="offsets", shifts="shifts", trend=Field("trend", _TREND)
 )
 _SITE_NORMS = record(SiteNorms, shifts="shifts", trend=Field("trend", _TREND))
-_SITE = record(
+_ADAPTATION = record(
+    Adaptation, scale="scale", offset="offset", outlier_distance="outlier_distance"
+)
+_LEFT_OUT = listed(Codec(lambda site: _SITE.write(site), lambda saved: _SITE.read(saved)))
+_SITE: Codec = record(
     Site,
     n_people="n_people",
     offsets="offsets",
@@ -298,6 +304,20 @@ _SITE = record(
     atrophy=Field("atrophy", optional(_SITE_ATROPHY), since=2),
     norms=Field("norms", optional(_SITE_NORMS), since=2),
     pipelines=Field("pipelines", listed(), since=2),
+    kinds=Field("kinds", listed(), since=3),
+    shrunk=Field("is_shrunk", since=3),
+    adaptation=Field("adaptation", optional(_ADAPTATION), since=3),
+    left_out=Field("left_out", _LEFT_OUT, since=3),
+    members=Field("members", since=3),
+)
+_SCANNERS = record(
+    Scanners,
+    pipelines=Field("pipelines", listed()),
+    gap_norms=Field("gap_norms", _NORMS),
+    gap_ratio="gap_ratio",
+    atrophy_ratio="atrophy_ratio",
+    regional_ratios="regional_ratios",
+    outlier_distance="outlier_distance",
 )
 SETTINGS = record(
     Settings,
@@ -305,6 +325,7 @@ SETTINGS = record(
     n_folds="n_folds",
     random_state="random_state",
     atrophy=Field("atrophy", since=2),
+    volumes=Field("volumes", since=3),
 )
 _MODEL = record(
     Fitted,
@@ -319,6 +340,8 @@ _MODEL = record(
     norms=Field("norms", optional(_MODEL_NORMS), since=2),
     sites=Field("calibration", named(_SITE)),
     centred_sites=Field("centred_sites", listed(), since=3),
+    scanners=Field("scanners", optional(_SCANNERS), since=3),
+    public_scans=Field("public_scans", since=3),
 )
 
 

@@ -6,52 +6,28 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from neurovnn._messages import some
 from neurovnn.brainage._atrophy import local_gaps, monotone_scans, require_atrophy
 from neurovnn.brainage._deviations import covariates_of, require_norms, thickness_norms
 from neurovnn.brainage._folds import NO_FOLD
 from neurovnn.brainage._markers import CORRECTED, MARKERS, known_gaps
-from neurovnn.brainage._parts import UNNAMED_SITE, Fitted, Network, Site
+from neurovnn.brainage._parts import Fitted, Network, Site
+from neurovnn.brainage._placing import OK, Places, place, well_covered, why_no_age, why_no_gap
 from neurovnn.brainage._regressors import predict_ages, regional_departures
-from neurovnn.brainage._trust import well_covered, why_sites_are_new
-from neurovnn.cohort import Cohort
+from neurovnn.cohort import Cohort, as_volumes, lacks_volumes
 from neurovnn.exceptions import InputError
-from neurovnn.normative import Covariates, SiteLevels, standardised
+from neurovnn.normative import Covariates, Norms, SiteLevels, ages_within, standardised
 
 DESCRIBING = ["group", "sex", "site", "session"]
-
-
-def site_names(people: pd.DataFrame) -> np.ndarray:
-    if "site" not in people:
-        return np.full(len(people), UNNAMED_SITE, dtype=object)
-    return people["site"].astype(object).fillna(UNNAMED_SITE).map(str).to_numpy(dtype=object)
-
-
-def _match_sites(fitted: Fitted, people: pd.DataFrame) -> np.ndarray:
-    """Each scan's position in `fitted.calibration`, or -1 where no calibration applies."""
-    names, known = site_names(people), list(fitted.calibration)
-    positions = {name.casefold(): position for position, name in enumerate(known)}
-    found = np.array([positions.get(name.casefold(), -1) for name in names])
-    if len(known) == 1:
-        found[(names == UNNAMED_SITE) | (known == [UNNAMED_SITE])] = 0
-    elif known and (found < 0).any():
-        unknown = sorted(set(names[found < 0]) - {UNNAMED_SITE})
-        fault = (
-            f"not to {some(unknown)}. Calibrate it on controls from there, or leave those scans out"
-            if unknown
-            else f"and no site is given for {some(people.index[found < 0])}. Add a site column, "
-            "or give --site"
-        )
-        raise InputError(f"The model is calibrated to the sites {some(known, 10)}, {fault}.")
-    return found
+_GUESSED_BRIDGE_SLACK = 1.5
 
 
 class Scores:
     """A cohort on the model's atlas, as the model sees it. Results are computed when asked for.
 
     `folds` names, for each scan, the fold whose network scores it. By default, and where it is
-    NO_FOLD, the main network does. `map_folds` may name others for the regional gaps. Only the
-    regions marked in `shown` have values: those that some scan has, and that the model learned.
+    NO_FOLD, the main network does. `map_folds` may name others for the regional gaps. Arrays hold
+    every scan's numbers; tables leave out what `status` withholds. Only the columns marked in
+    `shown` have values: those that some scan has, and that the model learned.
     """
 
     def __init__(
@@ -60,50 +36,125 @@ class Scores:
         cohort: Cohort,
         folds: np.ndarray | None = None,
         map_folds: np.ndarray | None = None,
+        places: Places | None = None,
     ) -> None:
         self.fitted, self.cohort = fitted, cohort
         self.folds = np.full(len(cohort), NO_FOLD) if folds is None else folds
         self.map_folds = self.folds if map_folds is None else map_folds
         self.ages = cohort.participants["age"].to_numpy(dtype=float)
-        self._sites = _match_sites(fitted, cohort.participants)
-        self.calibrated = self._sites >= 0
+        self.places = places or place(fitted, cohort)
+        self.calibrated = self.places.calibrated
+        self.no_volumes = (
+            lacks_volumes(cohort) if fitted.settings.volumes else self.calibrated & False
+        )
+        self.doubted = self.places.unknown.copy()
+        self.no_gap = why_no_gap(fitted, self.ages)
+
+        self.values = fitted.nodes(cohort)
+        for adaptation, rows in self.places.adaptations:
+            self.values = np.where(rows[:, None], adaptation.apply(self.values), self.values)
         self._learned = fitted.scaling.learned if fitted.route.bridge is None else True
-        self.shown = cohort.thickness.notna().any().to_numpy() & self._learned
-        self.scans = np.array(fitted.to_home(cohort.thickness.to_numpy(dtype=float)), order="C")
+        self.shown = ~np.isnan(self.values).all(axis=0) & self._learned
+        self.scans = np.array(fitted.to_home(self.values), order="C")
         for site, rows in self.by_site():
             self.scans[rows] -= site.offsets
 
+    def by_site(self) -> list[tuple[Site, np.ndarray]]:
+        return self.places.sites
+
+    @cached_property
+    def no_age(self) -> np.ndarray:
+        return why_no_age(self.fitted, self.places, self.outliers, self.no_volumes)
+
+    @cached_property
+    def status(self) -> np.ndarray:
+        return np.where(
+            self.no_age != "", self.no_age, np.where(self.no_gap != "", self.no_gap, OK)
+        )
+
+    @cached_property
+    def outliers(self) -> np.ndarray:
+        fitted, bridge, usual = self.fitted, self.fitted.route.bridge, self.fitted.scaling
+        limits = np.full(len(self.scans), usual.outlier_distance)
+        if fitted.scanners is not None:
+            limits[~self.places.trained] = fitted.scanners.outlier_distance
+        for adaptation, rows in self.places.adaptations:
+            limits[rows] = np.maximum(limits[rows], adaptation.outlier_distance)
+        far = usual.scans.distance(self.scans) > limits
+        if bridge is not None:  # It smooths a scan's oddities away, so look before it too.
+            ratios = bridge.scans.distance(self.filled) / bridge.usual_distance
+            for site, rows in self.by_site():
+                local = bridge.scans._replace(mean=site.mean)
+                ratios[rows] = local.distance(self.filled[rows]) / site.usual_distance
+            slack = _GUESSED_BRIDGE_SLACK if fitted.scanners and fitted.route.is_guessed else 1
+            far |= ratios > slack * limits / usual.usual_distance
+        return far & ~self.no_volumes
+
     @cached_property
     def predicted(self) -> np.ndarray:
-        predicted = np.empty(len(self.scans))
-        for network, rows in self._by_network():
-            predicted[rows] = predict_ages(network.regressor, self.scans[rows])
+        predicted = self._outputs.copy()
+        for site, rows in self.by_site():
+            if site.is_shrunk:
+                predicted[rows] -= site.gap_shifts[0]
         return predicted
 
     @cached_property
     def corrected_gaps(self) -> np.ndarray:
-        correction = self.fitted.correction
-        gaps = (self.predicted - correction.expected(self.ages)) / correction.divisor
-        at_sites = SiteLevels.of(self._uncalibrated.sites, self.fitted.centred_sites).design
+        fitted, correction = self.fitted, self.fitted.correction
+        errors = self._outputs - correction.expected(self.ages)
+        at_sites = SiteLevels.of(self._at_trained_sites.sites, fitted.centred_sites).design
         for network, rows in self._by_network():
             if network.sites is not None:
-                gaps[rows] -= (
-                    at_sites[rows] @ network.sites.mean(axis=1, dtype=float) / correction.divisor
-                )
+                errors[rows] -= at_sites[rows] @ network.sites.mean(axis=1, dtype=float)
         for site, rows in self.by_site():
-            gaps[rows] -= site.gap_shifts[self.folds[rows] + 1] / correction.divisor
+            errors[rows] -= _by_fold(site.gap_shifts, self.folds[rows])
+        gaps = errors / correction.divisor
+        for site, rows in self.by_site():
             if site.gap_trend is not None:
                 gaps[rows] -= site.gap_trend.at(self.ages[rows])[:, 0]
+        if fitted.scanners is not None:  # A network knows ages less well where it never was.
+            rows = self._elsewhere
+            gaps[rows] -= fitted.scanners.gap_norms.expected(self._known.take(rows))[0][:, 0]
+        return gaps
+
+    @cached_property
+    def local_gaps(self) -> np.ndarray:
+        require_atrophy(self.fitted)
+        scans = monotone_scans(self.fitted, self.values)
+        sites = [(site.atrophy, rows) for site, rows in self.by_site() if site.atrophy]
+        for site, rows in sites:
+            scans[rows] -= site.offsets
+        gaps = np.empty(self.values.shape)
+        for fold in np.unique(self.folds):
+            rows = self.folds == fold
+            gaps[rows] = local_gaps(
+                self.fitted, fold, scans[rows], self._at_trained_sites.take(rows)
+            )
+        for site, rows in sites:
+            trend = site.trend.at(self.ages[rows]) / len(self.fitted.measures)
+            gaps[rows] -= _by_fold(site.shifts, self.folds[rows]) + trend
         return gaps
 
     @property
     def atrophy_gaps(self) -> np.ndarray | None:
-        return self._local_gaps.mean(axis=1) if self.fitted.atrophy else None
+        return self.local_gaps @ self.fitted.node_weights() if self.fitted.atrophy else None
+
+    @cached_property
+    def filled(self) -> np.ndarray:
+        return self.fitted.scans_as_read.fill(self.values)
 
     @cached_property
     def thickness(self) -> pd.DataFrame:
-        """In mm, with missing regions filled in."""
-        return self._frame(self.fitted.scans_as_read.fill(self.cohort.thickness.to_numpy()))
+        """In mm as measured, with missing regions filled in."""
+        return self._frame(self._as_measured(self.filled), True).iloc[:, : len(self.fitted.atlas)]
+
+    @cached_property
+    def volumes(self) -> pd.DataFrame | None:
+        """In mm³ for a head of usual size, if the model reads them."""
+        if not self.fitted.settings.volumes:
+            return None
+        values = self._as_measured(self.filled)[:, len(self.fitted.atlas) :]
+        return as_volumes(values).set_axis(self.cohort.thickness.index)
 
     @cached_property
     def markers(self) -> dict[str, np.ndarray]:
@@ -112,7 +163,8 @@ class Scores:
 
     @cached_property
     def gaps(self) -> dict[str, np.ndarray]:
-        return self._values(known_gaps())
+        found = self._values(known_gaps())
+        return {name: np.where(self.status == OK, gaps, np.nan) for name, gaps in found.items()}
 
     @cached_property
     def maps(self) -> dict[str, pd.DataFrame]:
@@ -124,94 +176,48 @@ class Scores:
         }
 
     @cached_property
-    def outliers(self) -> np.ndarray:
-        fitted, bridge = self.fitted, self.fitted.route.bridge
-        far = fitted.scaling.scans.distance(self.scans) > fitted.scaling.outlier_distance
-        if bridge is None:
-            return far
-        # A bridge smooths a scan's oddities away, so look at it before the bridge too.
-        scans = bridge.scans.fill(self.cohort.thickness.to_numpy(dtype=float))
-        ratios = bridge.scans.distance(scans) / bridge.usual_distance
-        for site, rows in self.by_site():
-            local = bridge.scans._replace(mean=site.mean)
-            ratios[rows] = local.distance(scans[rows]) / site.usual_distance
-        return far | (ratios > fitted.scaling.outlier_distance / fitted.scaling.usual_distance)
+    def trusted(self) -> np.ndarray:
+        ages = np.where(np.isnan(self.ages), self.predicted, self.ages)
+        is_sound = (self.status == OK) & ~self.outliers & well_covered(self.fitted, ages)
+        return is_sound & ~self.doubted
 
     def table(self) -> pd.DataFrame:
-        shifts, widen = np.zeros((2, len(self.scans))), np.ones(len(self.scans))
-        for site, rows in self.by_site():
-            # One shift suits people of the controls' ages, the other those of the training set's.
-            networks = self.folds[rows] + 1
-            shifts[:, rows] = site.interval_shifts[networks], -site.gap_shifts[networks]
-            widen[rows] = np.sqrt(1 + 1 / site.n_people)  # The site's centre is an estimate too.
-            if site.gap_trend is not None:
-                widen[rows] = np.maximum(widen[rows], site.gap_trend.spreads[0])
-        lower, upper = self.fitted.intervals.around(self.predicted, shifts, widen)
+        ages = np.where(self.no_age == "", [self.predicted, *self._limits()], np.nan)
         people, gaps = self.cohort.participants, dict.fromkeys(known_gaps(), np.nan) | self.gaps
         return people[["participant_id", "age"]].assign(
-            predicted_age=self.predicted,
-            lower=lower.min(axis=0),
-            upper=upper.max(axis=0),
-            gap=self.predicted - self.ages,
+            **dict(zip(("predicted_age", "lower", "upper"), ages, strict=True)),
+            gap=np.where(self.status == OK, self.predicted - self.ages, np.nan),
             corrected_gap=gaps.pop(CORRECTED),
-            n_imputed=(self.cohort.thickness.isna().to_numpy() & self._learned).sum(axis=1),
+            n_imputed=(np.isnan(self.values) & self._learned).sum(axis=1),
             calibrated=self.calibrated,
-            status="ok",
+            status=self.status,
             outlier=self.outliers,
             **gaps,
             **{gap.centile: self._centiles(name) for name, gap in known_gaps().items()},
             **people.filter(DESCRIBING).dropna(axis=1, how="all"),
-            interval_trusted=self._trusted(),
+            interval_trusted=self.trusted,
         )
 
     def regional_atrophy(self) -> pd.DataFrame:
-        return self._shared_out(self._local_gaps)
-
-    def deviations(self) -> pd.DataFrame:
-        require_norms(self.fitted).thickness[0].warn_of_unknown_sexes(self._known)
-        mean, spread = (each.to_numpy() for each in self.thickness_norm())
-        return self._frame(standardised(self.cohort.thickness.to_numpy(), mean, spread))
-
-    def thickness_norm(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The mean and the SD of thickness in controls of each scan's age, sex and site."""
-        known = self._known
-        mean, spread = np.empty((2, *self.cohort.thickness.shape))
-        for fold in np.unique(self.folds):
-            norms, scored = thickness_norms(self.fitted, fold), self.folds == fold
-            for chosen, rows in (
-                (norms, ~self.calibrated),
-                (norms.for_one_site(), self.calibrated),
-            ):
-                mean[scored & rows], spread[scored & rows] = chosen.expected(
-                    known.take(scored & rows)
-                )
-        for site, rows in self.by_site():
-            assert site.norms is not None
-            mean[rows] += site.norms.shifts[self.folds[rows] + 1] + site.norms.trend.at(
-                self.ages[rows]
-            )
-            spread[rows] *= site.norms.trend.spreads
-        return self._frame(mean), self._frame(spread)
-
-    def centile_curves(
-        self, gap: str, scan: int, ages: np.ndarray, centiles: Sequence[float]
-    ) -> np.ndarray:
-        """A gap's chart, shape (n_ages, n_centiles), at the site of the scan in that position."""
-        norms = known_gaps()[gap].norms(self.fitted)
-        mean, spread = self._gap_norm(gap, ages, np.full(len(ages), scan))
-        return mean[:, None] + spread[:, None] * norms.to_z_scores(centiles)
+        return self._shared_out(self.local_gaps, self.status == OK)
 
     def contributions(self) -> pd.DataFrame:
-        return self._regional(self.departures + self.predicted[:, None])
+        regional = self.fitted.route.from_home(self.departures + self.predicted[:, None])
+        return self._shared_out(regional, self.no_age == "")
 
     def regional_gaps(self) -> pd.DataFrame:
-        departures, correction = self.departures.copy(), self.fitted.correction
+        regional = self.unexpected_departures() / self.fitted.correction.divisor
+        regional = self.fitted.route.from_home(regional + self.corrected_gaps[:, None])
+        return self._shared_out(regional, self.status == OK)
+
+    def unexpected_departures(self) -> np.ndarray:
+        """The contributions about their mean, less what controls show, on the networks' atlas."""
+        departures = self.departures.copy()
         for network, rows in self._by_network(self.map_folds):
-            departures[rows] -= self.fitted.usual(network, self._uncalibrated.take(rows))
+            departures[rows] -= self.fitted.usual(network, self._at_trained_sites.take(rows))
         for site, rows in self.by_site():
-            departures[rows] -= site.pattern_shifts[self.map_folds[rows] + 1]
-        departures -= departures.mean(axis=1, keepdims=True)  # Patterns are rounded.
-        return self._regional(departures / correction.divisor + self.corrected_gaps[:, None])
+            departures[rows] -= _by_fold(site.pattern_shifts, self.map_folds[rows])
+        return departures - departures.mean(axis=1, keepdims=True)
 
     def member_contributions(self) -> np.ndarray:
         """Shape (n_members, n_scans, n_regions), on the networks' own atlas.
@@ -228,58 +234,142 @@ class Scores:
         self.departures = mean - mean.mean(axis=1, keepdims=True)
         return members
 
-    @cached_property
-    def _local_gaps(self) -> np.ndarray:
-        require_atrophy(self.fitted)
-        scans = monotone_scans(self.fitted, self.cohort.thickness.to_numpy(dtype=float))
-        sites = [(site.atrophy, rows) for site, rows in self.by_site() if site.atrophy]
-        for site, rows in sites:
-            scans[rows] -= site.offsets
-        gaps = np.empty(self.cohort.thickness.shape)
+    def deviations(self) -> pd.DataFrame:
+        require_norms(self.fitted).thickness[0].warn_of_unknown_sexes(self._known)
+        signs = np.concatenate([each.signs(self.fitted.atlas) for each in self.fitted.measures])
+        return self._frame(signs * standardised(self.values, *self._norm()), self.status == OK)
+
+    def thickness_norm(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The mean and the SD of thickness in controls of each scan's age, sex and site."""
+        mean, spread = self._norm()
+        low, high = self._as_measured(mean), self._as_measured(mean + spread)
+        frames = (self._frame(each, self.status == OK) for each in (low, high - low))
+        return tuple(each.iloc[:, : len(self.fitted.atlas)] for each in frames)  # type: ignore[return-value]
+
+    def norms_at_any_site(self) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the SD of each column within a site, before what is known of a new one."""
+        mean, spread = np.empty((2, *self.values.shape))
+        is_new = self.calibrated | self._elsewhere
         for fold in np.unique(self.folds):
-            rows = self.folds == fold
-            gaps[rows] = local_gaps(self.fitted, fold, scans[rows], self._uncalibrated.take(rows))
-        for site, rows in sites:
-            gaps[rows] -= site.shifts[self.folds[rows] + 1] + site.trend.at(self.ages[rows])
-        return gaps
+            norms = thickness_norms(self.fitted, fold)
+            for chosen, rows in ((norms, ~is_new), (norms.for_one_site(), is_new)):
+                rows = rows & (self.folds == fold)
+                mean[rows], spread[rows] = chosen.expected(self._known.take(rows))
+        return mean, spread
+
+    def centile_curves(
+        self, gap: str, scan: int, ages: np.ndarray, centiles: Sequence[float]
+    ) -> np.ndarray:
+        """A gap's chart, shape (n_ages, n_centiles), at the site of the scan in that position."""
+        mean, spread = self._gap_norm(gap, ages, np.full(len(ages), scan))
+        return mean[:, None] + spread[:, None] * self._norms_of(
+            gap, self._elsewhere[scan]
+        ).to_z_scores(centiles)
+
+    @cached_property
+    def known_elsewhere(self) -> Covariates:
+        return self._known._replace(sites=np.full(len(self.ages), ""))
+
+    @cached_property
+    def _outputs(self) -> np.ndarray:
+        outputs = np.empty(len(self.scans))
+        for network, rows in self._by_network():
+            outputs[rows] = predict_ages(network.regressor, self.scans[rows])
+        return outputs
 
     @cached_property
     def _known(self) -> Covariates:
         return covariates_of(self.cohort.participants)
 
     @cached_property
-    def _uncalibrated(self) -> Covariates:
-        """A calibration takes the place of what the fit learned of a site."""
-        return self._known._replace(sites=np.where(self.calibrated, "", self._known.sites))
+    def _at_trained_sites(self) -> Covariates:
+        return self._known._replace(sites=np.where(self.places.trained, self._known.sites, ""))
+
+    @cached_property
+    def _elsewhere(self) -> np.ndarray:
+        """The scans that are scored by what the model has learned of scanners at large."""
+        rows = ~self.places.trained & (self.fitted.scanners is not None)
+        for site, at_site in self.by_site():
+            rows[at_site] &= site.is_shrunk
+        return rows
+
+    def _norm(self) -> tuple[np.ndarray, np.ndarray]:
+        mean, spread = self.norms_at_any_site()
+        if self.fitted.scanners is not None:
+            spread[self.places.unknown] *= np.sqrt(1 + self.fitted.regional_ratios)
+        for site, rows in self.by_site():
+            assert site.norms is not None
+            trend = site.norms.trend
+            mean[rows] += _by_fold(site.norms.shifts, self.folds[rows]) + trend.at(self.ages[rows])
+            spread[rows] *= trend.spreads
+        return mean, spread
+
+    def _norms_of(self, gap: str, is_elsewhere: bool) -> Norms:
+        if is_elsewhere and gap == CORRECTED and self.fitted.scanners:
+            return self.fitted.scanners.gap_norms
+        return known_gaps()[gap].norms(self.fitted)
 
     def _centiles(self, gap: str) -> np.ndarray:
-        if gap not in self.gaps or self.fitted.norms is None:
-            return np.full(len(self.ages), np.nan)
-        mean, spread = self._gap_norm(gap, self.ages, np.arange(len(self.ages)))
-        z_scores = (self.gaps[gap] - mean) / spread
-        return known_gaps()[gap].norms(self.fitted).to_centiles(z_scores[:, None])[:, 0]
+        centiles = np.full(len(self.ages), np.nan)
+        if gap in self.gaps and self.fitted.norms is not None:
+            mean, spread = self._gap_norm(gap, self.ages, np.arange(len(self.ages)))
+            scores = ((self.gaps[gap] - mean) / spread)[:, None]
+            for is_elsewhere in np.unique(self._elsewhere):
+                rows = self._elsewhere == is_elsewhere
+                centiles[rows] = self._norms_of(gap, is_elsewhere).to_centiles(scores[rows])[:, 0]
+        return centiles
 
     def _gap_norm(
         self, gap: str, ages: np.ndarray, scans: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Controls' mean and SD at `ages`, at the sites of the scans in those positions."""
-        norms = known_gaps()[gap].norms(self.fitted)
-        known = self._known.take(scans)._replace(ages=ages)
-        mean, spread = (each[:, 0] for each in norms.expected(known))
+        known, (mean, spread) = (
+            self._known.take(scans)._replace(ages=ages),
+            np.zeros((2, len(ages))),
+        )
+        elsewhere = self._elsewhere[scans]
+        is_new = elsewhere | self.calibrated[scans]  # Their gaps are centred already.
+        if (rows := ~is_new).any():
+            norms = self._norms_of(gap, False).expected(known.take(rows))
+            mean[rows], spread[rows] = (each[:, 0] for each in norms)
+        for is_elsewhere in np.unique(elsewhere[is_new]):
+            rows, within = is_new & (elsewhere == is_elsewhere), self._norms_of(gap, is_elsewhere)
+            spread[rows] = within.for_one_site().expected(known.take(rows))[1][:, 0]
+        if self.fitted.scanners is not None:
+            ratio = known_gaps()[gap].ratio(self.fitted.scanners)
+            spread[self.places.unknown[scans]] *= np.sqrt(1 + ratio)
         for site, at_site in self.by_site():
-            trend = known_gaps()[gap].site_trend(site)
-            assert trend is not None
-            rows = at_site[scans]
-            mean[rows] = 0  # A calibrated site's gaps are centred already.
-            spread[rows] = trend.spreads * norms.for_one_site().expected(known.take(rows))[1][:, 0]
+            if (trend := known_gaps()[gap].site_trend(site)) is not None:
+                spread[at_site[scans]] *= trend.spreads
         return mean, spread
 
-    def _trusted(self) -> np.ndarray:
-        names = pd.Series(site_names(self.cohort.participants))
-        new = names.map({name: bool(why_sites_are_new(self.fitted, {name})) for name in set(names)})
-        ages = np.where(np.isnan(self.ages), self.predicted, self.ages)
-        suited = self.calibrated | ~new.to_numpy(dtype=bool)
-        return suited & well_covered(self.fitted, ages) & ~self.outliers
+    def _limits(self) -> tuple[np.ndarray, np.ndarray]:
+        """Away from the training sites, the ages at which the gap's centile would be 5 to 95."""
+        fitted, scanners = self.fitted, self.fitted.scanners
+        shifts, widen = np.zeros((2, len(self.scans))), np.ones(len(self.scans))
+        for site, rows in self.by_site():
+            if not site.is_shrunk:
+                # One shift suits the controls' ages, and the other those of the training set.
+                both = site.interval_shifts, -site.gap_shifts
+                shifts[:, rows] = [_by_fold(each, self.folds[rows]) for each in both]
+                widen[rows] = np.sqrt(1 + 1 / site.n_people)
+                if site.gap_trend is not None:
+                    widen[rows] = np.maximum(widen[rows], site.gap_trend.spreads[0])
+        lower, upper = fitted.intervals.around(self.predicted, shifts, widen)
+        lower, upper = lower.min(axis=0), upper.max(axis=0)
+        if scanners is None:
+            return lower, upper
+        ages, divisor = fitted.provenance.plausible_ages, fitted.correction.divisor
+        mean, spread = scanners.gap_norms.expected(Covariates.of(ages))
+        spread = spread * scanners.gap_norms.to_z_scores([5, 95])
+        groups = [(site.gap_trend, rows) for site, rows in self.by_site() if site.is_shrunk]
+        for trend, rows in [*groups, (None, self.places.unknown)]:
+            usual = mean + spread * np.sqrt(1 + scanners.gap_ratio)
+            if trend is not None:
+                usual = mean + trend.at(ages) + spread * trend.spreads
+            usual = fitted.correction.expected(ages)[:, None] + divisor * usual
+            lower[rows], upper[rows] = ages_within(ages, *usual.T, self.predicted[rows])
+        return lower, upper
 
     @cached_property
     def departures(self) -> np.ndarray:
@@ -297,23 +387,30 @@ class Scores:
         found = {name: MARKERS[name].values(self) for name in names}
         return {name: values for name, values in found.items() if values is not None}
 
-    def _regional(self, values: np.ndarray) -> pd.DataFrame:
-        return self._shared_out(self.fitted.route.from_home(values))
+    def _as_measured(self, values: np.ndarray) -> np.ndarray:
+        for adaptation, rows in self.places.adaptations:
+            values = np.where(rows[:, None], adaptation.undo(values), values)
+        return values
 
-    def _shared_out(self, values: np.ndarray) -> pd.DataFrame:
+    def _shared_out(self, values: np.ndarray, given: np.ndarray) -> pd.DataFrame:
         """The shown regions take on the others' part, so that each scan keeps its mean."""
-        rest = values[:, ~self.shown].sum(axis=1, keepdims=True) / len(self.shown)
-        return self._frame(values * self.shown.mean() + rest)
+        values = values.copy()
+        for part in np.split(np.arange(len(self.shown)), [len(self.fitted.atlas)]):
+            if not (shown := self.shown[part]).all():
+                rest = values[:, part[~shown]].sum(axis=1, keepdims=True) / len(part)
+                values[:, part] = values[:, part] * shown.mean() + rest
+        return self._frame(values, given)
 
-    def _frame(self, values: np.ndarray) -> pd.DataFrame:
-        values = np.where(self.shown, values, np.nan)
-        return pd.DataFrame(values, self.cohort.thickness.index, self.fitted.atlas.regions)
+    def _frame(self, values: np.ndarray, given: np.ndarray | bool) -> pd.DataFrame:
+        values = np.where(self.shown & np.reshape(given, (-1, 1)), values, np.nan)
+        return pd.DataFrame(values, self.cohort.thickness.index, self.fitted.columns)
 
     def _by_network(self, folds: np.ndarray | None = None) -> Iterator[tuple[Network, np.ndarray]]:
         folds = self.folds if folds is None else folds
         for fold in np.unique(folds):
             yield self.fitted.scorer(fold), folds == fold
 
-    def by_site(self) -> Iterator[tuple[Site, np.ndarray]]:
-        for position, site in enumerate(self.fitted.calibration.values()):
-            yield site, self._sites == position
+
+def _by_fold(rows: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """A site of format 2 has a row for each network, and a later one a row for all."""
+    return rows[np.minimum(folds + 1, len(rows) - 1)]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from neurovnn._messages import some, warn
-from neurovnn.cohort import Cohort
+from neurovnn.cohort import Cohort, nodes
 from neurovnn.covariance import Gaussian
 from neurovnn.exceptions import DataWarning, FewControlsWarning, InputError
 from neurovnn.normative import Norms
@@ -73,17 +73,17 @@ def _mean_ages(people: pd.DataFrame) -> pd.Series:
 
 
 def on_first_atlas(
-    cohorts: Sequence[Cohort], training: np.ndarray
+    cohorts: Sequence[Cohort], training: np.ndarray, volumes: bool
 ) -> tuple[np.ndarray, Gaussian, list[Bridge]]:
     """All scans on the first cohort's atlas, filled in from the `training` rows alone."""
     home, bridges = cohorts[0].atlas, []
     atlases = list(dict.fromkeys(cohort.atlas for cohort in cohorts))
     kinds = np.repeat([atlases.index(c.atlas) for c in cohorts], [len(c) for c in cohorts])
-    scans = np.empty((len(kinds), len(home)))
-    scans[kinds == 0] = np.vstack([c.thickness.to_numpy() for c in cohorts if c.atlas == home])
-    rare = _too_rare(scans[kinds == 0])
+    at_home = np.vstack([nodes(c, volumes) for c in cohorts if c.atlas == home])
+    scans, rare = np.empty((len(kinds), at_home.shape[1])), _too_rare(at_home)
+    scans[kinds == 0] = at_home
     for kind, atlas in enumerate(atlases[1:], start=1):
-        values = np.vstack([c.thickness.to_numpy() for c in cohorts if c.atlas == atlas])
+        values = np.vstack([nodes(c, volumes) for c in cohorts if c.atlas == atlas])
         known = values[training[kinds == kind]]
         if len(known) < 4:
             raise InputError(f"Too few controls on {atlas.name} to train on: {len(values)} scans.")
@@ -94,12 +94,11 @@ def on_first_atlas(
     return gaussian.fill(scans), gaussian, bridges
 
 
-def measured_values(cohorts: Sequence[Cohort]) -> np.ndarray:
+def measured_values(cohorts: Sequence[Cohort], volumes: bool) -> np.ndarray:
     """Which values of `on_first_atlas` are neither filled in nor averaged from another atlas."""
-    home = cohorts[0].atlas
-    return np.vstack(
-        [
-            each.thickness.notna() if each.atlas == home else np.zeros((len(each), len(home)), bool)
-            for each in cohorts
-        ]
-    )
+    home, parts = cohorts[0].atlas, []
+    for each in cohorts:
+        cortex, structures = np.split(~np.isnan(nodes(each, volumes)), [len(each.atlas)], axis=1)
+        cortex = cortex if each.atlas == home else np.zeros((len(each), len(home)), bool)
+        parts.append(np.hstack([cortex, structures]))
+    return np.vstack(parts)

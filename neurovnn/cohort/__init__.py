@@ -14,6 +14,15 @@ from neurovnn.cohort._controls import (
     tell_left_out,
 )
 from neurovnn.cohort._fingerprints import fingerprints, fixed_order
+from neurovnn.cohort._measures import (
+    Measure,
+    as_volumes,
+    lacks_volumes,
+    measures,
+    node_weights,
+    nodes,
+    with_volumes,
+)
 from neurovnn.cohort._pairs import check_same_scans
 from neurovnn.cohort._pipelines import pipelines_of, warn_of_pipeline_change
 from neurovnn.cohort._relatives import clusters

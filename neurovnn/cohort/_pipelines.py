@@ -19,13 +19,14 @@ def pipelines_of(cohort: Cohort) -> tuple[str, ...]:
     )
 
 
-def warn_of_pipeline_change(trained: Sequence[str], cohort: Cohort) -> None:
-    """Warn if the scans were measured otherwise than those that a model was trained on."""
+def warn_of_pipeline_change(trained: Sequence[str], cohort: Cohort) -> bool:
+    """Warn, and tell, if the scans were measured otherwise than those that a model was trained on."""
     known = [split_pipeline(text) for text in trained]
     new = {text: split_pipeline(text) for text in pipelines_of(cohort)}
     names = {name.casefold() for name, _ in known}
     remedy = "Process them alike, or calibrate the model on controls from this cohort."
-    if known and (other := [t for t, (name, _) in new.items() if name.casefold() not in names]):
+    other = [text for text, (name, _) in new.items() if name.casefold() not in names]
+    if known and other:
         warn(
             f"The model was trained on thickness from {some(trained)}, but these scans come from "
             f"{some(other)}. Pipelines differ by more than decades of ageing do. {remedy}",
@@ -44,3 +45,4 @@ def warn_of_pipeline_change(trained: Sequence[str], cohort: Cohort) -> None:
             f"{remedy}",
             CAT12VersionWarning,
         )
+    return bool((known and other) or (eras and across))

@@ -80,6 +80,18 @@ class Intervals(NamedTuple):
         return np.minimum(lower, predicted), np.maximum(upper, predicted)
 
 
+def ages_within(
+    ages: np.ndarray, low: np.ndarray, high: np.ndarray, predicted: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The span of `ages` whose controls get each prediction, between `low` and `high`.
+
+    It holds a person's age as often at one age as at another, and is stretched to the prediction.
+    """
+    rising = Reach(ages, np.minimum.accumulate(low[::-1])[::-1], np.maximum.accumulate(high))
+    youngest, oldest = rising.of(predicted)
+    return np.minimum(youngest, predicted).clip(0), np.maximum(oldest, predicted)
+
+
 def _local_mean(values: np.ndarray, positions: np.ndarray, at: float) -> float:
     distances = np.abs(positions - at)
     share = min(max(_FEWEST_NEIGHBOURS / len(values), _NEIGHBOUR_SHARE), 1)

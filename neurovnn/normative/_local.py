@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 # The model's own spread counts as much as this many local people.
-_PRIOR_PEOPLE = 15
-# The least and the most that sites' slopes are taken to vary, in SDs per year, squared.
-_SLOPE_VARIANCES = 0.025**2, 0.1**2
+_PRIOR_PEOPLE, _FOREIGN_PRIOR_PEOPLE = 15, 4
+# How much sites' slopes vary, in SDs per year, squared: scanners', and at most pipelines'.
+_SLOPE_VARIANCES = 0.015**2, 0.1**2
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,20 @@ class LocalTrend:
     oldest: float
 
     @classmethod
+    def unknown(cls, ratios: ArrayLike) -> "LocalTrend":
+        """Of a site with no controls. `ratios` are sites' variance over people's."""
+        spreads = np.sqrt(1 + np.asarray(ratios))
+        return cls(np.zeros_like(spreads), spreads, 0.0, 0.0, 0.0)
+
+    @classmethod
     def fit(
         cls,
         residuals: np.ndarray,
         usual: np.ndarray,
         ages: np.ndarray,
         weights: np.ndarray,
+        ratios: np.ndarray | float,
+        is_foreign: bool,
     ) -> "LocalTrend":
         """From `residuals` (n_scans, n_columns), whose SD the model takes to be `usual`.
 
@@ -44,18 +53,21 @@ class LocalTrend:
         slopes = weights * years @ residuals / leverage
         sizes = np.average(np.broadcast_to(usual, residuals.shape), axis=0, weights=weights)
         variance = np.clip(np.mean((slopes / sizes) ** 2) - 1 / leverage, *_SLOPE_VARIANCES)
+        variance = variance if is_foreign else _SLOPE_VARIANCES[0]
         trust = float(variance / (variance + 1 / leverage))
         slopes *= trust
 
         squares = weights @ ((residuals - np.outer(years, slopes)) / usual) ** 2
-        freedom = max(count - 1 - trust, 0.5)
+        freedom = max(count - 1 - trust, 0)
+        prior = _FOREIGN_PRIOR_PEOPLE if is_foreign else _PRIOR_PEOPLE
         # Regions first lean on each other, and only together on the model.
-        shared = (squares.mean() + _PRIOR_PEOPLE) / (freedom + _PRIOR_PEOPLE)
+        shared = (squares.mean() + prior) / (freedom + prior)
         variances = (squares + 2 * _PRIOR_PEOPLE * shared) / (freedom + 2 * _PRIOR_PEOPLE)
         variances = variances if len(variances) > 1 else np.array([shared])
         # A new person's departure includes the error of the site's level and slope.
-        spreads = np.sqrt(variances * (1 + (1 + trust) / count))
-        return cls(slopes, spreads, centre, float(np.floor(ages.min())), float(np.ceil(ages.max())))
+        spreads = np.sqrt(variances * (1 + trust / count) + 1 / (count + 1 / ratios))
+        seen = ages[weights > 0]
+        return cls(slopes, spreads, centre, float(np.floor(seen.min())), float(np.ceil(seen.max())))
 
     def at(self, ages: np.ndarray) -> np.ndarray:
         """Shape (n_scans, n_columns)."""

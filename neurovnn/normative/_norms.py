@@ -105,6 +105,12 @@ class Norms:
         between = offsets.var(ddof=1) if len(offsets) > 1 else 0
         return replace(norms, between_sites=np.array([between], dtype=np.float32))
 
+    @classmethod
+    def constant(cls, spread: float) -> "Norms":
+        """Of one column that is normal about zero at every age."""
+        mean, log_spread = np.zeros((2, 1)), np.full((2, 1), np.log(spread))
+        return cls(np.array([0.0, 100]), (), (), mean, log_spread, np.zeros(1), _SHAPE_SCORES[None])
+
     @property
     def site_offsets(self) -> np.ndarray:
         return self.mean[len(self.mean) - len(self.sites) :]

@@ -98,11 +98,13 @@ def _first_choice(table: Table, roles: Roles) -> int | None:
             return of_scans[0]
         roles.setdefault("session", of_scans[:1])
     for at, name in enumerate(table.cells.columns):
-        may_be_index = (
-            not name or (at == 0 and not of_people and not table.scan_paths)
-        ) and not has_role(at, roles)
-        if may_be_index and _look_like_ids(labels_in(table.column(at)), bool(of_people)):
-            return at
+        is_first = at == 0 and not of_people
+        if (not name or is_first) and not has_role(at, roles):
+            labels = labels_in(table.column(at))
+            # A table of one scan is named by its path, sooner than by a remark.
+            is_remark = name and table.scan_paths and not re.search(r"\d", "".join(labels))
+            if not is_remark and _look_like_ids(labels, bool(of_people)):
+                return at
     if not of_people:
         return None
     sessions = (name_key(table.cells.columns[at]) for at in roles.get("session", ()))

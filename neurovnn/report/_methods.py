@@ -117,8 +117,8 @@ def _gaps(facts: dict[str, Any], scores: Scores) -> Iterator[str]:
 
 def _scoring(facts: dict[str, Any], scores: Scores) -> Iterator[str]:
     if scores.calibrated.any():
-        sites = zip(facts["calibration"], scores.by_site(), strict=True)
-        used = {name: site for name, (site, rows) in sites if rows.any()}
+        sites = scores.places.named.items()
+        used = {name: scores.fitted.calibration[name] for name, rows in sites if rows.any()}
         places = [f"{site.n_people} at {name or 'one site'}" for name, site in used.items()]
         yield (
             "The model was calibrated by removing regional offsets and centring the gap, on local "

@@ -2,23 +2,18 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
-from neurovnn._messages import Notices, counted, warn
+from neurovnn._messages import Notices, counted
 from neurovnn.brainage import (
-    CALIBRATION_REMEDY,
     MARKERS,
     BrainAgeModel,
     FoldsLike,
     Scores,
     known_gaps,
     score_held_out,
-    why_not_calibrated,
 )
 from neurovnn.cohort import Cohort
 from neurovnn.exceptions import NotCalibratedWarning
 from neurovnn.plotting import one_person
-from neurovnn.stats import labels_of
 
 _FAR_SDS = 3
 
@@ -26,15 +21,7 @@ _FAR_SDS = 3
 def score_person(
     model: BrainAgeModel, cohort: Cohort, participant: str, folds: FoldsLike | None
 ) -> Scores:
-    person = one_person(cohort, participant)
-    scores = score_held_out(model, person, folds)
-    if why_not_calibrated(scores) is None:
-        # One scan says little about its scanner; the others from that site say more.
-        sites, theirs = (labels_of(each.participants, "site") for each in (cohort, person))
-        local = cohort.subset(np.isin(sites, theirs))
-        if reason := why_not_calibrated(Scores(scores.fitted, local)):
-            warn(f"{reason} {CALIBRATION_REMEDY}", NotCalibratedWarning)
-    return scores
+    return score_held_out(model, one_person(cohort, participant), folds)
 
 
 def person_doubts(scores: Scores, warned: Iterable[type[Warning]]) -> list[str]:

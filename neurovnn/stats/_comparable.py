@@ -7,11 +7,9 @@ import pandas as pd
 
 from neurovnn._messages import counted, some, warn
 from neurovnn.brainage import CORRECTED
-from neurovnn.cohort import in_group
 from neurovnn.exceptions import ComparisonWarning, DataWarning, FewControlsWarning, InputError
 from neurovnn.stats._design import UNKNOWN, Comparison, Design, labels_of
 from neurovnn.stats._linear import partial_effect
-from neurovnn.stats._scored import ScoreTables
 
 FEWEST_IN_GROUP, _ENOUGH_IN_GROUP = 3, 10
 _LARGE_INFLATION = 2.5
@@ -156,15 +154,3 @@ def _with_curved_age(comparison: Comparison) -> str | None:
         f"differs by {plain.estimate[0]:+.2f} years, but by {curved.estimate[0]:+.2f} if age "
         "squared is adjusted for too. Match the ages, or fit with the default age correction."
     )
-
-
-def warn_of_calibration_controls(scores: ScoreTables, controls: str | None) -> None:
-    if used := scores.sites_calibrated_on(in_group(scores.people, controls)):
-        warn(
-            f"The controls{f' at {some(used)}' if any(used) else ''} calibrated the model, so "
-            "their gap centres on zero by construction and their accuracy and coverage are "
-            "flattering. Calibration can change differences between groups, most of all when "
-            "groups are unevenly spread over sites: the calibration table gives each difference "
-            "with and without it. The intervals allow for its error.",
-            ComparisonWarning,
-        )

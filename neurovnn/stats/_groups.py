@@ -7,9 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from neurovnn._messages import warn
+from neurovnn._messages import some, warn
 from neurovnn.brainage import (
     CORRECTED,
+    OK,
     BrainAgeModel,
     FoldsLike,
     Scores,
@@ -160,17 +161,17 @@ def analyse(
     _comparable.check_one_group_each(people)
     maps = _spin.named_maps(plan.maps or {}, tables.atlas)
     reasons = _comparable.reasons_left_out(people, groups, plan.covariates)
+    reasons = reasons.where(tables.status == OK, tables.status)
     result = _scored(tables, controls, plan, reasons[reasons != ""])
     if not (rows := (reasons == "").to_numpy()).any():
         if must_compare:
-            raise InputError("No scan has an age, a group and every covariate.")
+            raise InputError(f"No scan can be compared: {some(reasons.unique(), 3)}.")
         return result
     design = Design(tables, rows, groups, plan.covariates)
     compared: list[str] = []
     if controls is not None and len(group_labels(people)) > 1:
         compared, obstacles = _comparable.sort_groups(design, controls)
         _tell_of(obstacles, fatal=must_compare and not compared)
-    _comparable.warn_of_calibration_controls(tables, controls)
     result = replace(result, adjusted_for=list(design.terms))
     result = with_tables(result, _described(design, controls, plan))
     if controls is None or not compared:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from neurovnn.brainage import DESCRIBING, MARKERS, Scores, known_gaps
-from neurovnn.cohort import clusters, person_weights
+from neurovnn.cohort import clusters
 
 
 def with_persons_sex(people: pd.DataFrame) -> pd.DataFrame:
@@ -37,7 +37,10 @@ class ScoreTables:
         self.excluded = scores.cohort.excluded
         self.ages, self.folds, self.atlas = scores.ages, scores.map_folds, scores.fitted.atlas
         self.markers, self.gaps = scores.markers, scores.gaps
-        self.shown = scores.shown
+        self.shown, self.status = scores.shown, scores.status
+        self._sites = [
+            (self._fitted.calibration[n], rows) for n, rows in scores.places.named.items()
+        ]
         self.has_regions = scores.fitted.has_regions
         self.is_curved = scores.fitted.correction.is_curved
         self.is_calibrated = bool(scores.calibrated.any())
@@ -89,7 +92,7 @@ class ScoreTables:
     def calibration_ages(self) -> np.ndarray:
         """The years that each site's calibration slope multiplies, shape (n_scans, n_sites)."""
         columns = [np.empty((len(self.ages), 0))]
-        for site, rows in self._scores.by_site():
+        for site, rows in self._sites:
             if (trend := site.gap_trend) is not None and rows.any():
                 years = np.clip(self.ages, trend.youngest, trend.oldest) - trend.centre
                 columns.append(np.where(rows, years, 0)[:, None])
@@ -100,7 +103,7 @@ class ScoreTables:
         if (gap := known_gaps().get(marker)) is None:
             return 0.0
         variance = 0.0
-        for site, rows in self._scores.by_site():
+        for site, rows in self._sites:
             rows, spread = rows & (weights != 0), gap.sd(self._fitted)
             if (trend := gap.site_trend(site)) is not None:
                 spread *= trend.spreads[0]
@@ -111,13 +114,3 @@ class ScoreTables:
                 variance += (spread * weights[rows] @ years) ** 2 / leverage
             variance += (spread * weights[rows].sum()) ** 2 / site.n_people
         return float(np.sqrt(variance))
-
-    def sites_calibrated_on(self, controls: np.ndarray) -> list[str]:
-        """The model keeps no ids, but its calibration leaves those controls no offset at all."""
-        scores, used = self._scores, []
-        for name, (_, at_site) in zip(self._fitted.calibration, scores.by_site(), strict=True):
-            if (rows := controls & ~np.isnan(self.ages) & at_site).any():
-                departures = scores.scans[rows] - self._fitted.scaling.trend.at(self.ages[rows])
-                offsets = np.average(departures, axis=0, weights=person_weights(self.people[rows]))
-                used += [name] * bool(np.abs(offsets).max() < 1e-4)
-        return used

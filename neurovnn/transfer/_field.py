@@ -16,6 +16,7 @@ from scipy.spatial.distance import cdist
 from neurovnn.atlas import (
     HEMISPHERE_VERTICES,
     N_VERTICES,
+    STRUCTURES,
     Atlas,
     averaging_matrix,
     overlap,
@@ -56,9 +57,15 @@ def region_places(*atlases: Atlas) -> Callable[[int], np.ndarray | None]:
     @cache
     def places(n_regions: int) -> np.ndarray | None:
         for atlas in atlases:
-            if len(atlas) == n_regions and atlas.labels is not None:
+            if (deep := n_regions - len(atlas)) in (
+                0,
+                len(STRUCTURES),
+            ) and atlas.labels is not None:
                 white = surface_coordinates("white")
-                return averaging_matrix(atlas) @ np.column_stack([abs(white[:, 0]), white[:, 1:]])
+                folded = np.column_stack([abs(white[:, 0]), white[:, 1:]])
+                return np.pad(
+                    averaging_matrix(atlas) @ folded, ((0, deep), (0, 0)), constant_values=-100
+                )
         return None
 
     return places

@@ -19,7 +19,10 @@ _UNMEASURED_DISTANCE = 1.25
 
 
 class Observation(NamedTuple):
-    """Target scans as a noisy view of source scans: mean + gain (source - its mean) + noise."""
+    """Target scans as a noisy view of source scans: mean + gain (source - its mean) + noise.
+
+    Any columns after an atlas's regions pass through unchanged, here and in the bridges.
+    """
 
     source: Atlas
     source_scans: Gaussian
@@ -36,10 +39,19 @@ class Observation(NamedTuple):
         gain = linalg.solve(within, across.T, assume_a="pos").T
         unexplained = among_targets - gain @ across.T
         unexplained += _MEASUREMENT_SHARE * np.diag(among_targets.diagonal())
-        size = np.trace(linalg.solve(within, scans.covariance, assume_a="pos")) / len(source)
-        departure = scans.mean - _template(source)
+        cortex, (levels, passing) = (
+            scans.of_regions(np.arange(len(source))),
+            np.split(scans.mean, [len(source)]),
+        )
+        size = np.trace(linalg.solve(within, cortex.covariance, assume_a="pos")) / len(source)
+        departure = levels - _template(source)
         mean = _template(target) + departure.mean() + gain @ (departure - departure.mean())
-        return cls(source, scans, target, mean, gain, size * unexplained)
+        same = np.eye(len(passing))
+        gain, noise = (
+            linalg.block_diag(gain, same),
+            linalg.block_diag(size * unexplained, 1e-10 * same),
+        )
+        return cls(source, scans, target, np.r_[mean, passing], gain, noise)
 
     def with_reference(
         self, scans: np.ndarray, expected: np.ndarray, spread: np.ndarray
@@ -55,7 +67,8 @@ class Observation(NamedTuple):
         ratios = (levels.var(axis=0, ddof=1) - explained) / self.noise.diagonal()
         factors = np.sqrt(np.clip(ratios, 1 / _MOST_RESCALING, _MOST_RESCALING))
         noise = self.noise * np.outer(factors, factors)
-        return self._replace(mean=levels.mean(axis=0), noise=noise)
+        is_region = np.arange(len(self.mean)) < len(self.target)
+        return self._replace(mean=np.where(is_region, levels.mean(axis=0), self.mean), noise=noise)
 
     def invert(self) -> Bridge:
         """The source scan's conditional mean, given the target scan."""
@@ -65,7 +78,7 @@ class Observation(NamedTuple):
         lost = _matrix_power(self.source_scans.covariance - weights.T @ across, 0.5)
         draws = np.random.default_rng(0).choice([-1.0, 1.0], (_DETAIL_PAIRS, len(lost))) @ lost
         offset = self.source_scans.mean - self.mean @ weights
-        shares = area_shares(self.source, self.target)
+        shares = node_shares(self.source, self.target, len(self.mean))
         detail = np.vstack([draws, -draws])
         return Bridge(self.target, scans, weights, offset, shares, detail, _UNMEASURED_DISTANCE)
 
@@ -89,11 +102,17 @@ def refine_with_pairs(bridge: Bridge, scans: np.ndarray, on_source: np.ndarray) 
 def resampling_bridge(source: Atlas, target: Atlas, known: np.ndarray) -> Bridge:
     """Plain averaging by area. It learns no map, so the `known` scans can come through it."""
     scans = Gaussian.fit(known)
-    weights = area_shares(target, source).T
-    offset = _template(source) - _template(target) @ weights
-    shares, no_detail = area_shares(source, target), np.zeros((1, len(source)))
+    shares = node_shares(source, target, known.shape[1])
+    weights, no_detail = node_shares(target, source, shares.shape[1]).T, np.zeros_like(shares[:1])
+    offset = _template(source) - area_shares(target, source) @ _template(target)
+    offset = np.pad(offset, (0, shares.shape[1] - len(source)))
     usual = held_out_distance(scans.fill(known))
     return Bridge(target, scans, weights, offset, shares, no_detail, usual)
+
+
+def node_shares(source: Atlas, target: Atlas, n_target_nodes: int) -> np.ndarray:
+    """`area_shares`, with the nodes that are no regions kept as they are."""
+    return linalg.block_diag(area_shares(source, target), np.eye(n_target_nodes - len(target)))
 
 
 def _template(atlas: Atlas) -> np.ndarray:

@@ -1,0 +1,130 @@
+"""How much scanners differ: a random effect that a model learns, or takes from the reference's."""
+
+from dataclasses import replace
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+import pandas as pd
+
+from neurovnn.atlas import Atlas, load_atlas
+from neurovnn.brainage._atrophy import home_gaps
+from neurovnn.brainage._folds import NO_FOLD
+from neurovnn.brainage._parts import Fitted, Scanners
+from neurovnn.brainage._regressors import predict_ages
+from neurovnn.normative import Covariates, Norms
+from neurovnn.people import pipelines_in, split_pipeline, usual_definition
+from neurovnn.transfer import area_shares
+
+ENOUGH_SITES = 8
+OFFSETS_FILE = "data/scanners.npy"
+_PROBES = 6
+_RATIOS = 0.02, 4.0  # between scanners' variance and people's, at least and at most
+
+
+def kinds_of(people: pd.DataFrame) -> np.ndarray:
+    """Each scan's pipeline, with CAT12's definition of thickness; empty where it is unknown."""
+    used = pipelines_in(people)
+    return (used["name"] + (" " + used["definition"]).where(used["definition"] != "", "")).to_numpy(
+        str
+    )
+
+
+def stated_kinds(pipelines: tuple[str, ...]) -> tuple[str, ...]:
+    """The same from the names and versions that older files hold."""
+    pairs = map(split_pipeline, pipelines)
+    found = (
+        (name, usual_definition(version) if name == "CAT12" else None) for name, version in pairs
+    )
+    return tuple(
+        name if definition is None else f"{name} {definition}" for name, definition in found
+    )
+
+
+def is_among(kind: str, known: tuple[str, ...]) -> bool:
+    """Whether scans of this kind may have been measured as the `known` ones were."""
+
+    def alike(first: str, second: str) -> bool:
+        return f"{first} ".casefold().startswith(f"{second} ".casefold())
+
+    return not kind or not known or any(alike(kind, each) or alike(each, kind) for each in known)
+
+
+@cache
+def _reference_offsets() -> np.ndarray:
+    with (files("neurovnn.brainage") / OFFSETS_FILE).open("rb") as file:
+        return np.load(file).astype(float)
+
+
+def _usual_offsets(atlas: Atlas, n_nodes: int) -> np.ndarray:
+    """The reference's scanners' offsets (n_sites, n_nodes), on a model's own regions."""
+    desikan = load_atlas("desikan")
+    cortex, structures = np.split(_reference_offsets(), [len(desikan)], axis=1)
+    if atlas.labels is None:  # Without borders, each region takes after an arbitrary one.
+        cortex = cortex[:, np.arange(len(atlas)) % len(desikan)]
+    elif atlas != desikan:
+        cortex = cortex @ area_shares(desikan, atlas).T
+    return np.hstack([cortex, structures])[:, :n_nodes]
+
+
+def fit_scanners(
+    fitted: Fitted,
+    scans: np.ndarray,
+    known: Covariates,
+    pipelines: tuple[str, ...],
+    elsewhere: Norms | None = None,
+) -> Scanners:
+    """From a few of the model's `scans`, to which scanners' offsets are added.
+
+    `elsewhere` holds the norms of the gap at sites that were left out whole, if there were enough.
+    """
+    trained, own = fitted.provenance, fitted.norms
+    if elsewhere is not None and own is not None:
+        offsets = own.thickness[0].site_offsets.astype(float)
+    else:  # A new scanner differs from the few of the model's, which are offset too.
+        offsets = _usual_offsets(fitted.route.home, scans.shape[1])
+        offsets = offsets * np.sqrt(1 + 1 / max(len(trained.sites), 1))
+    offsets = offsets * fitted.scaling.learned
+
+    rows = np.argsort(known.ages)[np.linspace(0, len(scans) - 1, 2 * _PROBES + 1).astype(int)[1::2]]
+    probes = (scans[rows] + np.vstack([offsets[:1] * 0, offsets])[:, None]).reshape(
+        -1, scans.shape[1]
+    )
+    at_ages = Covariates.of(known.ages[rows])
+
+    def ratio(outputs: np.ndarray, norms: Norms) -> float:
+        plain, *shifted = outputs.reshape(-1, len(rows)) / norms.expected(at_ages)[1][:, 0]
+        return float(np.clip(np.mean((shifted - plain).mean(axis=1) ** 2), *_RATIOS))
+
+    if elsewhere is None:
+        gap_norms = own.gap.for_one_site() if own else Norms.constant(trained.corrected_gap_sd)
+        ages = predict_ages(fitted.regressor, probes) / fitted.correction.divisor
+        gap_ratio = ratio(ages, gap_norms)
+    else:
+        gap_norms = elsewhere.for_one_site()
+        gap_ratio = float(np.clip(elsewhere.between_sites[0], *_RATIOS))
+    atrophy_ratio = gap_ratio
+    if fitted.atrophy is not None:
+        many = Covariates.of(np.resize(at_ages.ages, len(probes)))
+        gaps = home_gaps(fitted, NO_FOLD, probes, many) @ fitted.node_weights(fitted.route.home)
+        atrophy_ratio = ratio(gaps, fitted.atrophy.gap_norms.for_one_site())
+
+    usual = fitted.scaling
+    within = usual.scans.variances
+    if own is not None:
+        within = np.mean(own.thickness[0].for_one_site().expected(at_ages)[1] ** 2, axis=0)
+    regional = np.clip(np.mean(offsets**2, axis=0) / np.maximum(within, 1e-12), *_RATIOS)
+    further = 0 if elsewhere else np.mean(usual.scans.distance(usual.scans.mean + offsets) ** 2)
+    farthest = usual.outlier_distance * np.sqrt(1 + further / usual.usual_distance**2)
+    return Scanners(pipelines, gap_norms, gap_ratio, atrophy_ratio, regional, float(farthest))
+
+
+def norms_elsewhere(gaps: np.ndarray, known: Covariates, weights: np.ndarray) -> Norms:
+    """Of gaps at unseen sites. Their `between_sites` is in units of the variance within one."""
+    norms = Norms.fit(gaps[:, None], Covariates.of(known.ages, sites=known.sites), weights)
+    # A site's spread is as unknown as its level, so that of all sites together is wanted.
+    levels = norms.expected(known)[0] - norms.for_one_site().expected(known)[0]
+    pooled = Norms.fit(gaps[:, None] - levels, Covariates.of(known.ages), weights)
+    scores = pd.Series(pooled.z_scores(gaps[:, None], known)[:, 0]).groupby(known.sites)
+    ratio = np.average(scores.mean() ** 2 - 1 / scores.size(), weights=scores.size().clip(upper=30))
+    return replace(pooled, between_sites=np.array([ratio]))
