@@ -25,3 +25,4 @@ from neurovnn.atlas._spelling import lookalike_in, measure_of, region_key, words
 from neurovnn.atlas._sphere import fsaverage6_sphere, labels_at
 from neurovnn.atlas._structures import HEAD_SIZE, STRUCTURES, structure_columns
 from neurovnn.atlas._systems import region_systems
+from neurovnn.atlas._words import region_words

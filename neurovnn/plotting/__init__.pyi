@@ -22,6 +22,7 @@ from ._scans import plot_gaps as plot_gaps
 from ._scans import plot_predicted_age as plot_predicted_age
 from ._spectra import plot_eigenvectors as plot_eigenvectors
 from ._spectra import plot_frequency_response as plot_frequency_response
+from ._structures import draw_structures as draw_structures
 from ._surface import plot_surface as plot_surface
 from ._surface import plot_surfaces as plot_surfaces
 from ._transfer import describe_study as describe_study

@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from neurovnn.atlas import Atlas, AtlasLike, load_atlas
+from neurovnn.atlas import STRUCTURES, Atlas, AtlasLike, load_atlas
 from neurovnn.brainage import BrainAgeModel
 from neurovnn.exceptions import InputError
 
@@ -30,12 +30,12 @@ def regressor_and_atlas(
 
 
 def _check_regions(regressor: Any, atlas: Atlas) -> None:
-    if regressor.n_features_in_ != len(atlas):
+    if regressor.n_features_in_ not in (len(atlas), len(atlas) + len(STRUCTURES)):
         raise InputError(
             f"The model has {regressor.n_features_in_} regions and {atlas.name} has {len(atlas)}. "
             "Give the atlas that it was fitted on."
         )
-    names = list(getattr(regressor, "feature_names_in_", atlas.regions))
+    names = list(getattr(regressor, "feature_names_in_", atlas.regions))[: len(atlas)]
     if names != atlas.regions and not set(names).isdisjoint(atlas.regions):
         raise InputError(
             f"The model's columns are not the regions of {atlas.name} in their order. Fit it on "

@@ -154,4 +154,5 @@ def _partial_correlations(model: Any, atlas: AtlasLike | None) -> tuple[np.ndarr
     root = np.sqrt(np.diag(regressor.precision_))
     partial = -regressor.precision_ / np.outer(root, root)
     np.fill_diagonal(partial, 0)
-    return partial, known
+    cortex = slice(None if known is None else len(known))
+    return partial[cortex, cortex], known

@@ -12,10 +12,10 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from neurovnn._messages import check_choice, some
-from neurovnn.atlas import Atlas, AtlasLike, load_atlas
+from neurovnn.atlas import STRUCTURES, Atlas, AtlasLike, load_atlas
 from neurovnn.exceptions import InputError
 from neurovnn.plotting._figure import AxesLike
-from neurovnn.plotting._surface_layout import Key, draw_maps, painted
+from neurovnn.plotting._surface_layout import Key, border, draw_maps, painted
 
 
 class Scale(NamedTuple):
@@ -49,7 +49,8 @@ def plot_surface(
     Parameters
     ----------
     values : Series or array of shape (n_regions,)
-        A Series is matched to the atlas by region name; an array must be in atlas order.
+        A Series is matched to the atlas by region name; an array must be in atlas order. The
+        subcortical structures of a model with volumes are passed over.
     atlas : str, pair of paths, or Atlas
         See `load_atlas`.
     title : str, optional
@@ -130,15 +131,21 @@ def plot_surface_rows(
     scale: Scale,
     *,
     title: str | None = None,
+    outlined: Sequence[np.ndarray] = (),
     ax: AxesLike = None,
 ) -> Figure:
-    """Draw (caption, values, atlas) maps under one another, with one colour bar."""
+    """Draw (caption, values, atlas) maps under one another, with one colour bar.
+
+    `outlined` has, for each map, a mask of the regions that get a thick border.
+    """
     atlases = [load_atlas(atlas) for _, _, atlas in rows]
     maps = [_in_atlas_order(row[1], atlas) for row, atlas in zip(rows, atlases, strict=True)]
     pooled = np.concatenate(maps)
     known = pooled[~np.isnan(pooled)]
     colours = _colour_scale(known, scale.cmap, scale.vmin, scale.vmax, scale.symmetric)
     images = [painted(*pair, colours) for pair in zip(maps, atlases, strict=True)]
+    for image, atlas, mask in zip(images, atlases, outlined, strict=False):
+        image[border(mask, atlas)] = 0
     low, high = colours.get_clim()
     key = Key(
         colours,
@@ -151,6 +158,7 @@ def plot_surface_rows(
 
 def _in_atlas_order(values: pd.Series | ArrayLike, atlas: Atlas) -> np.ndarray:
     if isinstance(values, pd.Series) and not values.index.equals(pd.RangeIndex(len(values))):
+        values = values.drop(list(STRUCTURES), errors="ignore")
         names, regions = values.index, pd.Index(atlas.regions)
         if names.has_duplicates:
             raise InputError(f"values repeats {some(names[names.duplicated()].unique())}.")
@@ -173,6 +181,8 @@ def _in_atlas_order(values: pd.Series | ArrayLike, atlas: Atlas) -> np.ndarray:
         array: np.ndarray = np.ma.asarray(values, dtype=float).filled(np.nan)
     except (TypeError, ValueError) as error:
         raise InputError(f"values must be numbers, one per region ({error}).") from error
+    if array.shape == (len(atlas) + len(STRUCTURES),):
+        array = array[: len(atlas)]
     if array.shape != (len(atlas),):
         raise InputError(
             f"values must hold one number for each of the {len(atlas)} regions of {atlas.name}; "

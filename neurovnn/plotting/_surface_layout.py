@@ -8,6 +8,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
+from scipy import ndimage
 
 from neurovnn.atlas import Atlas
 from neurovnn.plotting._figure import INK, WIDTH, AxesLike, Canvas, canvas
@@ -20,6 +21,7 @@ _VIEW_SHAPE = VIEW_PIXELS[1] / VIEW_PIXELS[0]
 _NAMES_LINE, _BAR, _UNDER_BAR = 0.18, 0.1, 0.22
 _TITLE, _CAPTION, _LABEL = 11, 8, 8  # points
 _BOLD_WIDENS = 1.15
+_BORDER_PIXELS = 5
 
 
 class Key(NamedTuple):
@@ -39,6 +41,13 @@ def painted(values: np.ndarray, atlas: Atlas, colours: ScalarMappable) -> np.nda
     table = np.vstack([regions, [1.0] * 3, [_WALL_GREY] * 3]).astype(np.float32)  # Labels -2, -1.
     fill = table[picture.labels]
     return (255 * (fill + picture.outlines[..., None] * (float(INK) - fill)) + 0.5).astype(np.uint8)
+
+
+def border(regions: np.ndarray, atlas: Atlas) -> np.ndarray:
+    """The pixels along the edge of each region in a mask."""
+    labels = atlas_picture(atlas).labels
+    marked = np.where(np.append(regions[: len(atlas)], [False, False])[labels], labels, -1)
+    return ndimage.morphological_gradient(marked, _BORDER_PIXELS) > 0
 
 
 class _Texts(NamedTuple):

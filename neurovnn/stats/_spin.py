@@ -12,6 +12,7 @@ from scipy import spatial, stats
 from neurovnn._messages import check_choice, check_count, some
 from neurovnn.atlas import (
     HEMISPHERE_VERTICES,
+    STRUCTURES,
     Atlas,
     AtlasLike,
     averaging_matrix,
@@ -88,7 +89,7 @@ def spin_test(
     ----------
     first, second : Series or array
         A value for each region, or NaN. A Series is matched by its region names, and an array is
-        in its atlas's order.
+        in its atlas's order. Subcortical structures are passed over.
     atlas, other_atlas : str or Atlas, optional
         The atlas of `first`, and that of `second` if it differs. Region names identify a bundled
         atlas unasked.
@@ -131,6 +132,7 @@ def regional_map(name: str, values: Any, atlas: AtlasLike | None) -> RegionalMap
     if not isinstance(values, Mapping) and np.ndim(values) != 1:
         raise InputError(f"{name} must have one value for each region, as a Series or an array.")
     cells = pd.Series(values, name=f"of {name[0].lower()}{name[1:]}")
+    cells = cells[~cells.index.isin(STRUCTURES)]
     numbers = as_numbers(cells)
     if not pd.api.types.is_numeric_dtype(cells.index):
         found = match_regions(tuple(cells.index.map(str)), own)
@@ -142,8 +144,9 @@ def regional_map(name: str, values: Any, atlas: AtlasLike | None) -> RegionalMap
         numbers[match.regions] = named[match.columns]
     if own is None:
         raise InputError(f"{name} has no region names, so give its atlas.")
-    if len(numbers) != len(own):
+    if len(numbers) not in (len(own), len(own) + len(STRUCTURES)):
         raise InputError(f"{name} has {len(numbers)} values, and {own.name} {len(own)} regions.")
+    numbers = numbers[: len(own)]
     if len(np.unique(numbers[~np.isnan(numbers)])) < 2:
         raise InputError(f"{name} is the same everywhere, so it correlates with nothing.")
     own.vertex_labels()  # Refuses an atlas without borders now, not after the statistics.
