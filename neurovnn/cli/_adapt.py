@@ -4,10 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+from neurovnn._messages import counted
 from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force, annot_files, parse_atlas
 from neurovnn.cli._output import check_model_output
-from neurovnn.cli._predict import with_stated
-from neurovnn.cli._settings import Controls, Device, ModelPath, model_inputs
+from neurovnn.cli._scoring import model_and_cohort
+from neurovnn.cli._settings import Controls, Device, ModelPath, Volumes, model_inputs
 from neurovnn.exceptions import InputError
 
 
@@ -18,6 +19,7 @@ def calibrate(
     out: str,
     controls: Controls = None,
     site: str | None = None,
+    volumes: Volumes = False,
     device: Device = "auto",
     force: Force = False,
     options: DataOptions = DEFAULT_DATA_OPTIONS,
@@ -27,22 +29,23 @@ def calibrate(
     Parameters
     ----------
     data
-        Thickness files or folders, with 20 or more controls of known age at each site.
+        Thickness files or folders, with controls of known age. Even one helps at a new
+        scanner; another pipeline takes 20.
     out
         The new model file. It cannot be MODEL itself.
     site
         A name for the site, if the data have none.
     """
     check_model_output(out, force, model_inputs(model) + options.inputs(*data))
-
-    from neurovnn.brainage import load_model
-
-    loaded = load_model(model, device)
-    cohort = with_stated(options.load(*data, prefer=loaded.atlas), site=site)
+    loaded, cohort = model_and_cohort(model, data, options, device, volumes, site=site)
     calibrated = loaded.calibrate(cohort, controls)
     calibrated.save(out, overwrite=force, folds=True)
-    for name, count in calibrated.info()["calibration"].items():
-        print(f"Calibrated to {name or 'one unnamed site'} on {count} controls.")
+    for name, found in calibrated.fitted.calibration.items():
+        if found is not loaded.fitted.calibration.get(name):
+            kind = ", as another pipeline" if found.adaptation else ""
+            count = counted(found.n_people, "control")
+            print(f"Calibrated to {name or 'one unnamed site'} on {count}{kind}.")
+    print("Intervals and centiles allow for what so many controls leave uncertain about a scanner.")
     print(f"Wrote {out}.")
 
 
@@ -55,6 +58,7 @@ def transfer(
     paired: list[Path] | None = None,
     method: Literal["auto", "geometry", "reference", "paired", "published"] = "auto",
     controls: Controls = None,
+    volumes: Volumes = False,
     device: Device = "auto",
     force: Force = False,
     options: DataOptions = DEFAULT_DATA_OPTIONS,
@@ -87,7 +91,7 @@ def transfer(
 
     from neurovnn.brainage import load_model
 
-    loaded = load_model(model, device)
+    loaded = load_model(model, device, volumes=volumes)
     target = replace(options, atlas=atlas).load(*data) if data else parse_atlas(str(atlas))
     pairs = replace(options, atlas=None).load(*paired, prefer=loaded.atlas) if paired else None
     moved = loaded.transfer(target, pairs, method, controls=controls)

@@ -6,6 +6,7 @@ Command modules import the library inside their functions, so that `--help` is q
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -34,7 +35,7 @@ app = App(
     default_parameter=Parameter(negative_iterable=()),
     result_action="return_value",
 )
-_commands: list[Callable[..., None]] = [demo, table, fit, predict, calibrate, transfer, report]
+_commands: list[Callable[..., Any]] = [demo, table, fit, predict, calibrate, transfer, report]
 _commands += [compare, spin, info, evaluate, tune, transfer_study, case_study, fetch]
 for order, command in enumerate(_commands):
     app.command(command, sort_key=order)
@@ -51,7 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             with warnings.catch_warnings(), show_progress(), separate_inputs():
                 warnings.simplefilter("default", NeuroVNNWarning)
                 warnings.showwarning = _print_warning
-                app(arguments, exit_on_error=False, print_error=False)
+                status = app(arguments, exit_on_error=False, print_error=False)
             stdout.check_delivered()
         except (InputError, CycloptsError, OSError) as error:
             print(f"error: {error}", file=sys.stderr)
@@ -59,4 +60,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
         except KeyboardInterrupt:
             print("Interrupted.", file=sys.stderr)
             return 130
-    return 0
+    return status or 0

@@ -5,8 +5,8 @@ from typing import Literal
 
 from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, Data, DataOptions, Force, parse_atlas
 from neurovnn.cli._output import check_output
-from neurovnn.cli._predict import with_stated
-from neurovnn.cli._settings import Controls, Device, ModelPath, model_inputs
+from neurovnn.cli._scoring import model_and_cohort
+from neurovnn.cli._settings import Controls, Device, ModelPath, Volumes, model_inputs
 from neurovnn.cli._statistics import DEFAULT_STATISTICS_OPTIONS, StatisticsOptions, read_map
 
 
@@ -18,6 +18,7 @@ def compare(
     controls: Controls = None,
     folds: Path | None = None,
     site: str | None = None,
+    volumes: Volumes = False,
     device: Device = "auto",
     force: Force = False,
     statistics: StatisticsOptions = DEFAULT_STATISTICS_OPTIONS,
@@ -34,14 +35,13 @@ def compare(
     site
         The site of scans that have none, for a model calibrated to several.
     """
-    from neurovnn.brainage import load_model
     from neurovnn.stats import compare_groups
 
     if out is not None:
         inputs = [*model_inputs(model), *options.inputs(*data), *statistics.map]
         check_output(out, force, inputs + ([folds] if folds else []), folder=True)
-    keywords, loaded = statistics.keywords(), load_model(model, device)
-    cohort = with_stated(options.load(*data, prefer=loaded.atlas), age=None, site=site)
+    keywords = statistics.keywords()
+    loaded, cohort = model_and_cohort(model, data, options, device, volumes, site=site)
     result = compare_groups(loaded, cohort, controls, folds, **keywords)
     if out is not None:
         result.save(out, overwrite=force)

@@ -3,6 +3,7 @@
 import csv
 import re
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
@@ -86,6 +87,16 @@ class DataOptions:
 
 
 DEFAULT_DATA_OPTIONS = DataOptions()
+
+
+def tell_of_volumes(cohorts: "Sequence[Cohort]", used: bool, needs_a_fit: bool = False) -> None:
+    """Say in a line that the data hold sound volumes, if nothing is going to read them."""
+    from neurovnn.cohort import lacks_volumes
+
+    sound = (each for each in cohorts if each.volumes is not None and not each.volume_fault)
+    if not used and any(not lacks_volumes(each).all() for each in sound):
+        remedy = "A model fitted with --volumes would" if needs_a_fit else "Add --volumes to"
+        print(f"The data hold subcortical volumes too. {remedy} use them.", file=sys.stderr)
 
 
 def parse_atlas(text: str) -> "Atlas":

@@ -3,15 +3,16 @@
 from pathlib import Path
 from typing import Literal
 
-from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force
+from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force, tell_of_volumes
 from neurovnn.cli._output import check_model_output, describe_accuracy
-from neurovnn.cli._settings import DEFAULT_MODEL_OPTIONS, Controls, ModelOptions
+from neurovnn.cli._settings import DEFAULT_MODEL_OPTIONS, Controls, ModelOptions, Volumes
 
 
 def fit(
     *data: Path,
     out: str,
     controls: Controls = None,
+    volumes: Volumes = False,
     correction: Literal["spline", "linear", "quadratic", "cole"] = "spline",
     atrophy: bool = True,
     force: Force = False,
@@ -33,6 +34,7 @@ def fit(
     """
     check_model_output(out, force, options.inputs(*data) + regressor.inputs())
     cohorts = options.load_each(*data)
+    tell_of_volumes(cohorts, volumes)
     check_model_output(out, force)  # Now against the files that were found, before the training.
 
     from neurovnn.brainage import BrainAgeModel, folds_path
@@ -40,6 +42,7 @@ def fit(
     model = BrainAgeModel(
         regressor.build(),
         atrophy and regressor.atrophy_network(),
+        volumes=volumes,
         correction=correction,
         random_state=regressor.seed,
     )

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from neurovnn._messages import counted, some
 from neurovnn.cli._output import describe_accuracy
-from neurovnn.cli._settings import ModelPath
+from neurovnn.cli._settings import ModelPath, Volumes
 
 _LONGEST_BAR = 40
 
@@ -16,21 +17,28 @@ def info(
     model: ModelPath,
     /,
     *,
+    volumes: Volumes = False,
     json: Annotated[bool, Parameter(negative="", help="Print JSON.")] = False,
 ) -> None:
     """Describe a model file: versions, atlas, settings and training set."""
     from neurovnn.brainage import load_model
 
-    facts = load_model(model).info()
+    facts = load_model(model, volumes=volumes).info()
     print(dumps(facts, indent=2) if json else "\n".join(_lines(facts)))
 
 
 def _lines(facts: dict[str, Any]) -> list[str]:
     training, moved = facts["training"], facts["transfer"]
-    sites = [f"{name or 'one site'} ({n} controls)" for name, n in facts["calibration"].items()]
+    calibration = facts["calibration"].items()
+    sites = [f"{name or 'one site'} ({counted(n, 'control')})" for name, n in calibration]
+    kind = "the bundled reference, " if training.get("bundled") else ""
+    trained_at = f"{len(training['sites'])} ({some(training['sites'], 10)})"
     steps = filter(None, [moved.get("after"), moved]) if moved else []
     moves = ["from {source} ({method})".format(**step) for step in steps]
+    volumes = facts["settings"].get("volumes")
     lines = [
+        f"Model: {kind}{training['id']}",
+        f"Reads: thickness {'and subcortical volumes' if volumes else 'alone'}",
         f"Format version: {facts['format_version']}",
         f"Package version: {facts['package_version']}",
         f"Atlas: {facts['atlas']}, {facts['n_regions']} regions",
@@ -41,7 +49,7 @@ def _lines(facts: dict[str, Any]) -> list[str]:
         f"Atrophy gap: {'yes' if facts['atrophy'] else 'no; refit the model to get one'}",
         "",
         describe_accuracy(training),
-        f"Training sites: {', '.join(training['sites']) or 'not stated'}",
+        f"Training sites: {trained_at if training['sites'] else 'not stated'}",
         f"Training pipelines: {', '.join(training['pipelines']) or 'not known'}",
         *filter(None, [training.get("caveat"), training.get("credit")]),
         "",

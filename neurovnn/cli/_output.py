@@ -31,17 +31,22 @@ def check_page_output(out: str, force: bool, named: Sequence[Path]) -> Path:
 
 def describe_accuracy(training: dict[str, Any]) -> str:
     kind = "simulated scans" if training["simulated"] else "scans"
-    by_site, unseen = training.get("site_median_mae"), training.get("unseen_site_mae")
-    return (
+    is_by_site = training.get("bundled")  # Its folds are whole sites, so it never saw their ages.
+    lines = [
         f"Trained on {training['n_scans']} {kind} of {training['n_people']} people, aged "
         f"{training['age_range'][0]} to {training['age_range'][1]}, on "
-        f"{' and '.join(training['atlases'])}.\n"
-        f"Out of fold, uncorrected: MAE {training['mae']:.2f} years, r {training['r']:.2f}. "
-        f"Guessing the median age: MAE {training['median_age_mae']:.2f} years."
-        + (
-            ""
-            if by_site is None
-            else f"\nGuessing each site's median age: MAE {by_site:.2f} years."
-        )
-        + ("" if unseen is None else f"\nWith whole sites left out: MAE {unseen:.2f} years.")
-    )
+        f"{' and '.join(training['atlases'])}.",
+        f"{'At sites left out' if is_by_site else 'Out of fold'}, uncorrected: MAE "
+        f"{training['mae']:.2f} years, r {training['r']:.2f}. "
+        f"Guessing the median age: MAE {training['median_age_mae']:.2f} years.",
+    ]
+    others = {
+        "site_median_mae": "Guessing each site's median age",
+        "unseen_site_mae": "With whole sites left out",
+    }
+    lines += [
+        f"{words}: MAE {training[name]:.2f} years."
+        for name, words in others.items()
+        if training.get(name) is not None and not is_by_site
+    ]
+    return "\n".join(lines)

@@ -2,19 +2,19 @@
 
 from typing import TYPE_CHECKING
 
-from neurovnn._messages import check_number, some
+from neurovnn._messages import counted
 from neurovnn._output import atomic_file, csv_text, write_csv
 from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, Data, DataOptions, Force
 from neurovnn.cli._output import check_output
-from neurovnn.cli._settings import Device, ModelPath, model_inputs
-from neurovnn.exceptions import InputError
+from neurovnn.cli._scoring import model_and_cohort
+from neurovnn.cli._settings import Device, ModelPath, Volumes, model_inputs
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from neurovnn.cohort import Cohort
 
-_OLDEST = 120
+_NOTHING_SCORED = 3
 
 
 def predict(
@@ -22,18 +22,25 @@ def predict(
     /,
     *data: Data,
     out: str | None = None,
+    controls: str | None = None,
     age: float | None = None,
     site: str | None = None,
+    volumes: Volumes = False,
     device: Device = "auto",
     force: Force = False,
     options: DataOptions = DEFAULT_DATA_OPTIONS,
-) -> None:
+) -> int:
     """Estimate each scan's brain age, interval and gap.
+
+    A number that would be wrong is left empty, and the column status says why. If no scan gets
+    an age, the table is still written, and the exit status is 3.
 
     Parameters
     ----------
     out
-        The CSV file; without it the table is printed. An excluded scan has its reason as status.
+        The CSV file; without it the table is printed.
+    controls
+        The controls' label in the group column, or A,B. Unknown sites are calibrated on them.
     age
         The age in years, when the data are of one person.
     site
@@ -41,36 +48,30 @@ def predict(
     """
     if out is not None:
         check_output(out, force, model_inputs(model) + options.inputs(*data))
-
-    from neurovnn.brainage import load_model
-
-    loaded = load_model(model, device)
-    cohort = with_stated(options.load(*data, prefer=loaded.atlas), age=age, site=site)
-    table = with_excluded(loaded.predict(cohort), cohort)
+    loaded, cohort = model_and_cohort(model, data, options, device, volumes, age=age, site=site)
+    table = with_excluded(loaded.predict(cohort, controls), cohort)
     if out is None:
         print(csv_text(table), end="")
-        return
-    with atomic_file(out, force) as scratch:
-        write_csv(table, scratch)
-    kind = "simulated scans" if cohort.simulated else "scans"
-    print(f"Wrote {out}: {len(cohort)} {kind} scored, {len(cohort.excluded)} excluded.")
+    else:
+        with atomic_file(out, force) as scratch:
+            write_csv(table, scratch)
+        print(f"Wrote {out}: {_counts(table, cohort)}")
+    return 0 if table["predicted_age"].notna().any() else _NOTHING_SCORED
 
 
-def with_stated(cohort: "Cohort", *, age: float | None = None, site: str | None = None) -> "Cohort":
-    """Add what the command line says about the scans, unless their own tables disagree."""
-    people = cohort.participants.copy()
-    if age is not None:
-        check_number("--age", age, 0, _OLDEST)
-        if (count := people["participant_id"].nunique()) > 1:
-            raise InputError(f"--age is for one person, and there are {count}. Use --participants.")
-    for name, value in {"age": age, "site": site}.items():
-        if value is None:
-            continue
-        known = people[name].dropna().unique() if name in people else []
-        if others := [each for each in known if str(each).casefold() != str(value).casefold()]:
-            raise InputError(f"--{name} is {value}, but the data say {some(others)}. Remove one.")
-        people[name] = value
-    return cohort.with_parts(cohort.thickness, people)
+def _counts(table: "pd.DataFrame", cohort: "Cohort") -> str:
+    from neurovnn.brainage import OK
+
+    statuses = table["status"].iloc[: len(cohort)]
+    withheld = statuses[statuses != OK].value_counts()
+    scored = counted(len(cohort) - withheld.sum(), "simulated scan" if cohort.simulated else "scan")
+    if calibrated := table["calibrated"].iloc[: len(cohort)][statuses == OK].sum():
+        scored_at = f"{scored} scored ({calibrated} at calibrated sites)"
+    else:
+        scored_at = f"{scored} scored"
+    held = f" {withheld.sum()} with numbers withheld," * bool(len(withheld))
+    reasons = [f"  {counted(count, 'scan')}: {reason}." for reason, count in withheld.items()]
+    return "\n".join([f"{scored_at},{held} {len(cohort.excluded)} excluded.", *reasons])
 
 
 def with_excluded(table: "pd.DataFrame", cohort: "Cohort") -> "pd.DataFrame":

@@ -6,8 +6,8 @@ from pathlib import Path
 from neurovnn.cli._command_line import flag_words
 from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, Data, DataOptions, Force
 from neurovnn.cli._output import check_page_output
-from neurovnn.cli._predict import with_stated
-from neurovnn.cli._settings import Controls, Device, ModelPath, model_inputs
+from neurovnn.cli._scoring import model_and_cohort
+from neurovnn.cli._settings import Controls, Device, ModelPath, Volumes, model_inputs
 from neurovnn.cli._statistics import DEFAULT_STATISTICS_OPTIONS, StatisticsOptions
 
 
@@ -22,6 +22,7 @@ def report(
     age: float | None = None,
     site: str | None = None,
     title: str | None = None,
+    volumes: Volumes = False,
     device: Device = "auto",
     force: Force = False,
     options: DataOptions = DEFAULT_DATA_OPTIONS,
@@ -51,11 +52,9 @@ def report(
     named = () if participant is not None and len(data) > 1 else data
     words = ["report", model, *(map(str, named) if named else ["DATA..."]), *flags]
 
-    from neurovnn.brainage import load_model
     from neurovnn.report import Command, files_folder, write_report
 
-    loaded = load_model(model, device)
-    cohort = with_stated(options.load(*data, prefer=loaded.atlas), age=age, site=site)
+    loaded, cohort = model_and_cohort(model, data, options, device, volumes, age=age, site=site)
     write_report(
         loaded,
         cohort,

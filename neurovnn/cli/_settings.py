@@ -17,6 +17,13 @@ if TYPE_CHECKING:
 
 Controls = Annotated[str | None, Parameter(help="The controls' label in the group column, or A,B.")]
 Device = Annotated[str, Parameter(help="Where the networks run: auto, cpu, cuda, cuda:N or mps.")]
+Volumes = Annotated[
+    bool,
+    Parameter(
+        negative="",
+        help="Use subcortical volumes beside thickness. A model file knows whether it does.",
+    ),
+]
 ModelPath = Annotated[str, Parameter(help="A model file, or 'reference' for the reference model.")]
 
 
