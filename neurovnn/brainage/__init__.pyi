@@ -19,6 +19,9 @@ from ._markers import known_gaps as known_gaps
 from ._markers import tabled_maps as tabled_maps
 from ._model import BrainAgeModel as BrainAgeModel
 from ._parts import Fitted as Fitted
+from ._persons import measured_alike as measured_alike
+from ._persons import score_among as score_among
+from ._persons import scored_alike as scored_alike
 from ._placing import OK as OK
 from ._reference import write_reference as write_reference
 from ._regressors import checked_regressor as checked_regressor

@@ -1,6 +1,7 @@
 """`neurovnn report`."""
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 from neurovnn.cli._command_line import flag_words
@@ -45,12 +46,11 @@ def report(
     title
         The page's heading.
     """
-    flags = list(flag_words(report, locals()))
+    given = dict(locals())
     others = [*model_inputs(model), *statistics.map, *([folds] if folds else [])]
     page = check_page_output(out, force, [*others, *options.inputs(*data)])
-    # A list of files may name other people than the one whose page this is.
-    named = () if participant is not None and len(data) > 1 else data
-    words = ["report", model, *(map(str, named) if named else ["DATA..."]), *flags]
+    named, told = (data, options) if participant is None else _of_one_person(data, options)
+    words = ["report", model, *map(str, named), *flag_words(report, given | {"options": told})]
 
     from neurovnn.report import Command, files_folder, write_report
 
@@ -64,7 +64,7 @@ def report(
         participant=participant,
         title=title,
         overwrite=force,
-        _command=Command(words, [*others, *options.inputs(*named)]),
+        _command=Command(words, [*others, *told.inputs(*named)]),
         **statistics.keywords(),
     )
     kind = " on simulated data" if cohort.simulated else ""
@@ -73,3 +73,28 @@ def report(
     if participant is None and len(ids) == 1:
         flag = shlex.join(["--participant", str(ids[0])])
         print(f"That is a cohort's page. For this person's own, with centiles, add {flag}.")
+
+
+def _of_one_person(
+    data: tuple[Path, ...], options: DataOptions
+) -> tuple[tuple[Path, ...], DataOptions]:
+    """The inputs as a person's page may record them: dots stand for whatever can list people.
+
+    A lone source of scans or of participants holds this person's own, so it is named.
+    """
+    dots = Path("...")
+    told = replace(
+        DEFAULT_DATA_OPTIONS,
+        atlas=options.atlas,
+        column=options.column,
+        min_quality=options.min_quality,
+        min_euler=options.min_euler,
+        source=options.source,
+        participants=[dots] if options.participants[1:] else options.participants,
+        sessions=[dots] * bool(options.sessions),
+        id_pattern=options.id_pattern and "...",
+        where=["..."] * bool(options.where),
+        label=["..."] * bool(options.label),
+        recode=["..."] * bool(options.recode),
+    )
+    return (Path("DATA..."),) if data[1:] else data, told

@@ -51,24 +51,26 @@ def transfer_study(
     words = ["transfer-study", *map(str, data), *flag_words(transfer_study, locals())]
 
     from neurovnn import evaluation
-    from neurovnn.report import Command, write_transfer_page
+    from neurovnn.report import Command, noting_warnings, write_transfer_page
 
     annots = annot_files(*(on or []), *(train_on or []))
     inputs = [*options.inputs(*data), *regressor.inputs(), *annots]
     page = None if out is None else check_page_output(out, force, inputs)
     cohorts = _on_each_atlas(data, on or SCHAEFER, options)
-    study = evaluation.transfer_study(
-        cohorts,
-        regressor.build(),
-        method=method,
-        sources=[parse_atlas(each) for each in train_on or []] or None,
-        controls=controls,
-        test_share=test_share,
-        atrophy=regressor.atrophy_network(),
-        random_state=regressor.seed,
-    )
+    with noting_warnings() as warned:
+        study = evaluation.transfer_study(
+            cohorts,
+            regressor.build(),
+            method=method,
+            sources=[parse_atlas(each) for each in train_on or []] or None,
+            controls=controls,
+            test_share=test_share,
+            atrophy=regressor.atrophy_network(),
+            random_state=regressor.seed,
+        )
     if page is not None:
-        write_transfer_page(page, study, cohorts, Command(words, inputs), force)
+        settings = {"seed": regressor.seed, "test_share": test_share, "controls": controls}
+        write_transfer_page(page, study, cohorts, warned, settings, Command(words, inputs), force)
     print(study if out is None else f"{study}\n\nWrote {out}.")
 
 

@@ -9,11 +9,10 @@ from ._inputs import included_scans as included_scans
 from ._person import USUAL_Z as USUAL_Z
 from ._person import draw_centiles as draw_centiles
 from ._person import draw_thickness_norm as draw_thickness_norm
-from ._person import latest_scan as latest_scan
-from ._person import one_person as one_person
 from ._person import plot_centiles as plot_centiles
 from ._person import plot_intervals as plot_intervals
 from ._person import plot_thickness_norm as plot_thickness_norm
+from ._person import score_person as score_person
 from ._precision import plot_precision as plot_precision
 from ._precision import plot_precision_edges as plot_precision_edges
 from ._scans import plot_coverage as plot_coverage

@@ -10,8 +10,15 @@ from scipy import stats
 
 from neurovnn._messages import check_choice, some
 from neurovnn.atlas import region_systems
-from neurovnn.brainage import BrainAgeModel, FoldsLike, Scores, known_gaps, score_held_out
-from neurovnn.cohort import Cohort, check_cohort
+from neurovnn.brainage import OK, BrainAgeModel, FoldsLike, Scores, known_gaps, score_among
+from neurovnn.cohort import (
+    Cohort,
+    Label,
+    check_cohort,
+    evident_control_label,
+    find_control_label,
+    pool_controls,
+)
 from neurovnn.exceptions import InputError
 from neurovnn.normative import standardised
 from neurovnn.people import person_of
@@ -70,6 +77,7 @@ def plot_centiles(
     participant: str | None = None,
     gap: str | Sequence[str] = "atrophy_gap",
     *,
+    controls: Label | None = None,
     folds: FoldsLike | None = None,
     ax: AxesLike = None,
 ) -> Figure:
@@ -82,6 +90,9 @@ def plot_centiles(
     participant : str, optional
         Their id, unless the cohort holds nobody else.
     gap : {"atrophy_gap", "corrected_gap"}, or a list of them for a panel each
+    controls : str, optional
+        The controls' label, unless its name says so. They calibrate the person's site if the
+        model does not know it, and a person who is one of them is left out of that.
     folds : path or DataFrame, optional
         As in `compare_groups`: someone who was trained on is scored by a network that was not.
     ax : matplotlib.axes.Axes, optional
@@ -99,7 +110,7 @@ def plot_centiles(
     >>> nv.plot_centiles(model, cohort, "sim0001").axes[0].get_ylabel()
     'Atrophy gap (years)'
     """
-    return draw_centiles(_scored(model, cohort, participant, folds), gap, ax)
+    return draw_centiles(score_person(model, cohort, participant, controls, folds), gap, ax)
 
 
 def draw_centiles(scores: Scores, gap: str | Sequence[str], ax: AxesLike = None) -> Figure:
@@ -129,6 +140,7 @@ def plot_thickness_norm(
     cohort: Cohort,
     participant: str | None = None,
     *,
+    controls: Label | None = None,
     folds: FoldsLike | None = None,
     ax: AxesLike = None,
 ) -> Figure:
@@ -140,7 +152,7 @@ def plot_thickness_norm(
 
     Parameters
     ----------
-    model, cohort, participant, folds, ax
+    model, cohort, participant, controls, folds, ax
         As in `plot_centiles`.
 
     Returns
@@ -155,7 +167,7 @@ def plot_thickness_norm(
     >>> nv.plot_thickness_norm(model, cohort, "sim0001").axes[0].get_ylabel()
     'Thickness (mm)'
     """
-    return draw_thickness_norm(_scored(model, cohort, participant, folds), ax)
+    return draw_thickness_norm(score_person(model, cohort, participant, controls, folds), ax)
 
 
 def draw_thickness_norm(scores: Scores, ax: AxesLike = None) -> Figure:
@@ -192,24 +204,38 @@ def draw_thickness_norm(scores: Scores, ax: AxesLike = None) -> Figure:
 
 
 def latest_scan(scores: Scores) -> int:
+    """The position of the latest scan that has gaps."""
     if np.isnan(scores.ages).all():
         raise InputError("Comparing a person with controls needs their age. Give it.")
-    return int(np.argsort(np.nan_to_num(scores.ages, nan=-1), kind="stable")[-1])
+    ages = np.where(scores.status == OK, scores.ages, np.nan)
+    if np.isnan(ages).all():
+        reason = scores.status[scores.status != OK][-1]
+        raise InputError(f"This person cannot be compared with controls: {reason}.")
+    return int(np.argsort(np.nan_to_num(ages, nan=-1), kind="stable")[-1])
 
 
-def _scored(
-    model: BrainAgeModel, cohort: Cohort, participant: str | None, folds: FoldsLike | None
+def score_person(
+    model: BrainAgeModel,
+    cohort: Cohort,
+    participant: str | None,
+    controls: Label | None,
+    folds: FoldsLike | None,
 ) -> Scores:
     check_model(model)
     check_cohort("cohort", cohort)
-    ids = cohort.participants["participant_id"].unique()
+    cohort, controls = pool_controls(cohort, controls)
+    people = cohort.participants
+    label = (
+        evident_control_label(people) if controls is None else find_control_label(people, controls)
+    )
+    ids = people["participant_id"].unique()
     if participant is None and len(ids) > 1:
         raise InputError(f"This plot is of one person. Give participant, one of {some(ids)}.")
-    person = cohort if participant is None else one_person(cohort, str(participant))
-    return score_held_out(model, person, folds)
+    person = cohort if participant is None else _one_person(cohort, str(participant))
+    return score_among(model, person, cohort, folds, label)
 
 
-def one_person(cohort: Cohort, participant: str) -> Cohort:
+def _one_person(cohort: Cohort, participant: str) -> Cohort:
     """The person's scans, with those of theirs that were excluded."""
     ids, left_out = cohort.participants["participant_id"], cohort.excluded_participants
     known = {*ids, *left_out["participant_id"]}

@@ -22,12 +22,14 @@ def draw_structures(
     cmap: str = "RdBu_r",
     vmax: float | None = None,
     outlined: pd.DataFrame | None = None,
+    pale: pd.DataFrame | None = None,
     ax: AxesLike = None,
 ) -> Figure:
     """A left and a right row of cells for each named map, each cell with its value.
 
     Columns other than the structures are passed over. The colours run from -`vmax` to `vmax`, so
-    give the cortex's. `outlined` is true, by map and structure, where a cell gets a frame.
+    give the cortex's. `outlined` is true, by map and structure, where a cell gets a frame,
+    and `pale` where it gets no colour.
     """
     table = maps if isinstance(maps, pd.DataFrame) else pd.DataFrame(dict(maps)).T
     table = table.reindex(columns=list(STRUCTURES)).astype(float)
@@ -39,12 +41,13 @@ def draw_structures(
         for axes, title, (row, values) in zip(page.panels, titles, table.iterrows(), strict=True):
             for at, (name, value) in enumerate(values.items()):
                 x, y, tall = (at % _PAIRS, at // _PAIRS, 1) if at < 2 * _PAIRS else (_PAIRS, 0, 2)
-                fill = "0.55" if np.isnan(value) else colormaps[cmap](0.5 + value / reach / 2)
+                depth = 0 if pale is not None and pale.loc[row, name] else value / reach
+                fill = "0.55" if np.isnan(value) else colormaps[cmap](0.5 + depth / 2)
                 framed = outlined is not None and name in outlined and outlined.loc[row, name]
                 look = {"facecolor": fill, "edgecolor": "k", "linewidth": 1.4 * bool(framed)}
                 axes.add_patch(Rectangle((x + 0.03, y + 0.07), 0.94, tall - 0.14, **look))
                 text = "–" if np.isnan(value) else f"{value:+z.{1 + (reach < 3)}f}"
-                ink = "white" if abs(value) > 0.6 * reach else INK
+                ink = "white" if abs(depth) > 0.6 else INK
                 place = x + 0.5, y + tall / 2, text.replace("-", "−")
                 axes.text(*place, color=ink, ha="center", va="center_baseline")
             axes.set(xlim=(0, len(names)), ylim=(2, 0), xticks=[])

@@ -1,73 +1,69 @@
-"""Scoring one person, and what speaks against trusting their page."""
+"""What a person's page warns of. It words the model's judgement of each scan, and adds none."""
 
-from collections.abc import Iterable
+import warnings
+
+import numpy as np
+import pandas as pd
 
 from neurovnn._messages import Notices, counted
-from neurovnn.brainage import (
-    MARKERS,
-    BrainAgeModel,
-    FoldsLike,
-    Scores,
-    known_gaps,
-    score_held_out,
-)
-from neurovnn.cohort import Cohort
-from neurovnn.exceptions import NotCalibratedWarning
-from neurovnn.plotting import one_person
-
-_FAR_SDS = 3
+from neurovnn.brainage import NO_FOLD, OK, BrainAgeModel, Scores
+from neurovnn.cohort import Cohort, clusters, fingerprints
+from neurovnn.exceptions import DataWarning
 
 
-def score_person(
-    model: BrainAgeModel, cohort: Cohort, participant: str, folds: FoldsLike | None
-) -> Scores:
-    return score_held_out(model, one_person(cohort, participant), folds)
-
-
-def person_doubts(scores: Scores, warned: Iterable[type[Warning]]) -> list[str]:
+def person_doubts(scores: Scores) -> list[str]:
     """What must be read before the first map: a new scanner or a bad scan can look like disease."""
-    doubts = []
-    if any(issubclass(each, NotCalibratedWarning) for each in warned):
-        doubts.append("The model is not calibrated, so this page may show only the scanner.")
-    if scores.table()["outlier"].any():
-        doubts.append("A scan is unlike the training scans, and may be faulty.")
-    return doubts
+    given = scores.status == OK
+    doubts = {
+        "A scan gets no numbers.": ~given,
+        "The model is not calibrated to this scanner.": given & scores.doubted,
+        "A scan is unlike the training scans, and may be faulty.": given & scores.outliers,
+    }
+    return [text for text, rows in doubts.items() if rows.any()]
 
 
-def person_cautions(scores: Scores) -> list[str]:
+def person_cautions(model: BrainAgeModel, scores: Scores, everyone: Cohort) -> list[str]:
     """What a cohort's warnings leave to the table of scans, and loading said of these scans."""
-    cohort, fitted, table = scores.cohort, scores.fitted, scores.table()
+    cohort, table, given = scores.cohort, scores.table(), scores.status == OK
     # Notices that are not tied to this person's scans may name other people.
     general = Notices.without(cohort.notices, set(table.index))
     texts = [text for text in cohort.notices if text not in general]
-    youngest, oldest = fitted.provenance.age_range
-    for scan, row in table.iterrows():
-        if not youngest <= row["predicted_age"] <= oldest:
+    texts += [
+        f"{scan} is a copy, or nearly, of a scan under another id. Check whose it is."
+        for scan in table.index[_are_copies(model, cohort, everyone)]
+    ]
+    # The model takes a scan with no site for one of its own scanner's, if it knows just one.
+    assumed = scores.places.trained | (scores.calibrated & bool(model.fitted.calibration))
+    unnamed = table.get("site", pd.Series(np.nan, table.index)).isna().to_numpy()
+    texts += [
+        f"{scan} names no site, so it was taken to come from the scanner of the model's own "
+        "controls. If it does not, name its site with --site, and the page will allow for that."
+        for scan in table.index[given & assumed & unnamed & (scores.folds == NO_FOLD)]
+    ]
+    where = np.select(
+        [scores.outliers, scores.doubted], ["for such a scan", "at this scanner"], "at this age"
+    )
+    for at in np.flatnonzero(given):
+        scan, imputed = table.index[at], table["n_imputed"].iloc[at]
+        if imputed:
+            texts.append(f"{scan} lacks {counted(imputed, 'region')}, which the model filled in.")
+        if not scores.trusted[at]:
             texts.append(
-                f"The predicted age of {scan} lies outside the training ages, {youngest} to "
-                f"{oldest} years, so it is extrapolated."
+                f"The interval of {scan} is not marked as trusted, since intervals have not been "
+                f"seen to hold {where[at]}."
             )
-        for gap in scores.gaps:
-            if (size := abs(row[gap]) / known_gaps()[gap].sd(fitted)) > _FAR_SDS:
-                texts.append(
-                    f"The {MARKERS[gap].words} of {scan} is an outlier, {size:.1f} SDs from "
-                    "that of controls. Check the scan's segmentation and the age given."
-                )
-        if row["n_imputed"]:
-            texts.append(
-                f"{scan} lacks {counted(row['n_imputed'], 'region')}, which the model filled in."
-            )
-        if not row["interval_trusted"]:
-            texts.append(
-                f"Do not rely on the interval of {scan}: the intervals have not been seen to hold "
-                "at that age, at that site, or for such a scan."
-            )
-    for site, rows in scores.by_site():
-        if (seen := site.gap_trend) is not None:
-            outside = (scores.ages < seen.youngest) | (scores.ages > seen.oldest)
-            texts += [
-                f"The age of {scan} lies outside those of the site's calibration controls, "
-                f"{seen.youngest:.0f} to {seen.oldest:.0f} years, so its gaps are extrapolated."
-                for scan in table.index[rows & outside]
-            ]
     return texts
+
+
+def _are_copies(model: BrainAgeModel, person: Cohort, everyone: Cohort) -> np.ndarray:
+    """Whether each scan stands under another id too, in the cohort or in the training set."""
+    own, ids = person.participants["participant_id"].iloc[0], everyone.participants.participant_id
+    taken = set(np.array(fingerprints(everyone))[(ids != own).to_numpy()])
+    if (trained := model.folds_) is not None and len(trained):
+        taken |= set(trained["fingerprint"][trained["participant_id"].astype(str) != own])
+    # Each of the person's scans stands alone, so that only the copied one joins somebody else.
+    is_own = (ids == own).to_numpy()
+    apart = pd.DataFrame({"participant_id": np.where(is_own, np.cumsum(is_own), 0)})
+    with warnings.catch_warnings(action="ignore", category=DataWarning):  # It names the other.
+        joined = clusters(apart, everyone.thickness.to_numpy())
+    return np.isin(fingerprints(person), list(taken)) | np.isin(joined[is_own], joined[~is_own])

@@ -1,16 +1,14 @@
 """One HTML report on a cohort, or on one person."""
 
 import os
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import matplotlib.style
 import pandas as pd
 
-from neurovnn._messages import PathLike, warn
+from neurovnn._messages import PathLike
 from neurovnn.brainage import BrainAgeModel, FoldsLike, Scores, score_held_out, summarise
 from neurovnn.cohort import (
     Cohort,
@@ -21,13 +19,14 @@ from neurovnn.cohort import (
     group_labels,
     pool_controls,
 )
-from neurovnn.exceptions import InputError, NeuroVNNWarning
-from neurovnn.report._blocks import Items, Section, Table, flattened
+from neurovnn.exceptions import InputError
+from neurovnn.plotting import score_person
+from neurovnn.report._blocks import Section, Table, flattened
 from neurovnn.report._cohort_page import ages_section, coverage_section, inclusion_section
 from neurovnn.report._groups_page import groups_section, over_time_section, scores_section
 from neurovnn.report._html import check_report_output, write_page
 from neurovnn.report._methods import methods_section
-from neurovnn.report._person_checks import person_cautions, person_doubts, score_person
+from neurovnn.report._person_checks import person_cautions, person_doubts
 from neurovnn.report._person_page import person_sections
 from neurovnn.report._record import (
     Command,
@@ -40,6 +39,7 @@ from neurovnn.report._regions_page import atrophy_section, contributions_section
 from neurovnn.report._study import Study
 from neurovnn.report._summary_page import summary_section
 from neurovnn.report._tables import other_tables
+from neurovnn.report._warnings import noting_warnings, warnings_section
 from neurovnn.stats import Plan, analyse, check_model, unnamed
 
 _COHORT_SECTIONS = (
@@ -95,7 +95,8 @@ def write_report(
     stages, match, caliper, ages, n_permutations, maps, random_state
         As in `compare_groups`.
     participant : str, optional
-        Write this person's page, which names nobody else, in place of the cohort's.
+        Write this person's page, which names nobody else, in place of the cohort's. The
+        controls calibrate their site, if the model does not know it.
     title : str, optional
     overwrite : bool
         Replace an earlier report and its files.
@@ -130,7 +131,7 @@ def write_report(
         )
 
     with matplotlib.style.context("default"):  # The user's own style has no say in a report.
-        with _noting_warnings() as noted:
+        with noting_warnings() as noted:
             study = None
             if participant is None:
                 label = _control_label(cohort.participants, controls)
@@ -139,15 +140,16 @@ def write_report(
                 summary, *sections = _cohort_sections(study)
                 settings = {"controls": label} | vars(plan)
             else:
-                scored = score_person(model, cohort, str(participant), folds)
+                scored = score_person(model, cohort, str(participant), controls, folds)
                 summary, *sections = person_sections(scored)
                 settings = {"participant": scored.cohort.participants["participant_id"].iloc[0]}
+                settings["controls"] = controls
                 title = title or f"Brain age of {settings['participant']}"
-        cautions = [*noted, *(cohort.notices if study else person_cautions(scored))]
-        doubts = [] if study else person_doubts(scored, noted.values())
+        cautions = [*noted, *(cohort.notices if study else person_cautions(model, scored, cohort))]
+        doubts = [] if study else person_doubts(scored)
         sections = [
             summary,
-            _warnings_section(list(dict.fromkeys(cautions)), doubts),
+            warnings_section(cautions, doubts),
             *sections,
             *_sections,
             methods_section(summarise(scored.fitted), scored, study),
@@ -166,13 +168,6 @@ def _cohort_sections(study: Study) -> list[Section]:
     blocks = [block for section in sections for block in flattened(section.blocks)]
     written = [block.name for block in blocks if isinstance(block, Table)]
     return [*sections, Section("More tables", other_tables(study.result, written))]
-
-
-def _warnings_section(cautions: list[str], doubts: list[str]) -> Section:
-    if not cautions:
-        return Section("Warnings", ["None."])
-    which = f"{len(cautions)} warnings" if len(cautions) > 1 else "warning"
-    return Section("Warnings", [Items(cautions)], " ".join([*doubts, f"Read the {which}."]))
 
 
 def _record(scored: Scores, path: Path, given: dict[str, Any], command: Command | None) -> Section:
@@ -200,18 +195,3 @@ def _control_label(people: pd.DataFrame, controls: Label | None) -> str | None:
     if controls is None and len(group_labels(people)) == 1:
         return evident_control_label(people)  # A lone group may well be patients.
     return find_control_label(people, controls)
-
-
-@contextmanager
-def _noting_warnings() -> Iterator[dict[str, type[NeuroVNNWarning]]]:
-    """Collect the package's warnings for the page, even those that the caller has silenced."""
-    noted: dict[str, type[NeuroVNNWarning]] = {}
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", NeuroVNNWarning)
-        yield noted
-    for each in caught:
-        if issubclass(each.category, NeuroVNNWarning):
-            noted[str(each.message)] = each.category
-            warn(str(each.message), each.category)
-        else:
-            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)

@@ -1,6 +1,6 @@
 """Pictures and tables of a transfer study."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +11,7 @@ from neurovnn.plotting import describe_study, plot_transfer, plot_transfer_maps
 from neurovnn.report._blocks import Block, Chart, Items, Section, Table, file_only
 from neurovnn.report._html import write_page
 from neurovnn.report._record import Command, cohort_checksums, record_section
+from neurovnn.report._warnings import warnings_section
 
 _PAIR = {"source": "From", "target": "To"}
 _PEOPLE = {
@@ -32,10 +33,24 @@ _LIMITS = {
 
 
 def write_transfer_page(
-    path: Path, study: TransferStudy, cohorts: Sequence[Cohort], command: Command, overwrite: bool
+    path: Path,
+    study: TransferStudy,
+    cohorts: Sequence[Cohort],
+    warned: Sequence[str],
+    settings: Mapping[str, object],
+    command: Command,
+    overwrite: bool,
 ) -> None:
+    """`warned` is what the study warned of, and `settings` those that it does not hold itself."""
     checksums = {k: v for cohort in cohorts for k, v in cohort_checksums(cohort).items()}
-    sections = [transfer_section(study), record_section(command, study.settings, checksums)]
+    excluded = pd.concat(each.excluded.assign(atlas=each.atlas.name) for each in cohorts)
+    caption = "Left out when read, and why." if len(excluded) else "Every scan could be read."
+    sections = [
+        transfer_section(study),
+        warnings_section([*(text for each in cohorts for text in each.notices), *warned]),
+        Section("Who was left out", [Table("excluded", caption, excluded)]),
+        record_section(command, study.settings | dict(settings), checksums),
+    ]
     mark = "Simulated data" if study.settings["simulated"] else None
     write_page(path, "Transfer study", sections, mark, overwrite)
 

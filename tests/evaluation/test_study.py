@@ -159,7 +159,10 @@ def test_the_study_command_writes_its_page(four_cohorts, tmp_path, capsys):
     assert list(scores["target"]) == ["schaefer100", "schaefer200"] * 2
     assert f"{scores['mae'][0]:.3f}" in capsys.readouterr().out
     assert (tmp_path / "study_files/transfer_maps_1.png").is_file()
-    assert "--train-on schaefer200" in (tmp_path / "study.html").read_text("utf-8")
+    page = (tmp_path / "study.html").read_text("utf-8")
+    assert "--train-on schaefer200" in page and "<h2>Warnings</h2>" in page
+    assert "seed,0" in (tmp_path / "study_files/settings.csv").read_text("utf-8")
+    assert "reason" in pd.read_csv(tmp_path / "study_files/excluded.csv")
 
 
 def test_the_study_commands_source_says_what_is_read(four_cohorts, capsys):

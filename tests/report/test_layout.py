@@ -26,8 +26,13 @@ FAULTS = """() => {
   for (const each of document.querySelectorAll("body *")) {
     const box = each.getBoundingClientRect();
     if (!box.width || each.closest("#cortex")) continue;
+    if (each.tagName === "IMG" && page.clientWidth < 680) {
+      const pixels = (box.width / each.style.getPropertyValue("--inches") / 72) * 7;
+      if (pixels < 10) faults.push(`small text: ${each.alt}`);
+      continue;
+    }
     if (box.left < 0 || box.right > page.clientWidth) faults.push(`outside: ${name(each)}`);
-    if (each.tagName === "SELECT" || !each.clientWidth) continue;
+    if (each.matches("select, .pan") || !each.clientWidth) continue;
     if (each.scrollWidth > each.clientWidth + 1) faults.push(`too wide: ${name(each)}`);
     if (each.scrollHeight > each.clientHeight + 3) faults.push(`too high: ${name(each)}`);
     const next = each.nextElementSibling?.getBoundingClientRect();

@@ -15,6 +15,7 @@ from matplotlib.image import imread
 from sklearn.linear_model import Ridge
 
 import neurovnn as nv
+from neurovnn.atlas import region_words
 from neurovnn.cli import main
 from neurovnn.report._blocks import Chart, Section, Table
 
@@ -275,12 +276,10 @@ def test_an_odd_scan_has_warnings_and_its_negative_values_show(trained, simulate
     name = person.participants["participant_id"].iloc[0]
     path = nv.write_report(trained, person, tmp_path / "r.html", participant=name)
     text, page = text_of(path), html.parse(path)
-    for phrase in ("is an outlier", "Do not rely on the interval", "lacks 1 region", "Read the"):
+    for phrase in ("not marked as trusted", "lacks 1 region", "Read the", "SDs thicker"):
         assert phrase in text
     assert person.thickness.index[1] not in text
-    for table in ("regional_atrophy", "regional_gaps", "deviations"):
-        largest = table_of(path, table)[cohort.atlas.regions].iloc[0].abs().idxmax()
-        assert page.findtext(f".//figure[@id='{table}-table']//td") == largest
+    assert page.findtext(".//figure[@id='deviations-table']//td") == region_words(region)
     assert table_of(path, "regional_atrophy")[region][0] < 0
     assert "may be faulty" in page.find(".//header").text_content()
 
