@@ -117,7 +117,7 @@ def _fit(
         for each in trained
     ]
     if for_anywhere:
-        sets = [_by_rarity(each) for each in sets]
+        sets = [each._replace(weights=rarity(each.target)) for each in sets]
     networks, predicted = [], np.empty(len(ages))
     for fitted_one, (own, rows, _) in zip(fit_each(regressor, sets), trained, strict=True):
         regional = regional_ages(fitted_one, own)
@@ -189,23 +189,15 @@ def _fit(
     pipelines = tuple(
         sorted({k for c in cohorts for k in kinds_of(c.participants).tolist()} - {""})
     )
-    scanners = fit_scanners(fitted, scans, known, pipelines, elsewhere)
+    scanners = fit_scanners(fitted, scans, known, pipelines, elsewhere, for_anywhere)
     return replace(fitted, scanners=scanners), out_of_fold
 
 
-def _by_rarity(each: Any) -> Any:
-    weights = rarity(each.target)
-    rows = np.searchsorted(np.cumsum(weights), np.arange(len(weights)) + 0.5).clip(
-        max=len(weights) - 1
-    )
-    return type(each)(*(None if part is None else part[rows] for part in each))
-
-
 def rarity(ages: np.ndarray) -> np.ndarray:
-    """Weights with a mean of 1, by the density of each age to the power −¾."""
+    """Weights with a mean of 1, by the density of each age to the power −½."""
     grid = np.linspace(ages.min(), ages.max(), 100)
     density = np.exp(-0.5 * ((grid[:, None] - ages) / _DENSITY_YEARS) ** 2).sum(axis=1)
-    weights = np.interp(ages, grid, density) ** -0.75
+    weights = np.interp(ages, grid, density) ** -0.5
     return weights / weights.mean()
 
 

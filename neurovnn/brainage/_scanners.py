@@ -73,10 +73,12 @@ def fit_scanners(
     known: Covariates,
     pipelines: tuple[str, ...],
     elsewhere: Norms | None = None,
+    for_anywhere: bool = False,
 ) -> Scanners:
     """From a few of the model's `scans`, to which scanners' offsets are added.
 
     `elsewhere` holds the norms of the gap at sites that were left out whole, if there were enough.
+    A model `for_anywhere` will also meet other labs' processing, which its own sites do not show.
     """
     trained, own = fitted.provenance, fitted.norms
     if elsewhere is not None and own is not None:
@@ -84,7 +86,10 @@ def fit_scanners(
     else:  # A new scanner differs from the few of the model's, which are offset too.
         offsets = _usual_offsets(fitted.route.home, scans.shape[1])
         offsets = offsets * np.sqrt(1 + 1 / max(len(trained.sites), 1))
-    offsets = offsets * fitted.scaling.learned
+    home = fitted.route.home
+    labs = np.array([each.between_labs for each in fitted.measures for _ in each.columns(home)])
+    labs = labs if for_anywhere else labs**0
+    offsets = offsets * fitted.scaling.learned * np.sqrt(labs)
 
     rows = np.argsort(known.ages)[np.linspace(0, len(scans) - 1, 2 * _PROBES + 1).astype(int)[1::2]]
     probes = (scans[rows] + np.vstack([offsets[:1] * 0, offsets])[:, None]).reshape(
@@ -102,7 +107,7 @@ def fit_scanners(
         gap_ratio = ratio(ages, gap_norms)
     else:
         gap_norms = elsewhere.for_one_site()
-        gap_ratio = float(np.clip(elsewhere.between_sites[0], *_RATIOS))
+        gap_ratio = float(np.clip(elsewhere.between_sites[0] * labs.mean(), *_RATIOS))
     atrophy_ratio = gap_ratio
     if fitted.atrophy is not None:
         many = Covariates.of(np.resize(at_ages.ages, len(probes)))

@@ -206,10 +206,11 @@ class Scores:
         return self._shared_out(regional, self.no_age == "")
 
     def regional_gaps(self) -> pd.DataFrame:
-        regional = self.unexpected_departures() / self.fitted.correction.divisor
+        regional = self.unexpected_departures / self.fitted.correction.divisor
         regional = self.fitted.route.from_home(regional + self.corrected_gaps[:, None])
         return self._shared_out(regional, self.status == OK)
 
+    @cached_property
     def unexpected_departures(self) -> np.ndarray:
         """The contributions about their mean, less what controls show, on the networks' atlas."""
         departures = self.departures.copy()
@@ -246,6 +247,7 @@ class Scores:
         frames = (self._frame(each, self.status == OK) for each in (low, high - low))
         return tuple(each.iloc[:, : len(self.fitted.atlas)] for each in frames)  # type: ignore[return-value]
 
+    @cached_property
     def norms_at_any_site(self) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the SD of each column within a site, before what is known of a new one."""
         mean, spread = np.empty((2, *self.values.shape))
@@ -294,7 +296,7 @@ class Scores:
         return rows
 
     def _norm(self) -> tuple[np.ndarray, np.ndarray]:
-        mean, spread = self.norms_at_any_site()
+        mean, spread = (each.copy() for each in self.norms_at_any_site)
         if self.fitted.scanners is not None:
             spread[self.places.unknown] *= np.sqrt(1 + self.fitted.regional_ratios)
         for site, rows in self.by_site():

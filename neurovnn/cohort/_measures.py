@@ -37,13 +37,17 @@ _MOST_MISSING = 2
 
 @dataclass(frozen=True)
 class Measure:
-    """`nodes` gives (n_scans, n_columns), NaN where missing. `signs` are -1 where more is atrophy."""
+    """`nodes` gives (n_scans, n_columns), NaN where missing. `signs` are -1 where more is atrophy.
+
+    Scanners vary `between_labs` times as much, in variance, as those that one lab processed.
+    """
 
     name: str
     unit: str
     columns: Callable[[Atlas], Sequence[str]]
     nodes: Callable[[Cohort], np.ndarray]
     signs: Callable[[Atlas], np.ndarray]
+    between_labs: float
     differs_by_sex: bool = False
 
 
@@ -69,8 +73,9 @@ THICKNESS = Measure(
     lambda atlas: atlas.regions,
     lambda cohort: cohort.thickness.to_numpy(dtype=float),
     lambda atlas: np.ones(len(atlas)),
+    between_labs=2,
 )
-VOLUMES = Measure("volumes", "mm³", lambda _: STRUCTURES, _volume_nodes, lambda _: _SIGNS, True)
+VOLUMES = Measure("volumes", "mm³", lambda _: STRUCTURES, _volume_nodes, lambda _: _SIGNS, between_labs=6, differs_by_sex=True)
 
 
 def measures(volumes: bool) -> tuple[Measure, ...]:
