@@ -18,7 +18,7 @@ import neurovnn as nv
 from neurovnn.brainage import rarity
 
 BANDS, BAND_NAMES = [0, 18, 30, 50, 120], ["under 18", "18-29", "30-49", "from 50"]
-N_DRAWS = 4
+N_DRAWS = 3
 
 
 def errors(people, predicted):

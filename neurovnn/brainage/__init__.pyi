@@ -1,6 +1,6 @@
+from ._anywhere import rarity as rarity
 from ._coverage import coverage_table as coverage_table
 from ._coverage import warn_of_poor_coverage as warn_of_poor_coverage
-from ._fitting import rarity as rarity
 from ._folds import NO_FOLD as NO_FOLD
 from ._folds_file import FoldsLike as FoldsLike
 from ._folds_file import KnownFolds as KnownFolds

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from neurovnn._messages import warn
+from neurovnn.brainage._anywhere import on_any_scanner
 from neurovnn.brainage._atrophy import fit_atrophy
 from neurovnn.brainage._deviations import covariates_of
 from neurovnn.brainage._flatness import warn_of_age_trend
@@ -28,7 +29,6 @@ from neurovnn.models import assign_folds, can_be_averaged, fit_each, fold_splits
 from neurovnn.normative import AgeBasis, AgeTrend, Correction, Intervals, Norms, SiteLevels
 from neurovnn.transfer import region_places
 
-_DENSITY_YEARS = 3
 _CLEAR_GAIN = 1.645  # standard errors
 
 
@@ -117,7 +117,10 @@ def _fit(
         for each in trained
     ]
     if for_anywhere:
-        sets = [each._replace(weights=rarity(each.target)) for each in sets]
+        sets = [
+            on_any_scanner(*pair, known.sites, len(cohorts[0].atlas))
+            for pair in zip(sets, trained, strict=True)
+        ]
     networks, predicted = [], np.empty(len(ages))
     for fitted_one, (own, rows, _) in zip(fit_each(regressor, sets), trained, strict=True):
         regional = regional_ages(fitted_one, own)
@@ -191,14 +194,6 @@ def _fit(
     )
     scanners = fit_scanners(fitted, scans, known, pipelines, elsewhere, for_anywhere)
     return replace(fitted, scanners=scanners), out_of_fold
-
-
-def rarity(ages: np.ndarray) -> np.ndarray:
-    """Weights with a mean of 1, by the density of each age to the power −½."""
-    grid = np.linspace(ages.min(), ages.max(), 100)
-    density = np.exp(-0.5 * ((grid[:, None] - ages) / _DENSITY_YEARS) ** 2).sum(axis=1)
-    weights = np.interp(ages, grid, density) ** -0.5
-    return weights / weights.mean()
 
 
 def _at_unseen_sites(

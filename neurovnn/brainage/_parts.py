@@ -172,6 +172,20 @@ class Adaptation:
 
 
 @dataclass(frozen=True)
+class Blend:
+    """Ages from another pipeline: a `share` of the networks', and a ridge regression's rest."""
+
+    share: float
+    centre: np.ndarray
+    weights: np.ndarray
+    intercept: float
+
+    def regional(self, scans: np.ndarray) -> np.ndarray:
+        """The regression's part, with its prediction as each row's mean."""
+        return (scans - self.centre) * self.weights * scans.shape[1] + self.intercept
+
+
+@dataclass(frozen=True)
 class Site:
     """One site's calibration, on the networks' own atlas.
 
@@ -194,6 +208,7 @@ class Site:
     kinds: tuple[str, ...] = ()
     is_shrunk: bool = False
     adaptation: Adaptation | None = None
+    blend: Blend | None = None
     left_out: tuple["Site", ...] = ()
     members: np.ndarray | None = None
 

@@ -2,13 +2,15 @@
 
 import numpy as np
 from scipy.stats import median_abs_deviation
+from sklearn.linear_model import RidgeCV
 
 from neurovnn.brainage._deviations import covariates_of, thickness_norms
 from neurovnn.brainage._folds import NO_FOLD
-from neurovnn.brainage._parts import Adaptation, Fitted
+from neurovnn.brainage._parts import Adaptation, Blend, Fitted
 from neurovnn.cohort import Cohort
 
 OUTLIER_DEVIATIONS = 4.0
+_NETWORKS_SHARE, _PENALTIES = 0.5, np.logspace(0.5, 4, 15)
 
 
 def distance_limits(distances: np.ndarray) -> tuple[float, float]:
@@ -52,3 +54,21 @@ def fit_adaptation(fitted: Fitted, controls: Cohort, weights: np.ndarray) -> Ada
     return Adaptation(
         scale, offset, distance_limits(distances)[1] * np.sqrt((count + 1) / (count - 1))
     )
+
+
+def fit_blend(
+    scans: np.ndarray, predicted: np.ndarray, ages: np.ndarray, weights: np.ndarray
+) -> tuple[Blend, np.ndarray]:
+    """Also how much each control's own age has pulled its prediction, in years.
+
+    A pipeline sees signs of age that the networks never learned, and blurs some that they did.
+    """
+    centre = np.average(scans, axis=0, weights=weights)
+    spread = np.sqrt(np.average((scans - centre) ** 2, axis=0, weights=weights)).clip(1e-6)
+    seen, scores = weights > 0, (scans - centre) / spread
+    rest = ages - _NETWORKS_SHARE * predicted
+    ridge = RidgeCV(_PENALTIES).fit(scores[seen], rest[seen], weights[seen])
+    axes, sizes, _ = np.linalg.svd(scores * np.sqrt(weights)[:, None], full_matrices=False)
+    own = (axes**2 @ (sizes**2 / (sizes**2 + ridge.alpha_)) + weights / weights.sum()).clip(0, 0.95)
+    blend = Blend(_NETWORKS_SHARE, centre, ridge.coef_ / spread, float(ridge.intercept_))
+    return blend, (rest - ridge.predict(scores)) * own / (1 - own)

@@ -14,6 +14,7 @@ from neurovnn.brainage._codecs import PLAIN, Codec, Field, either, listed, named
 from neurovnn.brainage._parts import (
     Adaptation,
     Atrophy,
+    Blend,
     Fitted,
     ModelNorms,
     Network,
@@ -290,6 +291,7 @@ _SITE_NORMS = record(SiteNorms, shifts="shifts", trend=Field("trend", _TREND))
 _ADAPTATION = record(
     Adaptation, scale="scale", offset="offset", outlier_distance="outlier_distance"
 )
+_BLEND = record(Blend, share="share", centre="centre", weights="weights", intercept="intercept")
 _LEFT_OUT = listed(Codec(lambda site: _SITE.write(site), lambda saved: _SITE.read(saved)))
 _SITE: Codec = record(
     Site,
@@ -307,6 +309,7 @@ _SITE: Codec = record(
     kinds=Field("kinds", listed(), since=3),
     shrunk=Field("is_shrunk", since=3),
     adaptation=Field("adaptation", optional(_ADAPTATION), since=3),
+    blend=Field("blend", optional(_BLEND), since=3),
     left_out=Field("left_out", _LEFT_OUT, since=3),
     members=Field("members", since=3),
 )

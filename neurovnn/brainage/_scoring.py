@@ -94,7 +94,7 @@ class Scores:
     def predicted(self) -> np.ndarray:
         predicted = self._outputs.copy()
         for site, rows in self.by_site():
-            if site.is_shrunk:
+            if site.is_shrunk and site.blend is None:  # A blend was fitted to the ages themselves.
                 predicted[rows] -= site.gap_shifts[0]
         return predicted
 
@@ -231,7 +231,7 @@ class Scores:
             part = network.regressor.contributions(self.scans[rows], per_member=True)
             members = members if members.size else np.empty((len(part), *self.scans.shape))
             members[:, rows] = part
-        mean = members.mean(axis=0)
+        mean = self._blended(members).mean(axis=0)
         self.departures = mean - mean.mean(axis=1, keepdims=True)
         return members
 
@@ -277,6 +277,15 @@ class Scores:
         outputs = np.empty(len(self.scans))
         for network, rows in self._by_network():
             outputs[rows] = predict_ages(network.regressor, self.scans[rows])
+        return self._blended(outputs[:, None])[:, 0]
+
+    def _blended(self, outputs: np.ndarray) -> np.ndarray:
+        """Of shape (..., n_scans, n_nodes), or with one column for the nodes' mean."""
+        for site, rows in self.by_site():
+            if site.blend is not None:
+                own = site.blend.regional(self.scans[rows])
+                own = own.mean(axis=1, keepdims=True) if outputs.shape[-1] == 1 else own
+                outputs[..., rows, :] = site.blend.share * outputs[..., rows, :] + own
         return outputs
 
     @cached_property
@@ -364,11 +373,12 @@ class Scores:
         ages, divisor = fitted.provenance.plausible_ages, fitted.correction.divisor
         mean, spread = scanners.gap_norms.expected(Covariates.of(ages))
         spread = spread * scanners.gap_norms.to_z_scores([5, 95])
-        groups = [(site.gap_trend, rows) for site, rows in self.by_site() if site.is_shrunk]
-        for trend, rows in [*groups, (None, self.places.unknown)]:
+        sites = [(site, rows) for site, rows in self.by_site() if site.is_shrunk]
+        for site, rows in [*sites, (None, self.places.unknown)]:
             usual = mean + spread * np.sqrt(1 + scanners.gap_ratio)
-            if trend is not None:
+            if site is not None and (trend := site.gap_trend) is not None:
                 usual = mean + trend.at(ages) + spread * trend.spreads
+                usual += site.gap_shifts / divisor if site.blend else 0
             usual = fitted.correction.expected(ages)[:, None] + divisor * usual
             lower[rows], upper[rows] = ages_within(ages, *usual.T, self.predicted[rows])
         return lower, upper
@@ -379,7 +389,8 @@ class Scores:
         departures = np.empty_like(self.scans)
         for network, rows in self._by_network(self.map_folds):
             departures[rows] = regional_departures(network.regressor, self.scans[rows])
-        return departures
+        departures = self._blended(departures)
+        return departures - departures.mean(axis=1, keepdims=True)
 
     def _check_regional(self) -> None:
         if reason := self.fitted.why_no_regions:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from neurovnn.brainage._parts import Fitted, Site, SiteAtrophy, SiteNorms
+from neurovnn.brainage._pipelines import fit_blend
 from neurovnn.brainage._placing import Places
 from neurovnn.brainage._scoring import Scores
 from neurovnn.cohort import Cohort
@@ -64,13 +65,21 @@ def fit_sites(
     """From controls as scored at a `blank` site. All sites share one more pass of the networks."""
     fitted, groups = before.fitted, [_Controls(rows, weights[rows]) for rows in masks]
     assert fitted.scanners is not None
-    departures = (before.scans - fitted.usual_nodes(before.known_elsewhere)) * fitted.scaling.learned
+    departures = (
+        before.scans - fitted.usual_nodes(before.known_elsewhere)
+    ) * fitted.scaling.learned
     sites = []
     for each in groups:
         offsets = each.level(departures, fitted.scanners.regional_ratios)
         atrophy = blank.atrophy and replace(blank.atrophy, offsets=offsets)
         sites.append(replace(blank, offsets=offsets, atrophy=atrophy))
+    flattery = np.zeros(len(weights))
+    if blank.adaptation is not None:
+        scans = before.scans - np.transpose(masks) @ np.array([site.offsets for site in sites])
+        blend, flattery = fit_blend(scans, before.predicted, before.ages, weights)
+        sites = [replace(site, blend=blend) for site in sites]
     after = scored_at(fitted, list(zip(sites, masks, strict=True)), before.cohort, before.folds)
+    after.corrected_gaps -= flattery / fitted.correction.divisor
     return [
         _finished(site, each, before, after) if each.weights.any() else blank
         for site, each in zip(sites, groups, strict=True)
@@ -103,7 +112,8 @@ def _finished(site: Site, controls: _Controls, before: Scores, after: Scores) ->
         norms=site.norms and _local_norms(before, controls, is_foreign),
     )
     if fitted.has_regions:
-        pattern = controls.level(after.unexpected_departures, float(np.median(ratios)))
+        ratio = np.inf if is_foreign else float(np.median(ratios))
+        pattern = controls.level(after.unexpected_departures, ratio)
         site = replace(site, pattern_shifts=pattern[None])
     if fitted.atrophy is not None:
         sizes = fitted.node_weights()

@@ -75,7 +75,15 @@ THICKNESS = Measure(
     lambda atlas: np.ones(len(atlas)),
     between_labs=2,
 )
-VOLUMES = Measure("volumes", "mm³", lambda _: STRUCTURES, _volume_nodes, lambda _: _SIGNS, between_labs=6, differs_by_sex=True)
+VOLUMES = Measure(
+    "volumes",
+    "mm³",
+    lambda _: STRUCTURES,
+    _volume_nodes,
+    lambda _: _SIGNS,
+    between_labs=6,
+    differs_by_sex=True,
+)
 
 
 def measures(volumes: bool) -> tuple[Measure, ...]:
