@@ -22,14 +22,14 @@ from neurovnn.evaluation import make_baseline
 GRAPHS = {
     "sample": {"method": "sample"},
     "glasso": {"method": "glasso"},
-    "naive": {"method": "naive", "graph_learning_rate": None},
+    "naive": {"method": "naive", "graph_learning_rate": None, "graph_optimiser": "adam"},
     "joint, squared": {"coupling": "squared"},
     "joint, unsquared": {"coupling": "unsquared"},
 }
 
 
 class OnCovariance(PNNRegressor):
-    """The poster's VNN row: the PNN's own network, on the covariance."""
+    """The PNN's own network on the covariance. The poster's row of that name had the inverse."""
 
     def _fixed_precision(self, scores):
         return estimate_covariance(scores)
@@ -58,21 +58,24 @@ def main():
     parser.add_argument("--network", choices=["ours", "published"], default="ours")
     parser.add_argument("--cohort", default="abide68")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--graphs", nargs="+", choices=GRAPHS, default=list(GRAPHS))
     options = parser.parse_args()
     scans, ages = arrays(options.cohort)
     make = PNNRegressor if options.network == "ours" else PNNRegressor.published
     network = make(random_state=0).get_params()
     models = {name: make_baseline(name) for name in ("median_age", "ridge", "pca")}
     models["covariance"] = OnCovariance(**network | {"method": "sample"})
-    models |= {name: PNNRegressor(**network | graph) for name, graph in GRAPHS.items()}
+    models |= {name: PNNRegressor(**network | GRAPHS[name]) for name in options.graphs}
+    if options.network == "published" and "glasso" in models:
+        models["glasso"].set_params(penalty_scale=10.0)  # the authors' choice for this row
     results = {name: cross_validate(m, scans, ages, options.seed) for name, m in models.items()}
-    joint = results["joint, squared"][0]
+    plain = results["covariance"][0]
     table = {
         name: {
             "MAE": errors.mean(),
             "sd over folds": folds[:, 0].std(ddof=1),
-            "less joint, squared": np.mean(errors - joint),
-            "its SE over scans": np.std(errors - joint, ddof=1) / np.sqrt(len(ages)),
+            "less covariance": np.mean(errors - plain),
+            "its SE over scans": np.std(errors - plain, ddof=1) / np.sqrt(len(ages)),
             "zeros": folds[:, 1].mean(),
         }
         for name, (errors, folds) in results.items()

@@ -54,8 +54,8 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
     `max_eigenvalue`. Each round updates P, then Q, then the weights.
 
     Our own choices: both matrices start at the graphical lasso's solution; P is solved to
-    convergence; Q is trained by Adam on batches; the filters see the matrix divided by its top
-    eigenvalue at the start, which only rescales the taps; and the default network is
+    convergence; Q is by default trained by Adam on batches; the filters see the matrix divided
+    by its top eigenvalue at the start, which only rescales the taps; and the default network is
     `VNNRegressor`'s. `published` gives the authors' network.
 
     Parameters
@@ -70,7 +70,10 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
         The weight of the coupling between P and Q. At the default, Q is free to follow the task
         and P stays close to the graphical lasso's solution.
     penalty : float, optional
-        The papers' lambda; higher is sparser. The default is sqrt(ln n_regions / n_scans).
+        The papers' lambda; higher is sparser. The default is `penalty_scale` times
+        sqrt(ln n_regions / n_scans).
+    penalty_scale : float
+        The authors' lambda0.
     epsilon : float
     max_eigenvalue : float, optional
         The papers' M. The default, twice the top eigenvalue of "sample", seldom binds.
@@ -82,8 +85,10 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
         The rounds share out the weights' `epochs`.
     graph_epochs : int
         Passes over the data that train the matrix in each round.
+    graph_optimiser : {"adam", "descent"}
+        "descent" trains the matrix by plain gradient steps, as the authors do.
     graph_learning_rate : float, optional
-        Adam's peak rate for the matrix. The default is 2 / n_regions, and a twentieth of that for
+        The peak rate for the matrix. The default is 2 / n_regions, and a twentieth of that for
         "naive", whose matrix must stay positive definite.
     readout : {"linear", "mean", "mlp"}
         "mlp" is the authors' network: batch normalisation, LeakyReLU, and an MLP on the mean over
@@ -121,11 +126,13 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
     alpha: float = 0.5
     gamma: float = 0.01
     penalty: float | None = None
+    penalty_scale: float = 1.0
     epsilon: float = 0.0
     max_eigenvalue: float | None = None
     coupling: str = "unsquared"
     n_rounds: int = 10
     graph_epochs: int = 1
+    graph_optimiser: str = "adam"
     graph_learning_rate: float | None = None
 
     graph = "precision"
@@ -138,8 +145,9 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
 
         One member with two layers of 16 channels, three taps, batch normalisation and an MLP head
         learns raw years by Adam at 0.01 on the squared error, in ten rounds of 20 steps. A step
-        takes up to 2048 scans. The matrix is estimated as the class describes, with gamma 10
-        and the squared coupling, which measures better with this network.
+        takes up to 2048 scans. Their lambda0 is 20, and each round gives the matrix 20 plain
+        gradient steps of 0.01 on the error plus 10 |P - Q|. Unlike their code, this keeps Q
+        symmetric and solves for P to convergence.
 
         Parameters
         ----------
@@ -157,7 +165,9 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
         """
         network = super().published(widths=(16, 16), taps=3, readout="mlp", n_members=1)
         network.set_params(epochs=200, graph_epochs=20, batch_size=2048, weight_decay=1e-4)
-        network.set_params(gamma=10.0, coupling="squared", graph_learning_rate=0.003)
+        # Their code has no alpha. These three give its weights in P's step and in Q's alike.
+        network.set_params(alpha=2 / 3, gamma=20 / 3, graph_learning_rate=0.015)
+        network.set_params(penalty_scale=20.0, graph_optimiser="descent")
         return network.set_params(**settings)
 
     def _train(self, scores: np.ndarray, target: np.ndarray, groups: ArrayLike | None) -> None:
@@ -178,7 +188,8 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
         covariance = sample_covariance(scores)
         # A constant region has no finite precision; give it unit variance and no edges.
         covariance += np.diag(np.diag(covariance) < 1e-12)
-        penalty = default_penalty(*scores.shape) if self.penalty is None else self.penalty
+        usual = self.penalty_scale * default_penalty(*scores.shape)
+        penalty = usual if self.penalty is None else self.penalty
         bound = self.max_eigenvalue or 2 / max(np.linalg.eigvalsh(covariance)[0], 1e-3)
         return PrecisionProblem(covariance, penalty, self.epsilon, bound)
 
@@ -217,6 +228,8 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
         graph_trainer = Trainer(
             *data, graph_recipe, seeds, objective=graph_objective, parameters=[graph.entries]
         )
+        if self.graph_optimiser == "descent":
+            graph_trainer.optimizer = _Descent(graph.entries)  # type: ignore[assignment]
         weight_trainer = task.trainer(network, seeds)
         meter = Trainer(*data, replace(task.recipe, noise=0.0), seeds)
 
@@ -270,12 +283,13 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
         check_choice("method", self.method, ("sample", "glasso", *_LEARNED))
         check_choice("coupling", self.coupling, ("squared", "unsquared"))
         check_choice("readout", self.readout, ("linear", "mean", "mlp"))
+        check_choice("graph_optimiser", self.graph_optimiser, ("adam", "descent"))
         check_count("n_rounds", self.n_rounds)
         check_count("graph_epochs", self.graph_epochs)
         check_number("alpha", self.alpha, high=1)
         if self.alpha == 1:
             raise InputError("alpha must be below 1, or nothing ties the matrix to the covariance.")
-        for name in ("gamma", "epsilon"):
+        for name in ("gamma", "epsilon", "penalty_scale"):
             check_number(name, getattr(self, name))
         for name in ("penalty", "graph_learning_rate"):
             if getattr(self, name) is not None:
@@ -300,6 +314,20 @@ def history_table(rows: ArrayLike) -> pd.DataFrame:
 def _epoch_shares(epochs: int, n_rounds: int) -> list[int]:
     """Spread the epochs evenly over the rounds; the last round always has one."""
     return np.diff(np.arange(n_rounds + 1) * epochs // n_rounds).tolist()
+
+
+class _Descent:
+    """Plain gradient steps on one matrix, in the place of a `Trainer`'s optimiser."""
+
+    def __init__(self, matrix: Tensor) -> None:
+        self.matrix = matrix
+
+    def zero_grad(self) -> None:
+        self.matrix.grad = None
+
+    def step(self, rate: float, _momentum: float) -> None:
+        assert self.matrix.grad is not None
+        self.matrix.detach().sub_(self.matrix.grad, alpha=rate)
 
 
 class _GlassoSlope:

@@ -97,6 +97,19 @@ def test_the_authors_network_ignores_the_rest_of_the_batch():
     assert np.ptp(together) > 0 and not hasattr(model, "contributions")
 
 
+def test_the_authors_penalty_and_first_step_on_the_matrix():
+    once = {"n_rounds": 1, "graph_epochs": 1, "epochs": 1, "random_state": 0}
+    rates = (0.001, 0.002)
+    fits = [PNNRegressor.published(graph_learning_rate=r, **once).fit(X, Y) for r in rates]
+    identity = np.eye(X.shape[1])
+    assert 20 * np.sqrt(np.log(X.shape[1]) / len(X)) > 1  # above any correlation, so no edges
+    assert np.count_nonzero(fits[0].precision_) == len(identity)
+    small, large = (each.graph_ - identity for each in fits)
+    np.testing.assert_allclose(large, 2 * small, atol=1e-5)
+    sizes = np.abs(small[np.triu_indices(len(small), 1)])
+    assert sizes.std() > 0.3 * sizes.mean()  # Adam's first step has one size in every entry.
+
+
 def test_a_seed_repeats_the_fit(joint):
     again = fit(region_bias=False)
     np.testing.assert_array_equal(again.precision_, joint.precision_)
