@@ -8,6 +8,7 @@ from .cohort import simulate_cohort as simulate_cohort
 from .evaluation import Evaluation as Evaluation
 from .evaluation import TransferStudy as TransferStudy
 from .evaluation import Tuning as Tuning
+from .evaluation import check_stability as check_stability
 from .evaluation import evaluate as evaluate
 from .evaluation import transfer_study as transfer_study
 from .evaluation import tune as tune
@@ -38,7 +39,6 @@ from .models import ScatteringRegressor as ScatteringRegressor
 from .models import SparseVNNRegressor as SparseVNNRegressor
 from .models import SpatiotemporalVNN as SpatiotemporalVNN
 from .models import VNNRegressor as VNNRegressor
-from .models import check_stability as check_stability
 from .normative import NormativeModel as NormativeModel
 from .plotting import plot_alignment as plot_alignment
 from .plotting import plot_centiles as plot_centiles

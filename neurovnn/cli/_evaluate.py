@@ -7,9 +7,9 @@ from cyclopts import Parameter
 
 from neurovnn._messages import check_count, import_extra
 from neurovnn._output import check_writable
-from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, Data, DataOptions, Force
+from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, Data, DataOptions, Force, tell_of_volumes
 from neurovnn.cli._output import check_output
-from neurovnn.cli._settings import DEFAULT_MODEL_OPTIONS, Controls, ModelOptions
+from neurovnn.cli._settings import DEFAULT_MODEL_OPTIONS, Controls, ModelOptions, Volumes
 
 
 @Parameter(name="*", group="Cross-validation")
@@ -46,6 +46,7 @@ def evaluate(
     *data: Data,
     out: str | None = None,
     controls: Controls = None,
+    volumes: Volumes = False,
     baselines: str | None = None,
     force: Force = False,
     validation: FoldOptions = DEFAULT_FOLD_OPTIONS,
@@ -71,13 +72,15 @@ def evaluate(
     if out is not None:
         check_output(out, force, options.inputs(*data) + regressor.inputs(), folder=True)
     cohort = options.load(*data)
+    tell_of_volumes([cohort], volumes)
     estimator = regressor.build_each() if len(set(regressor.model)) > 1 else regressor.build()
     if regressor.settings is not None:
-        evaluation.warn_if_tuned_on(regressor.settings, cohort)
+        evaluation.check_not_tuned_on(regressor.settings, cohort)
     result = evaluation.evaluate(
         cohort,
         estimator,
         controls=controls,
+        volumes=volumes,
         baselines=None if baselines is None else baselines.replace(",", " ").split(),
         random_state=regressor.seed,
         **validation.keywords(),
@@ -93,6 +96,7 @@ def tune(
     *data: Data,
     out: str,
     controls: Controls = None,
+    volumes: Volumes = False,
     trials: int = 32,
     round_size: int = 8,
     force: Force = False,
@@ -122,12 +126,14 @@ def tune(
 
     path = check_output(out, force, options.inputs(*data) + regressor.inputs())
     cohort = options.load(*data)
+    tell_of_volumes([cohort], volumes)
     check_writable(path, force)  # Now against the files that were found, before the search.
     trials_file = check_writable(evaluation.trials_path(path), overwrite=True)  # It may resume.
     result = evaluation.tune(
         cohort,
         regressor.chosen(),
         controls=controls,
+        volumes=volumes,
         n_trials=trials,
         fixed=regressor.set_values().keys() & evaluation.SEARCHED,
         round_size=round_size,

@@ -7,9 +7,16 @@ from typing import TYPE_CHECKING, Literal
 
 from neurovnn._messages import check_count
 from neurovnn.cli._command_line import flag_words
-from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force, annot_files, parse_atlas
+from neurovnn.cli._data import (
+    DEFAULT_DATA_OPTIONS,
+    DataOptions,
+    Force,
+    annot_files,
+    parse_atlas,
+    tell_of_volumes,
+)
 from neurovnn.cli._output import check_output, check_page_output
-from neurovnn.cli._settings import DEFAULT_MODEL_OPTIONS, Controls, Device, ModelOptions
+from neurovnn.cli._settings import DEFAULT_MODEL_OPTIONS, Controls, Device, ModelOptions, Volumes
 from neurovnn.exceptions import InputError
 
 if TYPE_CHECKING:
@@ -27,6 +34,7 @@ def transfer_study(
     method: Literal["paired", "reference", "geometry", "published"] = "paired",
     test_share: float = 0.25,
     controls: Controls = None,
+    volumes: Volumes = False,
     force: Force = False,
     options: DataOptions = DEFAULT_DATA_OPTIONS,
     regressor: ModelOptions = DEFAULT_MODEL_OPTIONS,
@@ -56,7 +64,7 @@ def transfer_study(
     annots = annot_files(*(on or []), *(train_on or []))
     inputs = [*options.inputs(*data), *regressor.inputs(), *annots]
     page = None if out is None else check_page_output(out, force, inputs)
-    cohorts = _on_each_atlas(data, on or SCHAEFER, options)
+    cohorts = _on_each_atlas(data, on or SCHAEFER, options, volumes)
     with noting_warnings() as warned:
         study = evaluation.transfer_study(
             cohorts,
@@ -64,6 +72,7 @@ def transfer_study(
             method=method,
             sources=[parse_atlas(each) for each in train_on or []] or None,
             controls=controls,
+            volumes=volumes,
             test_share=test_share,
             atrophy=regressor.atrophy_network(),
             random_state=regressor.seed,
@@ -82,6 +91,7 @@ def case_study(
     device: Device = "auto",
     seed: int = 0,
     controls: Controls = None,
+    volumes: Volumes = False,
     force: Force = False,
     options: DataOptions = DEFAULT_DATA_OPTIONS,
 ) -> None:
@@ -108,19 +118,23 @@ def case_study(
     data = data or tuple(map(Path, _TUTORIAL_COHORTS))
     if out is not None:
         check_output(out, force, options.inputs(*data), folder=True)
-    cohorts = _on_each_atlas(data, SCHAEFER, options)
+    cohorts = _on_each_atlas(data, SCHAEFER, options, volumes)
     network = VNNRegressor.published(
         n_members=members, epochs=epochs, device=device, random_state=seed
     )
-    study = evaluation.case_study(cohorts, network, controls=controls, random_state=seed)
+    study = evaluation.case_study(
+        cohorts, network, controls=controls, volumes=volumes, random_state=seed
+    )
     if out is not None:
         study.save(out, overwrite=force)
     print(study)
 
 
 def _on_each_atlas(
-    data: Sequence[Path], atlases: Sequence[str], options: DataOptions
+    data: Sequence[Path], atlases: Sequence[str], options: DataOptions, volumes: bool
 ) -> "list[Cohort]":
     if options.atlas is not None:
         raise InputError("--atlas names one atlas, and a study takes several. Leave it out.")
-    return [replace(options, atlas=atlas).load(*data) for atlas in atlases]
+    cohorts = [replace(options, atlas=atlas).load(*data) for atlas in atlases]
+    tell_of_volumes(cohorts[:1], volumes)
+    return cohorts

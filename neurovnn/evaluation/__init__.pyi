@@ -11,11 +11,12 @@ from ._same_scans import split_people as split_people
 from ._search import SEARCHED as SEARCHED
 from ._settings import Settings as Settings
 from ._settings import read_settings as read_settings
+from ._stability import check_stability as check_stability
 from ._study import BASELINE as BASELINE
 from ._study import TransferStudy as TransferStudy
 from ._study import study_models as study_models
 from ._study import transfer_study as transfer_study
+from ._trials import check_not_tuned_on as check_not_tuned_on
 from ._trials import trials_path as trials_path
-from ._trials import warn_if_tuned_on as warn_if_tuned_on
 from ._tuning import Tuning as Tuning
 from ._tuning import tune as tune

@@ -12,7 +12,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, RidgeCV
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 
 from neurovnn._messages import check_choice
@@ -90,9 +90,15 @@ def has_several_sites(people: pd.DataFrame) -> bool:
     return _sites(people).nunique() > 1
 
 
-def _line_on_mean_thickness() -> BaseEstimator:
-    mean = FunctionTransformer(np.mean, kw_args={"axis": 1, "keepdims": True})
-    return make_pipeline(mean.set_output(transform="default"), LinearRegression())
+class MeanThicknessLine(RegressorMixin, BaseEstimator):
+    """A straight line on each scan's mean. It is to be given the cortex alone."""
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self.line_ = LinearRegression().fit(np.asarray(X).mean(axis=1, keepdims=True), y)
+        return self
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        return self.line_.predict(np.asarray(X).mean(axis=1, keepdims=True))
 
 
 BASELINES: dict[str, Callable[[], BaseEstimator]] = {
@@ -101,7 +107,7 @@ BASELINES: dict[str, Callable[[], BaseEstimator]] = {
     "ridge": TunedRidge,
     "pca": PCARegressor,
     "svr": TunedSVR,
-    "mean_thickness": _line_on_mean_thickness,
+    "mean_thickness": MeanThicknessLine,
 }
 
 

@@ -12,12 +12,12 @@ from sklearn.metrics import mean_absolute_error
 from neurovnn._messages import PathLike
 from neurovnn._output import results_folder, write_csv
 from neurovnn.brainage import fit_regressor
-from neurovnn.cohort import Cohort, Label, clusters
+from neurovnn.cohort import Cohort, Label, clusters, nodes
 from neurovnn.covariance import Gaussian
 from neurovnn.evaluation._baselines import SiteMedianAge, has_several_sites, make_baseline
 from neurovnn.evaluation._same_scans import shared_controls, split_people
 from neurovnn.models import VNNRegressor
-from neurovnn.transfer import area_shares
+from neurovnn.transfer import node_shares
 
 TEST_SHARE = 0.1
 _FILES = ("accuracy.csv", "agreement.csv", "predictions.csv")
@@ -60,28 +60,34 @@ def case_study(
     regressor: VNNRegressor,
     *,
     controls: Label | None = None,
+    volumes: bool = False,
     random_state: int | None = 0,
 ) -> CaseStudy:
     """Run the study on the controls that all the cohorts share, testing on a tenth of them."""
-    training, test = split_people(shared_controls(cohorts, controls), TEST_SHARE, random_state)
-    return run_case_study(regressor, training, test)
+    shared = shared_controls(cohorts, controls, volumes)
+    training, test = split_people(shared, TEST_SHARE, random_state)
+    return run_case_study(regressor, training, test, volumes)
 
 
 def run_case_study(
-    regressor: VNNRegressor, training: Sequence[Cohort], test: Sequence[Cohort]
+    regressor: VNNRegressor,
+    training: Sequence[Cohort],
+    test: Sequence[Cohort],
+    volumes: bool = False,
 ) -> CaseStudy:
     """Fit on the first atlas; the others' z-scores and covariance come from the training people."""
     people, ages = training[0].participants, test[0].participants["age"].to_numpy()
     people = people.assign(participant_id=clusters(people, training[0].thickness.to_numpy()))
     filled = []
     for known, unseen in zip(training, test, strict=True):
-        gaussian = Gaussian.fit(known.thickness.to_numpy())
-        filled.append([gaussian.fill(each.thickness.to_numpy()) for each in (known, unseen)])
+        gaussian = Gaussian.fit(nodes(known, volumes))
+        filled.append([gaussian.fill(nodes(each, volumes)) for each in (known, unseen)])
     source, (source_training, source_test) = training[0].atlas, filled[0]
     fitted = fit_regressor(regressor, source_training, people)
     members = {}
     for cohort, (reference, scans) in zip(training, filled, strict=True):
-        moved = fitted.with_regions(reference, partial(area_shares, source, cohort.atlas))
+        shares = partial(node_shares, source, cohort.atlas, scans.shape[1])
+        moved = fitted.with_regions(reference, shares)
         members[cohort.atlas.name] = moved.contributions(scans, per_member=True).mean(axis=2)
 
     rows = [_accuracy("each member", name, each, ages) for name, each in members.items()]

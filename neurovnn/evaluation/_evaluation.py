@@ -99,6 +99,7 @@ class Evaluation:
         )
         if facts["scheme"] == "site":
             design = f"each of {facts['n_folds']} sites left out"
+        volumes = " with volumes" if facts["volumes"] else ""
         cells: dict[str, dict[str, str]] = {}
         for model, metric, value, lower, upper in self.summary.itertuples(index=False):
             text = "-" if np.isnan(value) else f"{value:.2f} [{lower:.2f}, {upper:.2f}]"
@@ -108,7 +109,7 @@ class Evaluation:
         return (
             f"{facts['n_scans']} {'simulated ' if facts['simulated'] else ''}scans of "
             f"{facts['n_people']} people, aged {facts['age_range'][0]:.0f} to "
-            f"{facts['age_range'][1]:.0f}, on {facts['atlas']}; {design}.\n"
+            f"{facts['age_range'][1]:.0f}, on {facts['atlas']}{volumes}; {design}.\n"
             "Out of fold and uncorrected, in years, with 95 % bootstrap intervals over people.\n\n"
             f"{errors.to_string()}\n\n{table.drop(columns=errors.columns).to_string()}"
         )
@@ -119,6 +120,7 @@ def evaluate(
     regressor: Any = None,
     *,
     controls: Label | None = None,
+    volumes: bool = False,
     scheme: str = "kfold",
     n_folds: int = 5,
     n_repeats: int = 1,
@@ -141,6 +143,9 @@ def evaluate(
         The default is ``VNNRegressor(random_state=random_state)``. Copies are fitted.
     controls : str, optional
         The controls' label in the `group` column, as in `BrainAgeModel.fit`.
+    volumes : bool
+        Give the regressors and the baselines subcortical volumes too, as `BrainAgeModel` does.
+        Scans without them are left out.
     scheme : {"kfold", "site"}
         Folds of people that each span the ages, or each site left out in turn.
     n_folds, n_repeats : int
@@ -175,7 +180,7 @@ def evaluate(
     design = Design(scheme, n_folds, n_repeats, random_state)
     check_count("n_bootstrap", n_bootstrap, minimum=100)
     named = _named_regressors(regressor, random_state)
-    cohort, sample, splits = split_controls(cohort, controls, design, "the evaluation")
+    cohort, sample, splits = split_controls(cohort, controls, design, "the evaluation", volumes)
     if baselines is None:
         mixes_sites = scheme == "kfold" and has_several_sites(sample.people)
         baselines = [name for name in BASELINES if mixes_sites or name != "site_median_age"]
@@ -209,6 +214,7 @@ def evaluate(
         "n_bootstrap": int(n_bootstrap),
         "random_state": None if random_state is None else int(random_state),
         "atlas": cohort.atlas.name,
+        "volumes": bool(volumes),
         "simulated": cohort.simulated,
         "n_scans": len(cohort),
         "n_people": people["participant_id"].nunique(),

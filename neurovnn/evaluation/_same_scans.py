@@ -16,6 +16,7 @@ from neurovnn.cohort import (
     fixed_order,
     select_controls,
     tell_left_out,
+    with_volumes,
 )
 from neurovnn.exceptions import InputError
 from neurovnn.models import hold_out
@@ -23,8 +24,10 @@ from neurovnn.models import hold_out
 _FEWEST_TEST_PEOPLE = 5
 
 
-def shared_controls(cohorts: Sequence[Cohort], controls: Label | None) -> list[Cohort]:
-    """The controls that every cohort has, in order of id, with the first cohort's participants."""
+def shared_controls(
+    cohorts: Sequence[Cohort], controls: Label | None, volumes: bool = False
+) -> list[Cohort]:
+    """The controls that every cohort has, by id, with the first's participants and volumes."""
     if not isinstance(cohorts, list | tuple) or len(cohorts) < 2:
         raise InputError("A transfer study needs a list of two or more cohorts, one per atlas.")
     for each in cohorts:
@@ -33,6 +36,7 @@ def shared_controls(cohorts: Sequence[Cohort], controls: Label | None) -> list[C
     if len(set(names)) < len(names):
         raise InputError(f"Each cohort must be on an atlas of its own name; got {some(names, 10)}.")
     first = select_controls(cohorts[0], controls, "the study")
+    first = with_volumes(first, "the study") if volumes else first
     scans = first.thickness.index
     shared = reduce(np.logical_and, (scans.isin(each.thickness.index) for each in cohorts))
     if not shared.any():
@@ -48,7 +52,8 @@ def shared_controls(cohorts: Sequence[Cohort], controls: Label | None) -> list[C
     ]
     for each in matched[1:]:
         check_same_scans(matched[0], each)
-    return [each.with_parts(participants=people.copy()) for each in matched]
+    own = matched[0].volumes if volumes else None
+    return [each.with_parts(participants=people.copy(), volumes=own) for each in matched]
 
 
 def split_people(

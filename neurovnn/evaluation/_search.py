@@ -59,6 +59,7 @@ class Search:
 
     def conditions(self, device: str) -> Conditions:
         sensitive = self.sample.people.filter(items=[getattr(self.regressor, "sensitive", "")])
+        volumes = self.sample.scans[:, len(self.sample.atlas) :].round(6)
         return Conditions(
             version=__version__,
             model=type(self.regressor).__name__,
@@ -70,6 +71,7 @@ class Search:
             covariates=_digest(self.ages.tobytes() + sensitive.to_csv(index=False).encode()),
             scans=self.fingerprints,
             device=device,
+            volumes=_digest(volumes.tobytes()) if volumes.size else "",
         )
 
     def baseline_mae(self, name: str) -> float:

@@ -16,11 +16,13 @@ from neurovnn.cohort import (
     check_cohort,
     clusters,
     fixed_order,
+    nodes,
     select_controls,
     tell_left_out,
+    with_volumes,
 )
 from neurovnn.covariance import Gaussian, concealing
-from neurovnn.evaluation._baselines import SiteMedianAge
+from neurovnn.evaluation._baselines import MeanThicknessLine, SiteMedianAge
 from neurovnn.exceptions import DataWarning, InputError
 from neurovnn.models import assign_folds, can_be_averaged, fold_splits
 from neurovnn.transfer import region_places
@@ -46,14 +48,12 @@ class Sample:
     In `people`, relatives and copies share one id, so that no fold, inner or outer, parts them.
     """
 
-    def __init__(self, cohort: Cohort, n_folds: int) -> None:
+    def __init__(self, cohort: Cohort, n_folds: int, volumes: bool) -> None:
         n_people = cohort.participants["participant_id"].nunique()
         self.atlas, self.in_a_fold = cohort.atlas, n_people * (n_folds - 1) // n_folds
         self.order = fixed_order(cohort)
-        self.scans, people = (
-            cohort.thickness.to_numpy()[self.order],
-            cohort.participants.iloc[self.order],
-        )
+        self.scans = nodes(cohort, volumes)[self.order]
+        people = cohort.participants.iloc[self.order]
         self.people = people.assign(participant_id=clusters(people, self.scans))
 
 
@@ -77,7 +77,7 @@ class Design:
 
 
 def split_controls(
-    cohort: Cohort, controls: Label | None, design: Design, purpose: str
+    cohort: Cohort, controls: Label | None, design: Design, purpose: str, volumes: bool
 ) -> tuple[Cohort, Sample, list[Split]]:
     """The usable controls, and splits of their sample in which no family is on both sides.
 
@@ -85,10 +85,12 @@ def split_controls(
     """
     check_cohort("cohort", cohort)
     cohort = select_controls(cohort, controls, purpose)
+    check_choice("volumes", volumes, (False, True))
+    cohort = with_volumes(cohort, purpose) if volumes else cohort
     by_site = design.scheme == "site"
     cohort = _with_sites(cohort, purpose) if by_site else cohort
     check_trainable([cohort], 2 if by_site else design.n_folds)
-    sample = Sample(cohort, design.n_folds)
+    sample = Sample(cohort, design.n_folds, volumes)
     if by_site:
         return cohort, sample, _by_site(sample.people)
     ids, ages = sample.people["participant_id"], sample.people["age"]
@@ -160,6 +162,8 @@ def predict_split(sample: Sample, regressor: Any, split: Split) -> np.ndarray:
         with concealing(sample.in_a_fold, places):
             gaussian = Gaussian.fit(train)
         train, test = gaussian.fill(train), gaussian.fill(test)
+    if isinstance(regressor, MeanThicknessLine):
+        train, test = train[:, : len(sample.atlas)], test[:, : len(sample.atlas)]
     # A network gets the graph that a fit would give it. The baselines stay the textbook's.
     with concealing(sample.in_a_fold, places) if can_be_averaged(regressor) else nullcontext():
         ages = predict_ages(fit_regressor(regressor, train, sample.people[split.train]), test)

@@ -10,34 +10,45 @@ from sklearn.metrics import mean_absolute_error
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
 from neurovnn._messages import check_count, track
+from neurovnn.brainage import BrainAgeModel, Scores
+from neurovnn.cohort import Cohort, Label, nodes, select_controls, tell_left_out, with_volumes
+from neurovnn.covariance import Gaussian
 from neurovnn.exceptions import InputError
 
 _FEWEST_SCANS, _N_SIZES = 5, 6
+_PURPOSE = "the check of stability"
 
 
 def check_stability(
     regressor: Any,
-    X: ArrayLike,
-    X_test: ArrayLike | None = None,
+    X: Cohort | ArrayLike,
+    X_test: Cohort | ArrayLike | None = None,
     y_test: ArrayLike | None = None,
     *,
+    controls: Label | None = None,
+    volumes: bool = False,
     sizes: Sequence[int] | None = None,
     n_draws: int = 10,
     random_state: int | None = 0,
 ) -> pd.DataFrame:
-    """Re-estimate a fitted regressor's covariance from fewer scans, and see its predictions move.
+    """Re-estimate a fitted model's covariance from fewer scans, and see its predictions move.
 
     This is the check of the VNN tutorial's case study 1. The weights never change.
 
     Parameters
     ----------
-    regressor : fitted regressor with `with_covariance`
-    X : array of shape (n_scans, n_regions)
-        The scans to draw from, without replacement; usually the training scans.
-    X_test : array of shape (n_test_scans, n_regions), optional
-        The scans to predict; by default `X`.
+    regressor : BrainAgeModel, or fitted regressor with `with_covariance`
+    X : Cohort, or array of shape (n_scans, n_regions)
+        The scans to draw from, without replacement; usually the training scans. Of a cohort, the
+        controls are taken.
+    X_test : Cohort, or array of shape (n_test_scans, n_regions), optional
+        The scans to predict; by default those of `X`.
     y_test : array of shape (n_test_scans,), optional
-        Their targets.
+        Their targets, if the scans are an array.
+    controls : str, optional
+        The controls' label, as in `BrainAgeModel.fit`.
+    volumes : bool
+        Whether a regressor reads a cohort's volumes too. A `BrainAgeModel` knows.
     sizes : sequence of int, optional
         How many scans to draw. By default six sizes, from 5 to all.
     n_draws : int
@@ -64,6 +75,13 @@ def check_stability(
     >>> (draws["change"] > 1e-9).tolist()  # all 30 scans give the same covariance again
     [True, False]
     """
+    if y_test is not None and isinstance(X if X_test is None else X_test, Cohort):
+        raise InputError("y_test goes with an array of scans. For a cohort's MAE, use evaluate.")
+    if isinstance(X, Cohort):
+        X = _as_read(regressor, select_controls(X, controls, _PURPOSE), volumes)
+    if isinstance(X_test, Cohort):
+        X_test = _as_read(regressor, X_test, volumes)
+    regressor = regressor.regressor_ if isinstance(regressor, BrainAgeModel) else regressor
     if not hasattr(regressor, "with_covariance"):
         raise InputError(
             f"{type(regressor).__name__} has no with_covariance, so its stability cannot be "
@@ -92,3 +110,24 @@ def check_stability(
             row["mae"] = mean_absolute_error(truth, predicted)
         rows.append(row)
     return pd.DataFrame(rows)
+
+
+def _as_read(model: Any, cohort: Cohort, volumes: bool) -> np.ndarray | pd.DataFrame:
+    """The scans as the regressor gets them, with missing values filled in."""
+    if not isinstance(model, BrainAgeModel):
+        scans = nodes(with_volumes(cohort, _PURPOSE) if volumes else cohort, volumes)
+        scans = Gaussian.fit(scans).fill(scans)
+        if volumes or not hasattr(model, "feature_names_in_"):
+            return scans
+        return pd.DataFrame(scans, columns=cohort.thickness.columns)
+    home = model.fitted.route.home
+    if not cohort.atlas == model.atlas == home:
+        raise InputError(
+            f"The model's covariance is on {home.name}. Give scans on that atlas, and the model as "
+            "it was before any transfer."
+        )
+    scores = Scores(model.fitted, cohort)
+    if (withheld := scores.no_age != "").all():
+        raise InputError(f"No scan can be used for {_PURPOSE}: {scores.no_age[0]}.")
+    tell_left_out(cohort.thickness.index[withheld], "no age from the model", _PURPOSE)
+    return scores.scans[~withheld]

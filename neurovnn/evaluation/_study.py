@@ -108,7 +108,8 @@ class TransferStudy:
     def __repr__(self) -> str:
         facts = self.settings
         parts = [
-            f"{facts['method'].capitalize()} transfer, tested on {facts['n_test_people']} unseen "
+            f"{facts['method'].capitalize()} transfer{' with volumes' * facts['volumes']}, tested "
+            f"on {facts['n_test_people']} unseen "
             f"{'simulated ' if facts['simulated'] else ''}controls after training on "
             f"{facts['n_training_people']}.\nRows are sources, and columns targets. The baseline "
             "is ridge on resampled scans.\nGuessing the median age: MAE "
@@ -135,6 +136,7 @@ def transfer_study(
     method: str = "paired",
     sources: Sequence[AtlasLike] | None = None,
     controls: Label | None = None,
+    volumes: bool = False,
     test_share: float = 0.25,
     atrophy: Any = True,
     random_state: int | None = 0,
@@ -143,7 +145,8 @@ def transfer_study(
 
     The training people also serve as the transfer's reference. The baseline is ridge regression on
     scans averaged by area into the source atlas and, unless `method` is "geometry", moved to the
-    training people's mean there.
+    training people's mean there. Every test scan counts, even one whose numbers `predict` would
+    withhold, since leaving out those that move badly would flatter the transfer.
 
     Parameters
     ----------
@@ -157,6 +160,8 @@ def transfer_study(
         The atlases to train on; by default all.
     controls : str, optional
         The controls' label in the first cohort's `group` column, as in `BrainAgeModel.fit`.
+    volumes : bool
+        Read the first cohort's subcortical volumes too. Maps are compared on the cortex.
     test_share : float
         The share of people who are kept for testing. Relatives and copies stay together.
     atrophy : bool or MonotoneVNNRegressor
@@ -180,7 +185,7 @@ def transfer_study(
     """
     check_choice("method", method, METHODS)
     checked_regressor(regressor, random_state)
-    cohorts = shared_controls(cohorts, controls)
+    cohorts = shared_controls(cohorts, controls, volumes)
     atlases = [each.atlas for each in cohorts]
     for atlas in atlases:
         atlas.vertex_labels()  # An atlas with no place on the cortex is refused before training.
@@ -191,7 +196,9 @@ def transfer_study(
     training, test = split_people(cohorts, test_share, random_state)
     chosen = [each for each in training if each.atlas in wanted]
     models = [
-        BrainAgeModel(regressor, atrophy, random_state=random_state).fit(_ungrouped(each))
+        BrainAgeModel(regressor, atrophy, volumes=volumes, random_state=random_state).fit(
+            _ungrouped(each)
+        )
         for each in track(chosen, "Training on each atlas", len(chosen))
     ]
     return study_models(models, training, test, method)
@@ -200,6 +207,7 @@ def transfer_study(
 class _Result(NamedTuple):
     atlas: Atlas
     table: pd.DataFrame
+    atrophy_gaps: pd.Series
     age_map: np.ndarray | None = None
     gap_maps: np.ndarray | None = None
     atrophy_maps: np.ndarray | None = None
@@ -216,7 +224,7 @@ def study_models(
         at = [each.atlas for each in training].index(model.atlas)
         both = {
             name: _model_results(model, training[at], training, test, method),
-            BASELINE: _ridge_results(training[at], training, test, method),
+            BASELINE: _ridge_results(training[at], training, test, method, model.volumes),
         }
         for label, results in both.items():
             for result in results:
@@ -230,6 +238,7 @@ def study_models(
     settings = {
         "regressor": name,
         "method": method,
+        "volumes": bool(models[0].volumes),
         "simulated": any(each.simulated for each in test),
         "n_training_people": trained["participant_id"].nunique(),
         "n_test_people": tested["participant_id"].nunique(),
@@ -271,11 +280,11 @@ def _model_results(
 
 
 def _ridge_results(
-    source: Cohort, training: Sequence[Cohort], test: Sequence[Cohort], method: str
+    source: Cohort, training: Sequence[Cohort], test: Sequence[Cohort], method: str, volumes: bool
 ) -> list[_Result]:
     with warnings.catch_warnings(action="ignore", category=FewControlsWarning):  # said already
         warnings.simplefilter("ignore", NoSignalWarning)  # The table shows how the baseline does.
-        ridge = BrainAgeModel(TunedRidge(), atrophy=False).fit(source)
+        ridge = BrainAgeModel(TunedRidge(), atrophy=False, volumes=volumes).fit(source)
     results = []
     for reference, unseen in zip(training, test, strict=True):
         resampled = unseen
@@ -284,7 +293,8 @@ def _ridge_results(
             bridge = resampling_bridge(source.atlas, reference.atlas, known)
             scans = bridge.read(unseen.thickness.to_numpy())
             if method != "geometry":
-                scans += ridge.fitted.scaling.scans.mean - bridge.read(known).mean(axis=0)
+                usual = ridge.fitted.scaling.scans.mean[: len(source.atlas)]
+                scans += usual - bridge.read(known).mean(axis=0)
             thickness = pd.DataFrame(scans, unseen.thickness.index, source.atlas.regions)
             resampled = unseen.with_parts(thickness, atlas=source.atlas)
         results.append(_score(ridge, resampled, unseen.atlas))
@@ -293,17 +303,21 @@ def _ridge_results(
 
 def _score(model: BrainAgeModel, cohort: Cohort, atlas: Atlas) -> _Result:
     scores = Scores(model.fitted, cohort)
+    scores.no_age = scores.no_gap = np.full(len(cohort), "", dtype=object)
+    cortex = model.atlas.regions
     table = scores.table()[["participant_id", "age", "predicted_age", "corrected_gap"]]
     table.insert(0, "scan", table.index.to_flat_index())
-    result = _Result(atlas, table)
+    result = _Result(atlas, table, pd.Series(scores.atrophy_gaps, table.index, float))
     if scores.fitted.atrophy is not None:
         # A missing region has no z-score, and counts as usual.
-        z_maps = scores.deviations().fillna(0).to_numpy()
-        result = result._replace(atrophy_maps=_whole(scores.regional_atrophy()), z_maps=z_maps)
+        z_maps = scores.deviations()[cortex].fillna(0).to_numpy()
+        result = result._replace(
+            atrophy_maps=_whole(scores.regional_atrophy()[cortex]), z_maps=z_maps
+        )
     if not scores.fitted.has_regions:
         return result
-    slopes = np.polyfit(scores.ages, _whole(scores.contributions()), 1)[0]
-    return result._replace(age_map=10 * slopes, gap_maps=_whole(scores.regional_gaps()))
+    slopes = np.polyfit(scores.ages, _whole(scores.contributions()[cortex]), 1)[0]
+    return result._replace(age_map=10 * slopes, gap_maps=_whole(scores.regional_gaps()[cortex]))
 
 
 def _whole(maps: pd.DataFrame) -> np.ndarray:
@@ -323,11 +337,6 @@ def _compare(before: _Result, after: _Result) -> dict[str, float]:
             return np.nan
         return float(correlation(first, second, before.atlas, after.atlas).mean())
 
-    def atrophy_gaps(result: _Result) -> pd.Series:
-        return pd.Series(
-            np.nan if result.atrophy_maps is None else result.atrophy_maps.mean(axis=1)
-        )
-
     return {
         "r": old["predicted_age"].corr(new["predicted_age"]),
         "concordance": concordance(old["predicted_age"], new["predicted_age"]),
@@ -336,7 +345,7 @@ def _compare(before: _Result, after: _Result) -> dict[str, float]:
         "gap_concordance": concordance(old["corrected_gap"], new["corrected_gap"]),
         "map_r": between("age_map"),
         "gap_map_r": between("gap_maps"),
-        "atrophy_concordance": concordance(atrophy_gaps(before), atrophy_gaps(after)),
+        "atrophy_concordance": concordance(before.atrophy_gaps, after.atrophy_gaps),
         "atrophy_map_r": between("atrophy_maps"),
         "atrophy_map_best_r": between(
             "atrophy_maps", lambda old, _, *on: best_correlation(old, *on)

@@ -26,7 +26,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Conditions:
-    """Everything that a trial's result depends on. `folds` and `covariates` are digests."""
+    """All that a trial's result depends on. `folds`, `covariates` and `volumes` are digests."""
 
     version: str
     model: str
@@ -38,6 +38,7 @@ class Conditions:
     covariates: str
     scans: list[str]
     device: str = "cpu"
+    volumes: str = ""
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def trials_path(settings_path: PathLike) -> Path:
     return path.parent / f"{path.name.removesuffix('.json')}.trials.json"
 
 
-def warn_if_tuned_on(settings_path: PathLike, cohort: Cohort) -> None:
+def check_not_tuned_on(settings_path: PathLike, cohort: Cohort) -> None:
     """Settings chosen on the scans that they are then scored on flatter the model."""
     path = trials_path(settings_path)
     if not path.exists():
@@ -108,8 +109,8 @@ def warn_if_tuned_on(settings_path: PathLike, cohort: Cohort) -> None:
         )
         return
     if count := sum(each in tuned_on for each in fingerprints(cohort)):
-        warn(
-            f"{settings_path} was tuned on {count} of these {len(cohort)} scans, so the "
-            "regressor's accuracy here is optimistic. Publish a figure from other people.",
-            TrainingScansWarning,
+        raise InputError(
+            f"{settings_path} was tuned on {count} of these {len(cohort)} scans, so its error here "
+            "would be too low. Evaluate on other people (--where selects them), or without "
+            "--settings."
         )

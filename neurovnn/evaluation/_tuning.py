@@ -68,8 +68,8 @@ class Tuning:
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the best settings, for ``--settings`` and `read_settings`.
 
-        The trials go beside them, in ``NAME.trials.json``, so that ``neurovnn evaluate`` can warn
-        of scans that were tuned on. See `tune` for an example.
+        The trials go beside them, in ``NAME.trials.json``, so that ``neurovnn evaluate`` can refuse
+        scans that were tuned on. See `tune` for an example.
 
         Parameters
         ----------
@@ -108,6 +108,7 @@ def tune(
     regressor: BaseEstimator | Settings | None = None,
     *,
     controls: Label | None = None,
+    volumes: bool = False,
     n_trials: int = 32,
     fixed: Collection[str] = (),
     scheme: str = "kfold",
@@ -132,6 +133,8 @@ def tune(
         The first trial, and the source of all other settings. The default is ``VNNRegressor()``.
     controls : str, optional
         The controls' label in the `group` column, as in `BrainAgeModel.fit`.
+    volumes : bool
+        Read subcortical volumes too, as in `evaluate`.
     n_trials : int
         How many settings to try.
     fixed : collection of {"widths", "taps", "learning_rate"}
@@ -178,7 +181,7 @@ def tune(
     given = Settings() if regressor is None else regressor
     start = _first_regressor(given, random_state)
 
-    cohort, sample, splits = split_controls(cohort, controls, design, "the search")
+    cohort, sample, splits = split_controls(cohort, controls, design, "the search", volumes)
     search = Search(cohort, sample, splits, start, fixed, int(round_size), int(random_state))
     conditions = search.conditions(kind_of_device(start, n_jobs, scheduler))
     record = Record(conditions) if path is None else resume(path, conditions, overwrite)

@@ -24,7 +24,6 @@ from ._side_by_side import can_be_averaged as can_be_averaged
 from ._side_by_side import fit_each as fit_each
 from ._sparse import SparseVNNRegressor as SparseVNNRegressor
 from ._spatiotemporal import SpatiotemporalVNN as SpatiotemporalVNN
-from ._stability import check_stability as check_stability
 from ._target import TargetScale as TargetScale
 from ._vnn import PLAIN_VNN as PLAIN_VNN
 from ._vnn import VNNRegressor as VNNRegressor

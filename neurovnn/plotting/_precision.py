@@ -23,7 +23,7 @@ def plot_precision(model: Any, atlas: AtlasLike | None = None, *, ax: AxesLike =
     """Draw a PNN's `precision_` as a matrix of partial correlations, with exact zeros in grey.
 
     The partial correlation of two regions is ``-P[i, j] / sqrt(P[i, i] * P[j, j])``. The sparsity
-    penalty shrinks it towards zero.
+    penalty shrinks it towards zero. A ventricle's node falls as the ventricle grows.
 
     Parameters
     ----------
@@ -62,13 +62,16 @@ def plot_precision(model: Any, atlas: AtlasLike | None = None, *, ax: AxesLike =
         if known is None or known.labels is None:
             axes.set_xlabel("Region", size=8)
         else:
-            border = np.split(known.vertex_labels(), 2)[0].max() + 0.5
-            middles = [border / 2, (border + len(known)) / 2]
-            axes.set_xticks(middles, ["Left", "Right"])
-            axes.set_yticks(middles, ["Left", "Right"], rotation=90, va="center")
+            n_left = np.split(known.vertex_labels(), 2)[0].max() + 1
+            borders = np.unique([0, n_left, len(known), len(partial)]) - 0.5
+            middles = (borders[1:] + borders[:-1]) / 2
+            names = ["Left", "Right", "Volumes"][: len(middles)]
+            axes.set_xticks(middles, names)
+            axes.set_yticks(middles, names, rotation=90, va="center")
             axes.tick_params(length=0)
-            for line in (axes.axhline, axes.axvline):
-                line(border, color="0.15", linewidth=0.5)
+            for border in borders[1:-1]:
+                axes.axhline(border, color="0.15", linewidth=0.5)
+                axes.axvline(border, color="0.15", linewidth=0.5)
         bar = page.figure.colorbar(image, ax=axes, shrink=0.7)
         bar.set_label(_LABEL, size=8)
         bar.ax.tick_params(labelsize=7)
@@ -79,6 +82,8 @@ def plot_precision_edges(
     model: Any, atlas: AtlasLike | None = None, *, n_edges: int = 100, ax: AxesLike = None
 ) -> Figure:
     """Draw the strongest links of a PNN's `precision_` between regions' centres, on a glass brain.
+
+    With volumes, only the links between cortical regions are drawn and counted.
 
     Parameters
     ----------
@@ -106,7 +111,9 @@ def plot_precision_edges(
 
     check_count("n_edges", n_edges)
     partial, known = _partial_correlations(model, atlas)
-    centres, upper = region_centres(require_atlas(known)), np.triu(partial)
+    centres = region_centres(require_atlas(known))
+    partial = partial[: len(centres), : len(centres)]
+    upper = np.triu(partial)
     upper.flat[np.argsort(-np.abs(upper), axis=None)[n_edges:]] = 0
     reach = np.abs(upper).max() or 1.0
     drawn, total = np.count_nonzero(upper), np.count_nonzero(partial) // 2
@@ -154,5 +161,4 @@ def _partial_correlations(model: Any, atlas: AtlasLike | None) -> tuple[np.ndarr
     root = np.sqrt(np.diag(regressor.precision_))
     partial = -regressor.precision_ / np.outer(root, root)
     np.fill_diagonal(partial, 0)
-    cortex = slice(None if known is None else len(known))
-    return partial[cortex, cortex], known
+    return partial, known

@@ -75,6 +75,7 @@ def plot_eigenvectors(
 
     They are the directions of most variance: those of a covariance's largest eigenvalues, or of a
     precision matrix's smallest. Each is signed so that its entries add up to a positive number.
+    With volumes, its title gives the share of its squares that lies in the structures.
 
     Parameters
     ----------
@@ -106,17 +107,19 @@ def plot_eigenvectors(
     values, vectors = values[: n_eigenvectors + 1], vectors[:, :n_eigenvectors]
     # Any mixture of eigenvectors with one eigenvalue is another, so their maps would mean nothing.
     tied = np.flatnonzero(np.abs(np.diff(values)) < 1e-10)
-    if n_eigenvectors > (most := tied[0] if len(tied) else len(known)):
+    if n_eigenvectors > (most := tied[0] if len(tied) else len(vectors)):
         cause = "has low rank" if isinstance(graph, LowRank) else "is small or has tied eigenvalues"
         raise InputError(
             f"n_eigenvectors is {n_eigenvectors}, but this graph {cause}: only its first {most} "
             "eigenvectors are defined."
         )
     vectors = vectors * np.where(vectors.sum(axis=0) < 0, -1, 1)
-    rows = [
-        (f"Eigenvector {index + 1} (eigenvalue {values[index]:.2g})", vector, known)
-        for index, vector in enumerate(vectors.T)
-    ]
+    rows = []
+    for index, vector in enumerate(vectors.T):
+        cortex, deep = np.split(vector, [len(known)])
+        share = f"; {deep @ deep:.0%} in volumes" if len(deep) else ""
+        words = f"Eigenvector {index + 1} (eigenvalue {values[index]:.2g}{share})"
+        rows.append((words, cortex, known))
     title = f"Eigenvectors of the scaled {_kind(regressor)}"
     return plot_surface_rows(rows, Scale("Loading", symmetric=True), title=title, ax=ax)
 

@@ -76,8 +76,9 @@ def test_tune_writes_its_best_trial_for_fit_and_evaluate(data, tuned, tmp_path, 
     assert len({json.dumps(trial["settings"]) for trial in trials(tuned)}) == N_TRIALS
     assert best["settings"].items() <= json.loads(tuned.read_text()).items()
 
-    flags = [f"--settings={tuned}", "--folds=2", "--baselines=median_age", f"--out={tmp_path}/e"]
-    assert main(["evaluate", data, *flags]) == 0
+    flags = ["--folds=2", "--baselines=median_age", f"--out={tmp_path}/e"]
+    (tmp_path / "copy.json").write_bytes(tuned.read_bytes())  # without the trials beside it
+    assert main(["evaluate", data, f"--settings={tmp_path}/copy.json", *flags]) == 0
     assert pd.read_csv(tmp_path / "e/summary.csv")["value"][0] == pytest.approx(best["mae"])
 
     assert main(["fit", data, f"--settings={tuned}", f"--out={tmp_path}/m.safetensors"]) == 0
@@ -85,12 +86,17 @@ def test_tune_writes_its_best_trial_for_fit_and_evaluate(data, tuned, tmp_path, 
     assert (list(fitted.widths), fitted.epochs) == (best["settings"]["widths"], 2)
 
 
-def test_evaluating_on_the_scans_that_were_tuned_on_warns(data, tuned, simulate, tmp_path, capsys):
+def test_evaluating_on_the_scans_that_were_tuned_on_is_refused(
+    data, tuned, simulate, tmp_path, capsys
+):
     others = simulate(30, 1, "desikan")
     others.participants.join(others.thickness).to_csv(tmp_path / "others.csv", index=False)
-    for path, warns in [(data, True), (f"{tmp_path}/others.csv", False)]:
-        assert main(["evaluate", path, f"--settings={tuned}", "--folds=2", "--baselines=pca"]) == 0
-        assert ("was tuned on" in capsys.readouterr().err) == warns
+    for path, refused in [(data, True), (f"{tmp_path}/others.csv", False)]:
+        assert (
+            main(["evaluate", path, f"--settings={tuned}", "--folds=2", "--baselines=pca"])
+            == 2 * refused
+        )
+        assert ("was tuned on" in capsys.readouterr().err) == refused
 
 
 def test_a_killed_search_resumes_to_the_same_result(data, tuned, tmp_path, capsys):

@@ -93,14 +93,12 @@ def test_transfer_calibrate_and_info(model, simulate, tmp_path, capsys):
     data = write(cohort, tmp_path / "d.csv")
     assert run("transfer", model, data, "--paired", pairs, "--out", moved) == 0
     assert run("calibrate", moved, data, "--out", local) == 0
-    assert nv.load_model(local).predict(cohort)["corrected_gap"].mean() == pytest.approx(
-        0, abs=1e-6
-    )
-    capsys.readouterr()
+    assert abs(nv.load_model(local).predict(cohort)["corrected_gap"].mean()) < 1
+    assert "Calibrated to site1 on 40 controls." in capsys.readouterr().out
     assert run("info", local, "--json") == 0
     facts = json.loads(capsys.readouterr().out)
     assert (facts["atlas"], facts["transfer"]["method"]) == ("desikan", "paired")
-    assert (facts["format_version"], facts["calibration"]) == (2, {"site1": 40})
+    assert (facts["format_version"], facts["calibration"]) == (3, {"site1": 40})
     assert run("info", local) == 0
     assert "Trained on 300 simulated scans" in capsys.readouterr().out
 

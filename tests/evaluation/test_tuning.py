@@ -7,7 +7,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 import neurovnn as nv
-from neurovnn.evaluation import Settings, read_settings, tune, warn_if_tuned_on
+from neurovnn.evaluation import Settings, check_not_tuned_on, read_settings, tune
 
 RELEASE_1 = Path(__file__).parents[1] / "format1"
 TINY = nv.VNNRegressor(epochs=2, n_members=1, noise=0.1)
@@ -35,8 +35,8 @@ def test_saved_settings_give_the_best_regressor_and_know_their_scans(cohort, tun
     tuning.save(tmp_path / "best.json")
     rebuilt = read_settings(tmp_path / "best.json").build()
     assert rebuilt.get_params() == tuning.best_regressor.get_params()
-    with pytest.warns(nv.TrainingScansWarning, match="tuned on 100 of these 100"):
-        warn_if_tuned_on(tmp_path / "best.json", cohort)
+    with pytest.raises(nv.InputError, match="tuned on 100 of these 100"):
+        check_not_tuned_on(tmp_path / "best.json", cohort)
     with pytest.raises(nv.InputError, match="exists"):
         tuning.save(tmp_path / "best.json")
 
@@ -54,13 +54,13 @@ def test_a_search_resumes_from_its_file(cohort, tuning, tmp_path, capsys):
 
 def test_release_1s_trials_file_cannot_clear_any_scans(cohort):
     with pytest.warns(nv.TrainingScansWarning, match="may have been tuned on.*may be optimistic"):
-        warn_if_tuned_on(RELEASE_1 / "tuned.json", cohort)
+        check_not_tuned_on(RELEASE_1 / "tuned.json", cohort)
 
 
 def test_settings_without_trials_bring_no_warning(cohort, tmp_path):
     (tmp_path / "own.json").write_text(json.dumps({"taps": 3}))
     with warnings.catch_warnings(record=True, action="always") as given:
-        warn_if_tuned_on(tmp_path / "own.json", cohort)
+        check_not_tuned_on(tmp_path / "own.json", cohort)
     assert given == []
     assert read_settings(tmp_path / "own.json", "pnn") == Settings("pnn", {"taps": 3})
 

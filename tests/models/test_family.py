@@ -8,7 +8,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from neurovnn import InputError, models
+from neurovnn import InputError, check_stability, models
 from neurovnn.brainage._schema import REGRESSOR
 from neurovnn.models import make_regressor
 from neurovnn.models._registry import MODELS
@@ -178,7 +178,7 @@ def test_stability_check_sets_a_filter_apart_from_pca():
     ages = 50 + 5 * scans[:, :3].sum(axis=1)
     changes = {}
     for model in (models.VNNRegressor(**QUICK), models.PCARegressor()):
-        table = models.check_stability(
+        table = check_stability(
             model.fit(scans, ages), scans, y_test=ages, sizes=(150, 300), n_draws=3
         )
         means = table.groupby("n_scans").mean()
@@ -187,9 +187,9 @@ def test_stability_check_sets_a_filter_apart_from_pca():
         changes[type(model)] = means.loc[150, "change"]
     assert changes[models.PCARegressor] > 3 * changes[models.VNNRegressor] > 0
     with pytest.raises(InputError, match="only 300"):
-        models.check_stability(model, scans, sizes=[301])
+        check_stability(model, scans, sizes=[301])
     with pytest.raises(InputError, match="CovarianceScattering has no with_covariance"):
-        models.check_stability(models.CovarianceScattering(), scans)
+        check_stability(models.CovarianceScattering(), scans)
 
 
 @pytest.mark.gpu
