@@ -65,6 +65,7 @@ from .report import write_report as write_report
 from .stats import GroupComparison as GroupComparison
 from .stats import MatchedSample as MatchedSample
 from .stats import SpinTest as SpinTest
+from .stats import change_scores as change_scores
 from .stats import compare_groups as compare_groups
 from .stats import match_controls as match_controls
 from .stats import spin_test as spin_test

@@ -14,6 +14,7 @@ from neurovnn._messages import show_progress
 from neurovnn._output import separate_inputs
 from neurovnn._version import __version__
 from neurovnn.cli._adapt import calibrate, transfer
+from neurovnn.cli._change import change
 from neurovnn.cli._compare import compare, spin
 from neurovnn.cli._demo import demo
 from neurovnn.cli._evaluate import evaluate, tune
@@ -36,7 +37,7 @@ app = App(
     result_action="return_value",
 )
 _commands: list[Callable[..., Any]] = [demo, table, fit, predict, calibrate, transfer, report]
-_commands += [compare, spin, info, evaluate, tune, transfer_study, case_study, fetch]
+_commands += [compare, change, spin, info, evaluate, tune, transfer_study, case_study, fetch]
 for order, command in enumerate(_commands):
     app.command(command, sort_key=order)
 

@@ -11,6 +11,7 @@ from neurovnn.people._cells import (
     typed_column,
     value_key,
 )
+from neurovnn.people._clock import scan_times, visit_order
 from neurovnn.people._diagnoses import diagnosis_columns, is_control, word_diagnoses
 from neurovnn.people._ids import LONGITUDINAL, person_of, scan_names
 from neurovnn.people._inputs import (

@@ -70,7 +70,7 @@ def choose_ages(
         replace(choice(at, _OF_ROW, f"it names the session {key}", unit), session=key)
         for key, at in _session_columns(table, free, main, scans, notices).items()
     ]
-    elapsed = [] if is_stated else _elapsed(table, people, visits)
+    elapsed = [] if is_stated else elapsed_column(table, people, visits)
     if main:
         baselines = [at for at in exact[1:] if kinds[at] == "at baseline"]
         when, reason = _time_of(table, main[0], elapsed, baselines, people, visits, notices)
@@ -156,7 +156,9 @@ def _time_of(
     return (_AT_BASELINE, "it stays the same as time passes") if is_baseline else (_OF_ROW, BY_NAME)
 
 
-def _elapsed(table: Table, people: Sequence[str], visits: Sequence[str | None]) -> list[Choice]:
+def elapsed_column(
+    table: Table, people: Sequence[str], visits: Sequence[str | None]
+) -> list[Choice]:
     """The column that holds each visit's time since the first, if there is one."""
     found = []
     for at, name in enumerate(table.cells.columns):

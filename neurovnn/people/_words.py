@@ -63,6 +63,8 @@ WORDS = {
     "(time)?(in)?",
     "some time": "(time|t|visit|study|scan|session)?(in)?(elapsed|followup|fu|interval|delay)?"
     "(time)?(in)?",
+    "scan date": f"{_SCAN}(date|datetime|time) dateof{_SCAN} (exam|visit|session|study)date "
+    "dateof(exam|visit) date",
     # ADNIMERGE has these beside an age that is the baseline's on every row.
     "beside a baseline age": "yearsbl monthbl",
     # The values of roles.

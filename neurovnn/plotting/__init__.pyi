@@ -24,6 +24,7 @@ from ._spectra import plot_frequency_response as plot_frequency_response
 from ._structures import draw_structures as draw_structures
 from ._surface import plot_surface as plot_surface
 from ._surface import plot_surfaces as plot_surfaces
+from ._trajectories import draw_trajectories as draw_trajectories
 from ._transfer import describe_study as describe_study
 from ._transfer import plot_transfer as plot_transfer
 from ._transfer import plot_transfer_maps as plot_transfer_maps

@@ -21,7 +21,7 @@ from neurovnn.cohort import (
 )
 from neurovnn.exceptions import InputError
 from neurovnn.normative import standardised
-from neurovnn.people import person_of
+from neurovnn.people import person_of, visit_order
 from neurovnn.plotting._colours import BLUE, ORANGE
 from neurovnn.plotting._figure import INK, AxesLike, canvas, rows_height
 from neurovnn.plotting._inputs import gap_labels, having
@@ -248,5 +248,8 @@ def _one_person(cohort: Cohort, participant: str) -> Cohort:
     if not (ids == name).any():
         raise InputError(f"No scan of {name} can be scored: {some(excluded['reason'].unique())}")
     person = cohort.subset(ids == name)
+    if "session" in person.participants:  # It tells the latest scan where ages are equal.
+        order = np.argsort([visit_order(each) for each in person.participants["session"]])
+        person = person.with_parts(person.thickness.iloc[order])
     person.excluded = excluded
     return person

@@ -66,4 +66,5 @@ def _are_copies(model: BrainAgeModel, person: Cohort, everyone: Cohort) -> np.nd
     apart = pd.DataFrame({"participant_id": np.where(is_own, np.cumsum(is_own), 0)})
     with warnings.catch_warnings(action="ignore", category=DataWarning):  # It names the other.
         joined = clusters(apart, everyone.thickness.to_numpy())
-    return np.isin(fingerprints(person), list(taken)) | np.isin(joined[is_own], joined[~is_own])
+    own_rows = everyone.thickness.index.get_indexer(person.thickness.index)
+    return np.isin(fingerprints(person), list(taken)) | np.isin(joined[own_rows], joined[~is_own])

@@ -49,7 +49,7 @@ def summary_map(scores: Scores, scan: object) -> tuple[str, list[Block]]:
     found = z.iloc[0][marked.iloc[0]].sort_values(key=abs, ascending=False)
     is_unknown = scores.places.unknown[scores.cohort.thickness.index.get_loc(scan)]
     spread = "the usual spread of controls" + " and of scanners" * bool(is_unknown)
-    text = f"No region lies beyond {spread}."
+    text = f"No single region stands out from {spread}, given how many there are."
     if len(found):
         named = [_in_words(str(name), value) for name, value in found[:_MOST_NAMED].items()]
         most = ", most of all" * (len(found) > _MOST_NAMED)

@@ -22,6 +22,7 @@ from neurovnn.cohort import (
 from neurovnn.exceptions import InputError
 from neurovnn.plotting import score_person
 from neurovnn.report._blocks import Section, Table, flattened
+from neurovnn.report._change_page import change_section, own_change_section
 from neurovnn.report._cohort_page import ages_section, coverage_section, inclusion_section
 from neurovnn.report._groups_page import groups_section, over_time_section, scores_section
 from neurovnn.report._html import check_report_output, write_page
@@ -40,7 +41,7 @@ from neurovnn.report._study import Study
 from neurovnn.report._summary_page import summary_section
 from neurovnn.report._tables import other_tables
 from neurovnn.report._warnings import noting_warnings, warnings_section
-from neurovnn.stats import Plan, analyse, check_model, unnamed
+from neurovnn.stats import Plan, analyse, check_model, own_change, unnamed
 
 _COHORT_SECTIONS = (
     summary_section,
@@ -48,6 +49,7 @@ _COHORT_SECTIONS = (
     atrophy_section,
     scores_section,
     over_time_section,
+    lambda study: change_section(study.scores, study.result.controls),
     inclusion_section,
     ages_section,
     coverage_section,
@@ -142,6 +144,9 @@ def write_report(
             else:
                 scored = score_person(model, cohort, str(participant), controls, folds)
                 summary, *sections = person_sections(scored)
+                if len(scored.cohort) > 1:
+                    change = own_change(model, scored, cohort, controls, folds)
+                    sections.insert(1, own_change_section(change))
                 settings = {"participant": scored.cohort.participants["participant_id"].iloc[0]}
                 settings["controls"] = controls
                 title = title or f"Brain age of {settings['participant']}"

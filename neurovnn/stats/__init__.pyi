@@ -1,3 +1,10 @@
+from ._change import CHANGE_LIMIT as CHANGE_LIMIT
+from ._change import Change as Change
+from ._change import change_columns as change_columns
+from ._change import change_of as change_of
+from ._change import change_scores as change_scores
+from ._change import cohort_change as cohort_change
+from ._change import own_change as own_change
 from ._design import EVERYONE as EVERYONE
 from ._design import labels_of as labels_of
 from ._groups import analyse as analyse

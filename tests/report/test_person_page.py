@@ -52,7 +52,7 @@ def test_the_site_is_calibrated_as_for_the_whole_cohort(model, others, tmp_path)
 def test_only_a_planted_region_is_marked(model, others, tmp_path):
     cohort, region = changed(others, site="B", group="patient"), others.atlas.regions[5]
     text, _ = page_of(model, cohort, tmp_path)
-    assert "No region lies beyond the usual spread of controls and of scanners" in text
+    assert "No single region stands out from the usual spread of controls and of scanners" in text
     assert not list(tmp_path.glob("p_files/atrophy_map*"))
     thickness = others.thickness.copy()
     thickness[region] -= 1.1
