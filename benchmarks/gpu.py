@@ -1,10 +1,10 @@
-"""A five-fold ensemble at 400 regions on a GPU, against the same on the CPU.
+"""The default fit at 400 regions on a GPU, against the same and a tuned SVR on one CPU thread.
 
-    python benchmarks/gpu.py [--device cuda] [--members 100] [--cpu-members 12]
+    python benchmarks/gpu.py [--device cuda] [--members 20]
 
-The data are 2147 simulated scans at Schaefer 400, and the network is the default one. The CPU
-trains a few members at a time, so it is timed on `--cpu-members` and scaled to the rest. The
-default ensemble of three is timed too: it is too small to fill a GPU.
+The data are 2147 simulated scans at Schaefer 400. Each figure is a whole `BrainAgeModel.fit`. The
+SVR is fitted on five folds and on everyone, and gives no atrophy gap. The default is too small to
+fill a GPU, so `--members` in each fold are timed there too.
 """
 
 import argparse
@@ -12,18 +12,18 @@ import time
 
 import numpy as np
 import torch
-from sklearn.model_selection import KFold, cross_val_predict
+from threadpoolctl import threadpool_limits
 from tiny import TINY, sized
 
 import neurovnn as nv
+from neurovnn.evaluation import make_baseline
 
 
-def five_folds(scans, ages, device, n_members, epochs):
+def timed(cohort, regressor, **settings):
     """Seconds, and the out-of-fold MAE. Predictions come back to the host, which waits for them."""
-    model = nv.VNNRegressor(device=device, n_members=n_members, epochs=epochs, random_state=0)
     start = time.perf_counter()
-    predicted = cross_val_predict(model, scans, ages, cv=KFold(sized(5, 2)))
-    return time.perf_counter() - start, np.abs(predicted - ages).mean()
+    model = nv.BrainAgeModel(regressor, n_folds=sized(5, 2), **settings).fit(cohort)
+    return time.perf_counter() - start, model.out_of_fold_["gap"].abs().mean()
 
 
 def main():
@@ -31,8 +31,7 @@ def main():
     parser.add_argument(
         "--device", default="cpu" if TINY and not torch.cuda.is_available() else "cuda"
     )
-    parser.add_argument("--members", type=int, default=sized(100, 4))
-    parser.add_argument("--cpu-members", type=int, default=sized(12, 4), help="more than 3")
+    parser.add_argument("--members", type=int, default=sized(20, 2))
     parser.add_argument("--epochs", type=int, default=sized(None, 1))
     parser.add_argument("--scans", type=int, default=sized(2147, 40))
     options = parser.parse_args()
@@ -48,17 +47,22 @@ def main():
     name = torch.cuda.get_device_name(device) if device.startswith("cuda") else device
     print(f"{name}: largest difference from the CPU {np.abs(here - on_cpu).max():.1e} years")
 
-    small, large = (five_folds(*data, "cpu", n, options.epochs) for n in (3, options.cpu_members))
-    # Only the members' own time is scaled, not the set-up that a fit does once.
-    each_member = (large[0] - small[0]) / (options.cpu_members - 3)
-    print(f"CPU, {torch.get_num_threads()} thread(s): MAE {small[1]:.2f} with 3 members")
-    for members in (3, options.members):
-        seconds, error = five_folds(*data, device, members, options.epochs)
-        cpu = small[0] + each_member * (members - 3)
-        print(
-            f"{members} members: {seconds:.1f} s against the CPU's {cpu:.1f} s, "
-            f"{cpu / seconds:.1f} times (target: 30); MAE {error:.2f}"
-        )
+    def vnn(where, **settings):
+        return nv.VNNRegressor(device=where, epochs=options.epochs, random_state=0, **settings)
+
+    torch.set_num_threads(1)
+    with threadpool_limits(1):
+        rows = {
+            "default, one CPU thread": timed(cohort, vnn("cpu")),
+            "tuned SVR, one CPU thread": timed(cohort, make_baseline("svr"), atrophy=False),
+            f"default on {device} (target: 10 times)": timed(cohort, vnn(device)),
+            f"{options.members} members a fold": timed(
+                cohort, vnn(device, n_members=options.members)
+            ),
+        }
+    cpu = rows["default, one CPU thread"][0]
+    for title, (seconds, error) in rows.items():
+        print(f"{title}: {seconds:.1f} s, {cpu / seconds:.1f} times as fast; MAE {error:.2f}")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,6 @@ from neurovnn.nn import (
     LearnedGraph,
     MemberGraphs,
     Objective,
-    Patches,
     Recipe,
     Share,
     Trainer,
@@ -41,7 +40,6 @@ class Task(NamedTuple):
     targets: Tensor
     recipe: Recipe
     weights: Tensor | None = None
-    patches: Patches | None = None
 
     def trainer(
         self,
@@ -68,7 +66,7 @@ class Task(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """One ensemble to train. `finish` gets each group of its members once they are trained."""
+    """One ensemble to train. `finish` may change the whole of it once it is trained."""
 
     build: Builder
     task: Task
@@ -119,13 +117,17 @@ def train_side_by_side(
         together.load_state_dict(start, strict=False)
         task, shares = _pooled([plans[at].task for at in group], counts)
         task.trainer(together.to(device, torch.float32), seeds, shares=shares).run()
-        ends = {name: together.state_dict()[name].split(counts) for name in common}
-        for place, (at, network) in enumerate(networks.items()):
-            network.to(device, torch.float32).eval()
-            network.load_state_dict({name: ends[name][place] for name in common}, strict=False)
-            plans[at].finish(network)
-            trained[at].append(trained_weights(network))
-    return [joined_weights(each) for each in trained]
+        ends = trained_weights(together)
+        for at, stop, count in zip(group, np.cumsum(counts), counts, strict=True):
+            trained[at].append({name: ends[name][stop - count : stop] for name in common})
+    return [_finished(plan, joined_weights(own)) for plan, own in zip(plans, trained, strict=True)]
+
+
+def _finished(plan: Plan, weights: Weights) -> Weights:
+    network = plan.build(range(len(next(iter(weights.values())))))
+    network.load_state_dict({key: torch.tensor(each) for key, each in weights.items()}, False)
+    plan.finish(network.to(plan.task.inputs.device, torch.float32).eval())
+    return trained_weights(network)
 
 
 def _groups(
@@ -153,7 +155,7 @@ def _pooled(tasks: Sequence[Task], counts: Sequence[int]) -> tuple[Task, list[Sh
     shares, start = [], 0
     for task, count in zip(tasks, counts, strict=True):
         rows = range(start, start := start + len(task.inputs))
-        shares += [Share(rows, task.recipe.noise, task.patches)] * count
+        shares += [Share(rows, task.recipe.noise)] * count
     if len(tasks) == 1:
         return tasks[0], shares
     weights = [torch.ones_like(t.targets) if t.weights is None else t.weights for t in tasks]

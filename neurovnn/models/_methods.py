@@ -10,6 +10,7 @@ from neurovnn.models._vnn import (
     has_linear_path,
     has_pooling,
     planned_rank,
+    resists_thinning,
     trained_rank,
 )
 
@@ -91,10 +92,7 @@ def _vnn_extensions(vnn: Any) -> list[str]:
         and vnn.input_limit,
         "pooling over regions": has_pooling(vnn),
         f"a ridge regression blended in with a weight {weight}": has_linear_path(vnn),
-        "a penalty on reading random patches of thinning as younger": getattr(
-            vnn, "thinning_", vnn.thinning
-        )
-        != 0,
+        "a linear term fitted so that random patches of thinning read older": resists_thinning(vnn),
     }
     return [text for text, is_used in used.items() if is_used]
 

@@ -8,8 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import solve_triangular
-from scipy.optimize import nnls
 from sklearn.metrics.pairwise import rbf_kernel
 
 from neurovnn.models._folds import first_scans
@@ -20,8 +18,9 @@ _KERNEL_GAMMA = 0.25  # over the number of regions
 _FEWEST_PEOPLE, _MOST_SCANS, _MOST_KERNEL_SCANS = 3, 2000, 1000
 # The linear path's share, by the kernel's error over ridge's.
 _ERROR_RATIOS, _SHARES = (0.955, 0.985, 1.0, 1.02, 1.15), (0.0, 0.4, 0.75, 0.9, 0.98)
-# The cost of the mean squared shortfall from the margins, beside that of the mean squared error.
-_PATCH_STIFFNESS = 100.0
+# Its least share, by the variance that the kernel leaves. With a weak signal the layers give most
+# people nearly one age, and their gaps then differ little more than a person's rescans do.
+_UNEXPLAINED, _LEAST_SHARES = (0.42, 0.52), (0.0, 0.36)
 
 
 class Ridge(NamedTuple):
@@ -41,34 +40,22 @@ def ridge_penalty(scores: np.ndarray, target: np.ndarray, groups: ArrayLike | No
 
 
 def ridge_line(
-    scores: np.ndarray,
-    target: np.ndarray,
-    penalty: float,
-    weights: np.ndarray | None,
-    patches: tuple[np.ndarray, np.ndarray] | None,
+    scores: np.ndarray, target: np.ndarray, penalty: float, weights: np.ndarray | None
 ) -> tuple[np.ndarray, float]:
-    """Slopes and intercept at this penalty for each scan.
-
-    `patches` are changes to a scan and margins. The line is the best of those that each change
-    raises by about its margin or more, which non-negative least squares finds in the dual.
-    """
+    """Slopes and intercept at this penalty for each scan."""
     centre, level = (np.average(each, axis=0, weights=weights) for each in (scores, target))
     roots = np.ones(len(scores)) if weights is None else np.sqrt(weights)
     rows, ridge = (scores - centre) * roots[:, None], max(penalty * len(scores), _PENALTIES[0])
-    changes, margins = patches or (np.empty((0, len(centre))), np.empty(0))
-    sides = np.vstack([(target - level) * roots @ rows, changes]).T
-    if len(rows) > len(centre):
-        solved = np.linalg.solve(rows.T @ rows + ridge * np.eye(len(centre)), sides)
-    else:  # on the shorter side
-        inner = np.linalg.solve(rows @ rows.T + ridge * np.eye(len(rows)), rows @ sides)
-        solved = (sides - rows.T @ inner) / ridge
-    slopes, pulls = solved[:, 0], solved[:, 1:]
-    if margins.any():
-        slack = len(margins) / (_PATCH_STIFFNESS * len(rows))
-        factor = np.linalg.cholesky(changes @ pulls + slack * np.eye(len(margins)))
-        missing = solve_triangular(factor, margins - changes @ slopes, lower=True)
-        slopes = slopes + pulls @ nnls(factor.T, missing)[0]
+    slopes = solve_ridge(rows, ridge, (target - level) * roots @ rows)
     return slopes, float(level - centre @ slopes)
+
+
+def solve_ridge(rows: np.ndarray, ridge: float, sides: np.ndarray) -> np.ndarray:
+    """Solve (rows' rows + ridge I) x = sides, on the shorter side of `rows`."""
+    diagonal = ridge * np.eye(min(rows.shape))
+    if len(rows) > rows.shape[1]:
+        return np.linalg.solve(rows.T @ rows + diagonal, sides)
+    return (sides - rows.T @ np.linalg.solve(rows @ rows.T + diagonal, rows @ sides)) / ridge
 
 
 def linear_share(scores: np.ndarray, target: np.ndarray, groups: ArrayLike | None) -> float:
@@ -83,7 +70,9 @@ def linear_share(scores: np.ndarray, target: np.ndarray, groups: ArrayLike | Non
     rows = _at_most(people, _MOST_KERNEL_SCANS)
     straight = _best_ridge(scores[rows], target[rows]).error
     curved = _kernel_error(scores[rows], target[rows])
-    return float(np.interp(math.sqrt(curved / (straight or 1.0)), _ERROR_RATIOS, _SHARES))
+    by_gain = np.interp(math.sqrt(curved / (straight or 1.0)), _ERROR_RATIOS, _SHARES)
+    by_signal = np.interp(curved / (target[rows].var() or 1.0), _UNEXPLAINED, _LEAST_SHARES)
+    return float(max(by_gain, by_signal))
 
 
 def _at_most(rows: np.ndarray, count: int) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The VNN as a scikit-learn regressor."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -21,12 +21,12 @@ from neurovnn.models._ensemble import CACHED_VALUES, Plan, trained_weights
 from neurovnn.models._graphs import CovarianceGraph, ReplaceableGraph, copy_with, graph_module
 from neurovnn.models._layers import VNNLayers
 from neurovnn.models._network import Matrix, fit_side_by_side, relative_weights
-from neurovnn.models._patches import thinning_patches, usual_thinning
+from neurovnn.models._patches import line_against_thinning, usual_thinning
 from neurovnn.models._ridge import linear_share, ridge_line, ridge_penalty
 from neurovnn.models._training import Habits
-from neurovnn.nn import VNN, ExtendedVNN, Patches
+from neurovnn.nn import VNN, ExtendedVNN
 
-# The settings that turn off our own additions, but for `region_bias`.
+# The settings that turn off what `region_bias` may bring with it.
 PLAIN_VNN: dict[str, Any] = {
     "pooling": False,
     "input_limit": None,
@@ -36,7 +36,7 @@ PLAIN_VNN: dict[str, Any] = {
 MOST_EXACT_REGIONS, USUAL_RANK = 128, 8
 # A pooled network's steps are light, so sharing their overhead matters more than the cache.
 _POOLED_VALUES = 2**21
-_POOLED_HABITS = Habits(epochs=28, fewest_steps=200, most_steps=4000, noise_share=0.75)
+_POOLED_HABITS = Habits(epochs=28, fewest_steps=200, most_steps=4000, noise_share=1.1)
 
 
 @dataclass(eq=False, repr=False)
@@ -62,8 +62,8 @@ class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
         otherwise exact.
     region_bias : bool
         Give each region its own bias and gain before the first ReLU. Without them the network
-        treats all regions alike, as published, and `pooling`, `input_limit` and `linear_share` are
-        not used.
+        treats all regions alike, as published, and `pooling`, `input_limit`, `linear_share` and
+        `thinning` are not used.
     n_members : int, optional
         Networks to average. Each has its own initial weights and data order. The default is 3, or
         in a `BrainAgeModel` the fewest for each fold that make 3 in all.
@@ -100,12 +100,14 @@ class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
     linear_share : float, optional
         The share of the output, from 0 to 1, that comes from a ridge regression beside the layers.
         By default it is higher the less that a kernel ridge regression gains on a linear one, by
-        leave-one-out error in the training data. "spread" is weakened by the same share. Not used
+        leave-one-out error in the training data, and at least 0.36 where the kernel explains under
+        half of the variance. "spread" is weakened by the same share. Not used
         with ``readout="mean"``.
     thinning : float, optional
-        How hard to train against random patches of thinning, which should raise the prediction.
-        It takes lower values in any column for atrophy. The default is 3 if the target rises as the
-        scans' mean falls, by over two standard errors, as age does; otherwise it is 0.
+        After training, a linear term is fitted so that random patches of lower values raise the
+        prediction. Its SD is at most this share of the median training error, which bounds its
+        cost. The default is 0.48 if the target rises as the scans' mean falls, as age does, by
+        over two standard errors; otherwise it is 0. Not used with ``readout="mean"``.
 
     Attributes
     ----------
@@ -204,22 +206,21 @@ class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
         share = self.linear_share if has_linear_path(self) else 0.0
         self.linear_share_ = linear_share(scores, target, groups) if share is None else float(share)
         task = self._plan_training(scores, target, groups, 1 - self.linear_share_, weights)
-        wanted, patches = self.target_scale_.to_scores(target), None
-        self.thinning_ = usual_thinning(scores, target) if self.thinning is None else self.thinning
-        if self.thinning_:
-            changes, margins = thinning_patches(scores, target)
-            patches = changes, margins * wanted.std()
-            recipe = replace(task.recipe, patch_weight=self.thinning_)
-            task = task._replace(recipe=recipe, patches=Patches(*map(self._on_device, patches)))
+        wanted = self.target_scale_.to_scores(target)
+        allowance = self.thinning if _may_add_a_line(self) else 0.0
+        self.thinning_ = usual_thinning(scores, target) if allowance is None else float(allowance)
         if self.linear_share_:
             penalty = ridge_penalty(scores, wanted, groups)
-            slopes, intercept = ridge_line(scores, wanted, penalty, weights, patches)
+            slopes, intercept = ridge_line(scores, wanted, penalty, weights)
 
         def finish(network: VNN) -> None:
             if isinstance(network, ExtendedVNN):
                 network.settle(task.inputs, -(-len(wanted) // self.batch_size))
                 if self.linear_share_:
                     network.blend(self._on_device(slopes), intercept, self.linear_share_)
+                if self.thinning_:
+                    line = line_against_thinning(network, task, self.target_scale_, self.thinning_)
+                    network.add_line(self._on_device(line[0]), line[1])
 
         return Plan(self._build_network, task, finish)
 
@@ -248,7 +249,7 @@ class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
             seeds=seeds,
             pooling=has_pooling(self),
             input_limit=self.input_limit,
-            linear_path=self.linear_share_ > 0,
+            linear_path=self.linear_share_ > 0 or self.thinning_ > 0,
         )
 
     def _layer_taps(self) -> list[int]:
@@ -291,7 +292,15 @@ def has_pooling(vnn: VNNRegressor) -> bool:
 
 
 def has_linear_path(vnn: VNNRegressor) -> bool:
-    return bool(vnn.region_bias and vnn.readout == "linear" and vnn.linear_share != 0)
+    return _may_add_a_line(vnn) and vnn.linear_share != 0
+
+
+def resists_thinning(vnn: VNNRegressor) -> bool:
+    return _may_add_a_line(vnn) and getattr(vnn, "thinning_", vnn.thinning) != 0
+
+
+def _may_add_a_line(vnn: VNNRegressor) -> bool:
+    return bool(vnn.region_bias and vnn.readout == "linear")
 
 
 def planned_rank(vnn: VNNRegressor, n_regions: int) -> int | None:

@@ -12,7 +12,7 @@ from neurovnn.nn._monotone import MonotoneVNN, NeighbourGraph
 from neurovnn.nn._network import REGIONAL_WEIGHTS, VNN
 from neurovnn.nn._sparse import SparseGraph, sparse_is_faster
 from neurovnn.nn._spatiotemporal import SpatiotemporalNetwork
-from neurovnn.nn._training import Objective, Patches, Recipe, Share, Trainer, mean_loss
+from neurovnn.nn._training import Objective, Recipe, Share, Trainer, mean_loss
 
 # The documented names, for users' type checkers.
 __all__ = ["VNN", "DenseGraph", "FilterBank", "Graph", "LowRankGraph"]

@@ -41,7 +41,7 @@ class ExtendedVNN(VNN):
 
     `VNNRegressor` explains `pooling` and `input_limit`. Pooled means are centred on a running
     average, which `settle` replaces by that of the training scans. `linear_path` adds
-    `region_slope` times its own input to each region's output; `blend` sets it, not gradients.
+    `region_slope` times its own input to each region's output; `blend` and `add_line` set it.
     """
 
     region_slope: Tensor | None
@@ -108,10 +108,16 @@ class ExtendedVNN(VNN):
     @torch.no_grad()
     def blend(self, coefficients: Tensor, intercept: float, share: float) -> None:
         """Give a linear model this share of the output, and the trained layers the rest."""
-        assert self.region_slope is not None and self.readout_weight is not None
-        self.region_slope.copy_(share * len(coefficients) * coefficients)
+        assert self.readout_weight is not None
         self.readout_weight.mul_(1 - share)
-        self.readout_bias.mul_(1 - share).add_(share * intercept)
+        self.readout_bias.mul_(1 - share)
+        self.add_line(share * coefficients, share * intercept)
+
+    @torch.no_grad()
+    def add_line(self, coefficients: Tensor, intercept: float) -> None:
+        assert self.region_slope is not None
+        self.region_slope.add_(len(coefficients) * coefficients)
+        self.readout_bias.add_(intercept)
 
     def _features_by_region(self, scans: Tensor) -> Tensor:
         """The same numbers with regions outermost, which halves the passes over memory.

@@ -18,7 +18,6 @@ from neurovnn.nn._network import VNN
 Objective = Callable[[Tensor, Tensor], Tensor]
 
 _WARM_UP_SHARE = 0.3
-_SCANS_PER_PATCH = 4
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,6 @@ class Recipe:
 
     `local_weight` adds that multiple of the mean of the regions' own losses. A batch of more than
     `most_at_once` scans goes through the network in pieces, whose gradients add up to one step.
-    `patch_weight` is the cost of an output that falls short of a patch's margin.
     """
 
     epochs: int
@@ -40,14 +38,6 @@ class Recipe:
     huber_width: float = 0.1
     local_weight: float = 0.0
     most_at_once: int | None = None
-    patch_weight: float = 0.0
-
-
-class Patches(NamedTuple):
-    """Changes to a scan (n_patches, n_regions), and by how much each should raise the output."""
-
-    changes: Tensor
-    margins: Tensor
 
 
 class Share(NamedTuple):
@@ -55,7 +45,6 @@ class Share(NamedTuple):
 
     rows: range
     noise: float
-    patches: Patches | None = None
 
 
 def mean_loss(losses: Tensor, rows: Tensor) -> Tensor:
@@ -70,8 +59,8 @@ class Trainer:
 
     `network` maps (n_members, batch_size, ...) to the same leading axes, and each member has a
     seed. `parameters` are by default all of its own; a group's "speed" multiplies its rate.
-    `shares` give each member its own rows, noise and patches. An epoch is then as long as the
-    largest share, and the others repeat a few rows.
+    `shares` give each member its own rows and noise. An epoch is then as long as the largest
+    share, and the others repeat a few rows.
     """
 
     def __init__(
@@ -97,8 +86,6 @@ class Trainer:
         self.steps_per_epoch = math.ceil(self._epoch_length / recipe.batch_size)
         sizes = [each.noise for each in shares]
         self._noise_sizes = inputs.new_tensor(sizes) if any(sizes) else None
-        patches = [each.patches for each in shares if each.patches is not None]
-        self._patches = Patches(*map(torch.stack, zip(*patches, strict=True))) if patches else None
         self.steps_taken = 0
         self._shufflers = [np.random.default_rng(seed) for seed in seeds]
         self._noise = torch.Generator("cpu" if inputs.is_meta else inputs.device)
@@ -128,10 +115,6 @@ class Trainer:
         if self._noise_sizes is not None:
             noise = torch.empty_like(batch).normal_(generator=self._noise)
             batch.addcmul_(noise, self._noise_sizes.view(-1, *[1] * (batch.ndim - 1)))
-        if self._patches is not None:
-            output, shortfall = self._with_patches(batch, self._patches)
-            losses = self._losses(output, wanted)
-            return self.objective(losses, rows) + self.recipe.patch_weight * shortfall
         if not self.recipe.local_weight:
             return self.objective(self._losses(self.network(batch), wanted), rows)
         assert isinstance(self.network, VNN)
@@ -139,16 +122,6 @@ class Trainer:
         local = self._losses(regional, wanted.unsqueeze(2).expand_as(regional))
         losses = self._losses(regional.mean(2), wanted) + self.recipe.local_weight * local
         return self.objective(losses, rows)
-
-    def _with_patches(self, batch: Tensor, patches: Patches) -> tuple[Tensor, Tensor]:
-        """The batch's output, and how far patched copies of some of it miss their margins."""
-        n_patches, size = patches.margins.shape[1], batch.shape[1]
-        count = math.ceil(size / _SCANS_PER_PATCH)
-        drawn = torch.randint(n_patches, (count,), generator=self._noise, device=batch.device)
-        copies = batch[:, :count] + patches.changes[:, drawn]
-        output, after = self.network(torch.cat([batch, copies], dim=1)).split([size, count], dim=1)
-        shortfall = (output[:, :count] + patches.margins[:, drawn] - after).relu()
-        return output, shortfall.sum() / count
 
     def _losses(self, output: Tensor, wanted: Tensor) -> Tensor:
         """One loss for each member and scan."""

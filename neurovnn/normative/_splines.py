@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
 from scipy.interpolate import CubicSpline
 
 _MOST_KNOTS, _PEOPLE_PER_KNOT = 9, 15
@@ -70,7 +69,7 @@ class Smoother(NamedTuple):
             spare = max(count - _COST_OF_FREEDOM * np.vdot(inverse, gram), 1e-3)
             return float(np.mean(left / np.maximum(totals, 1e-300)) / spare**2)
 
-        inverses = [linalg.pinvh(fixed + each * rough, rtol=1e-14) for each in _PENALTIES[::-1]]
+        inverses = np.linalg.pinv(fixed + _PENALTIES[::-1, None, None] * rough, 1e-14, True)
         return cls(design, weights, min(inverses, key=score))
 
     def coefficients(self, values: np.ndarray) -> np.ndarray:

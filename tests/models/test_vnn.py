@@ -235,4 +235,4 @@ def test_the_noise_follows_scikit_learns_ridge_penalty(shape):
     scores = (scans - scans.mean(axis=0)) / scans.std(axis=0)
     alpha = RidgeCV(np.logspace(0, 6, 37)).fit(scores, ages).alpha_
     fitted = quick(epochs=1, target="standard").fit(scans, ages)
-    assert fitted.noise_ == pytest.approx(0.75 * np.sqrt(alpha / shape[0]))
+    assert fitted.noise_ == pytest.approx(1.1 * np.sqrt(alpha / shape[0]))
