@@ -33,7 +33,7 @@ def main():
     )
     parser.add_argument("--members", type=int, default=sized(20, 2))
     parser.add_argument("--epochs", type=int, default=sized(None, 1))
-    parser.add_argument("--scans", type=int, default=sized(2147, 40))
+    parser.add_argument("--scans", type=int, default=sized(2147, 120))
     options = parser.parse_args()
     device, atlas = options.device, sized("schaefer400", "desikan")
     cohort = nv.simulate_cohort(options.scans, atlas, random_state=0, patient_share=0)
