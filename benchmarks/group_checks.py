@@ -153,7 +153,7 @@ def planted():
         result = nv.compare_groups(
             model, cohort if kept is None else cohort.subset(kept), **options
         )
-        found = getattr(result.leading, table).query(query).set_index("marker")
+        found = getattr(result, table).query(query).set_index("marker")
         row = found.loc["mean_thickness", [column, "lower", "upper"]].set_axis(["mm", "from", "to"])
         p = found["p"].drop("mean_thickness").add_prefix("p of ")
         rows[name] = {"planted": -truth, **row, **p}

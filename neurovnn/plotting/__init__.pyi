@@ -3,7 +3,6 @@ from ._comparison import plot_markers as plot_markers
 from ._comparison import plot_roc as plot_roc
 from ._comparison import plot_score as plot_score
 from ._comparison import plot_systems as plot_systems
-from ._group_maps import largest_difference as largest_difference
 from ._group_maps import plot_group_maps as plot_group_maps
 from ._inputs import included_scans as included_scans
 from ._person import USUAL_Z as USUAL_Z

@@ -1,4 +1,4 @@
-"""Plots of a comparison between groups. They draw its `leading` result."""
+"""Plots of a comparison between groups."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -112,7 +112,7 @@ def plot_roc(
     """
     table = table_of(comparison, "markers", group)
     groups, markers = table["group"].unique(), list(table["marker"].unique())
-    alone, looks, people = len(groups) == 1, looks_of(comparison), comparison.leading.adjusted
+    alone, looks, people = len(groups) == 1, looks_of(comparison), comparison.adjusted
     size: Any = {"width": 2.6} if alone else {"shape": (1, len(markers))}
     with canvas(ax, 2.5, **size) as page:
         handles = {}
@@ -162,7 +162,7 @@ def plot_systems(
     kinds = {each.kind: (MARKERS[name], each.label) for name, each in tabled_maps().items()}
     check_choice("kind", kind, kinds)
     marker, label = kinds[kind]
-    table = table_of(comparison, f"{marker.prefix}systems")
+    table = table_of(comparison, "by_system", marker=marker.name)
     names = list(table["system"].unique())
     with canvas(ax, rows_height(names, 0.16 + 0.07 * table["group"].nunique())) as page:
         columns = "difference", "lower", "upper"

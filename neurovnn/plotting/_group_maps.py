@@ -1,45 +1,20 @@
 """Where on the cortex each group differs from the controls."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from neurovnn._messages import check_choice
-from neurovnn.atlas import AtlasLike
-from neurovnn.brainage import MARKERS, tabled_maps
+from neurovnn.atlas import AtlasLike, load_atlas
+from neurovnn.brainage import MARKERS
 from neurovnn.cohort import Label
 from neurovnn.plotting._figure import AxesLike
 from neurovnn.plotting._inputs import table_of
 from neurovnn.plotting._surface import Scale, plot_surface_rows
-from neurovnn.stats import ALPHA, GroupComparison
+from neurovnn.stats import GroupComparison, against
 
-
-class _Kind(NamedTuple):
-    table: str
-    column: str
-    p: str | None
-    label: str
-    colours: str = "RdBu_r"
-
-
-def _kinds() -> dict[str, _Kind]:
-    """Each marker's map of thinning, then the columns of the table on the age network."""
-    kinds = {}
-    for name, own in tabled_maps().items():
-        if own.shows_thinning:
-            marker = MARKERS[name]
-            table, label = f"{marker.prefix}regions", f"{own.label} ({marker.unit})"
-            kinds[own.kind] = _Kind(table, "difference", "p_corrected", label, marker.cmap)
-    return kinds | {
-        "thickness": _Kind(
-            "regions", "thickness_difference", "thickness_p_corrected", "Thickness (mm)", "RdBu"
-        ),
-        "contributions": _Kind("regions", "gap_difference", None, "Regional gap (years)"),
-        "residuals": _Kind("regions", "cohen_d", "p_corrected", "Regional residual (Cohen's d)"),
-    }
+_D_LABEL = "Cohen's d; positive is more atrophy"
 
 
 def plot_group_maps(
@@ -48,13 +23,14 @@ def plot_group_maps(
     kind: str = "atrophy",
     *,
     groups: Label | Sequence[Label] | None = None,
+    measure: str = "difference",
     significant: bool = False,
     vmax: float | None = None,
     ax: AxesLike = None,
 ) -> Figure:
     """Draw each group's adjusted difference from the controls on the cortex.
 
-    Red is older or thinner.
+    Red is older or thinner. Regions that differ after correction are outlined.
 
     Parameters
     ----------
@@ -64,10 +40,12 @@ def plot_group_maps(
         The cohort's.
     kind : {"atrophy", "thickness", "contributions", "residuals"}
         The atrophy map; thickness itself; or what the age network used, as regional gaps or as
-        the effect sizes of their residuals. All but the first need a regressor with regional
+        the effect sizes of their residuals. The last two need a regressor with regional
         output.
     groups : str or list of str, optional
         By default all.
+    measure : {"difference", "d"}
+        The difference in years or mm, or Cohen's d, which a noisy region does not dominate.
     significant : bool
         Draw in grey the regions that do not differ after correction.
     vmax : float, optional
@@ -86,27 +64,32 @@ def plot_group_maps(
     >>> model = nv.BrainAgeModel(nv.PCARegressor(), n_folds=2).fit(cohort, "control")
     >>> result = nv.compare_groups(model, cohort)
     >>> nv.plot_group_maps(result, cohort.atlas).axes[0].texts[0].get_text()
-    'patient less control'
+    'patient against control'
     """
-    check_choice("kind", kind, _kinds())
-    name, column, p, label, colours = _kinds()[kind]
-    check_choice(f"With kind={kind!r}, significant", significant, (False, True) if p else (False,))
-    table = table_of(comparison, name, groups).set_index("region")
-    values = table[column].where(table[p] < ALPHA) if significant else table[column]
-    # The maps of scans also list the regions that nobody has, and that were not tested.
-    regions = pd.Index(values.index.unique())
-    for own in tabled_maps().values():
-        regions = regions.union(getattr(comparison, own.name).columns)
-    rows = [
-        (f"{group} less {comparison.controls}", part.reindex(regions), atlas)
-        for group, part in values.groupby(table["group"], sort=False)
-    ]
-    grey = "Not significant" if significant else "No value"
-    return plot_surface_rows(rows, Scale(label, colours, None, vmax, True, grey), ax=ax)
-
-
-def largest_difference(comparison: GroupComparison, kind: str) -> float:
-    """The `vmax` that puts all groups' maps on one scale."""
-    name, column, *_ = _kinds()[kind]
-    values: pd.Series = table_of(comparison, name)[column]
-    return float(np.nan_to_num(values.abs().max())) or 1.0
+    kinds = {each.map.kind: (each, each.map) for each in MARKERS.values() if each.map}
+    check_choice("kind", kind, [*kinds, "residuals"])
+    check_choice("measure", measure, ("difference", "d"))
+    check_choice("significant", significant, (False, True))
+    column, label, colours = "cohen_d", "Regional residual (Cohen's d)", "RdBu_r"
+    if kind == "residuals":
+        table = table_of(comparison, "regions", groups)
+    else:
+        (marker, own), column = kinds[kind], measure
+        table = table_of(comparison, "by_region", groups, marker.name)
+        label = f"{own.label}: {_D_LABEL if own.shows_thinning else 'd'}"
+        if measure == "difference":
+            label, colours = f"{own.label} ({marker.unit})", marker.cmap
+    # Regions that nobody has were not tested, but the scans' maps list them.
+    regions = pd.Index(table["region"].unique())
+    regions = regions.union(comparison.regional_atrophy.columns).union(
+        comparison.regional_gaps.columns
+    )
+    rows, found = [], []
+    for group, part in table.set_index("region").groupby("group", sort=False):
+        values = part[column].where(part["significant"]) if significant else part[column]
+        rows.append((against(comparison, group), values.reindex(regions), atlas))
+        found.append(pd.Index(load_atlas(atlas).regions).isin(part.index[part["significant"]]))
+    scale = Scale(
+        label, colours, None, vmax, True, "Not significant" if significant else "No value"
+    )
+    return plot_surface_rows(rows, scale, outlined=[] if significant else found, ax=ax)

@@ -76,17 +76,23 @@ def gap_labels(gap: str | Sequence[str]) -> dict[str, str]:
 
 
 def table_of(
-    comparison: object, name: str, groups: Label | Sequence[Label] | None = None
+    comparison: object,
+    name: str,
+    groups: Label | Sequence[Label] | None = None,
+    marker: str | None = None,
 ) -> pd.DataFrame:
-    """One of the leading result's tables, for these groups or for all."""
+    """One of the result's tables, for these groups or for all."""
     if not isinstance(comparison, GroupComparison):
         raise InputError(
             f"This plot needs the result of compare_groups; got {type(comparison).__name__}."
         )
-    table: pd.DataFrame = getattr(comparison.leading, name)
+    table: pd.DataFrame = getattr(comparison, name)
+    if marker is not None:
+        table = table[table["marker"] == marker]
     if table.empty:
-        remedy = " It needs a model fitted with atrophy=True." * name.startswith("atrophy")
-        raise InputError(f"This comparison has no {name} table, so nothing can be drawn.{remedy}")
+        remedy = " It needs a model fitted with atrophy=True." * (marker == ATROPHY)
+        what = f"{name} table" + f" of {marker}" * bool(marker)
+        raise InputError(f"This comparison has no {what}, so nothing can be drawn.{remedy}")
     if groups is None:
         return table
     wanted = [str(each) for each in np.ravel(np.array(groups, dtype=object))]

@@ -30,7 +30,7 @@ class Table:
     """Saved whole as <name>.csv, without its index.
 
     The page shows `shown`: by default the whole frame, and with no rows only a link to the file.
-    With no name it repeats part of another table, and is not saved.
+    With no name it is only on the page.
     """
 
     name: str | None

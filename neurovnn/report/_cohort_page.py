@@ -4,24 +4,34 @@ import numpy as np
 import pandas as pd
 
 from neurovnn._messages import counted, some
-from neurovnn.brainage import coverage_table, warn_of_poor_coverage
+from neurovnn.brainage import MARKERS, coverage_table, warn_of_poor_coverage
 from neurovnn.cohort import person_weights
-from neurovnn.plotting import plot_coverage, plot_gap_by_age, plot_predicted_age
-from neurovnn.report._blocks import Block, Chart, Section, Table, file_only, headed
+from neurovnn.plotting import plot_predicted_age
+from neurovnn.report._blocks import Block, Chart, Section, Table, estimates, file_only, headed
 from neurovnn.report._study import Study
-from neurovnn.report._tables import headed_table
+from neurovnn.report._tables import named
 from neurovnn.stats import by_scan
 
 
 def inclusion_section(study: Study) -> Section:
     result = study.result
-    caption = "Included; ages and gaps in years."
-    columns = "group n_people n_scans mean_age sd_age mean_corrected_gap sd_corrected_gap"
-    spreads = {"sd_age": "SD of age", "sd_corrected_gap": "SD of gap"}
-    blocks: list[Block] = [*headed_table(result, "summary", caption, columns, **spreads)]
-    caption = "Left out, and why." if len(result.excluded) else "No scan was left out."
-    shown = headed(result.excluded, "scan reason")
-    blocks.append(Table("excluded", caption, result.excluded, shown))
+    blocks: list[Block] = []
+    if len(table := result.summary):
+        shown = headed(
+            named(result, table), "group n_people n_scans mean_age sd_age", sd_age="SD of age"
+        )
+        for gap, means in result.mean_gaps.groupby("marker", sort=False):
+            means = means.set_index("group").loc[table["group"]]
+            shown[f"Mean {MARKERS[gap].words} (95 % CI)"] = estimates(means, "mean", "lower")
+        caption = "Ages and unadjusted gaps, in years. The intervals include the scanners' error."
+        blocks.append(Table(None, caption, shown))
+    if len(result.excluded):
+        counts = result.excluded["reason"].value_counts().reset_index(name="n_scans")
+        blocks.append(
+            Table(
+                "excluded", "Left out, and why.", result.excluded, headed(counts, "reason n_scans")
+            )
+        )
     if ids := study.scores.cohort.unscanned:
         blocks += [
             f"The participants table lists {counted(len(ids), 'participant')} with no scan: "
@@ -29,7 +39,7 @@ def inclusion_section(study: Study) -> Section:
             file_only("unscanned", "Those with no scan.", pd.DataFrame({"participant_id": ids})),
         ]
     reading = study.scores.cohort.reading.reset_index()
-    blocks.append(Table("reading", "Which column gave each fact about a scan, and why.", reading))
+    blocks.append(Table(None, "Which column gave each fact about a scan, and why.", reading))
     return Section("Who was included", blocks)
 
 
@@ -47,10 +57,11 @@ def ages_section(study: Study) -> Section:
     if len(study.scans):
         caption = "Predicted age, with no correction. A dot is a scan."
         blocks.append(Chart("predicted_age", caption, plot_predicted_age(result)))
-        caption = "The gaps, corrected for age. Controls should lie about zero at every age."
-        blocks.append(Chart("gap_by_age", caption, plot_gap_by_age(result, study.gaps)))
+        blocks += _coverage(study)
     table, caption = by_scan(result.scans), "Every scan's prediction, interval, gaps and centiles."
-    shown = headed(table, "scan predicted_age lower", lower="90 % interval")
+    shown = headed(
+        table.dropna(subset="predicted_age"), "scan predicted_age lower", lower="90 % interval"
+    )
     blocks.append(Table("scans", caption, table, shown[:0] if len(study.scans) else shown))
     return Section("Predicted age", blocks)
 
@@ -99,7 +110,7 @@ def _median_of_others(ages: pd.Series) -> np.ndarray:
     return np.mean([ordered[at + (ranks <= at)] for at in middles], axis=0)
 
 
-def coverage_section(study: Study) -> Section:
+def _coverage(study: Study) -> list[Block]:
     if study.healthy is not None:
         table, who = coverage_table(study.healthy), f"these {study.who_is_healthy}"
         warn_of_poor_coverage(table)
@@ -107,22 +118,15 @@ def coverage_section(study: Study) -> Section:
         table = pd.DataFrame(list(study.scores.fitted.provenance.coverage))
         who = "the training set, out of fold, as there are too few controls here"
     share = 100 * table["coverage"].iloc[0]
-    text = (
-        f"The 90 % intervals hold the true age {share:.0f} % of the time in {who}. They were "
-        "fitted to the errors of training and calibration controls, so only other controls can "
-        "test them."
-    )
-    if count := int((~study.result.scans["interval_trusted"]).sum()):
+    text = f"The 90 % intervals hold the true age {share:.0f} % of the time in {who}."
+    if count := int((~study.scans["interval_trusted"]).sum()):
         text += (
             f" Do not rely on the interval of {counted(count, 'scan')}, marked in the column "
             "interval_trusted of scans.csv."
         )
-    caption = "Coverage by age and site. Orange bars are under 80 %."
-    return Section(
-        "Coverage",
-        [
-            text,
-            Chart("coverage", caption, plot_coverage(table)),
-            file_only("coverage", "Coverage and the intervals' mean width.", table),
-        ],
+    ages = table[table["by"] == "age"].assign(
+        coverage=lambda t: (100 * t["coverage"]).round().astype(int)
     )
+    headings = {"level": "Age", "coverage": "Inside (%)", "mean_width": "Mean width (years)"}
+    shown = headed(ages, "level n_people coverage mean_width", **headings)
+    return [text, Table(None, "The intervals at each age.", shown)]

@@ -117,7 +117,8 @@ def _prepare(block: Block, folder: Path, mark: str | None) -> dict[str, Any]:
 
 def _layout(table: Table) -> dict[str, Any]:
     shown = table.frame if table.shown is None else table.shown
-    rows = [list(map(cell_text, row)) for row in shown[:_MOST_ROWS].itertuples(index=False)]
+    kept = shown[:_MOST_ROWS] if table.name else shown
+    rows = [list(map(cell_text, row)) for row in kept.itertuples(index=False)]
     numeric = [all(map(_is_number, column)) for column in zip(*rows, strict=True)]
     rest = f"These are the first {_MOST_ROWS} of {len(shown)} rows. {table.name}.csv has them all."
     return {
@@ -125,7 +126,7 @@ def _layout(table: Table) -> dict[str, Any]:
         "headings": list(shown.columns),
         "rows": rows,
         "numeric": numeric,
-        "rest": rest if len(shown) > _MOST_ROWS else "",
+        "rest": rest if len(shown) > len(kept) else "",
     }
 
 

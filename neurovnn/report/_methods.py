@@ -7,12 +7,12 @@ import numpy as np
 
 from neurovnn._messages import counted
 from neurovnn._version import __version__
-from neurovnn.atlas import atlas_citation
-from neurovnn.brainage import MARKERS, NO_FOLD, Scores, tabled_maps
+from neurovnn.atlas import STRUCTURES, atlas_citation
+from neurovnn.brainage import NO_FOLD, OK, Scores
 from neurovnn.models import describe_method
 from neurovnn.report._blocks import Block, Items, Section, listed
 from neurovnn.report._study import Study
-from neurovnn.report._tables import adjusted_for, leading, on_common_ages
+from neurovnn.report._tables import adjusted_for
 
 _EXPLAINED, _SPIN = "Sihag et al., 2023", "Alexander-Bloch et al., 2018"
 _PERMUTED, _DELONG = "Freedman and Lane, 1983", "DeLong et al., 1988"
@@ -71,13 +71,21 @@ def _model(facts: dict[str, Any], scores: Scores) -> Iterator[str]:
             settings[name] = round(chosen, 3)
     call = f"{facts['regressor']}({', '.join(f'{k}={v!r}' for k, v in settings.items())})"
     call = f"{describe_method(regressor).sentence}: {call}"
+    has_volumes = scores.fitted.settings.volumes
+    volumes = (
+        f", and the volumes of {len(STRUCTURES)} subcortical structures and ventricles"
+        * has_volumes
+    )
+    which = "the package's reference" if training.get("bundled") else "fitted by its user"
+    sites = f" at {len(training['sites'])} sites" * (len(training["sites"]) > 1)
     yield (
         f"Brain age was estimated with neurovnn {__version__} from "
         f"{'simulated ' * scores.cohort.simulated}cortical thickness in the {facts['n_regions']} "
-        f"regions of the {facts['atlas']} atlas{atlas}. The regressor was {call}. It was trained "
+        f"regions of the {facts['atlas']} atlas{atlas}{volumes}. The model was {which} "
+        f"(id {training['id']}). The regressor was {call}. It was trained "
         f"on {training['n_scans']} {'simulated ' * training['simulated']}scans of "
         f"{training['n_people']} controls aged {training['age_range'][0]} to "
-        f"{training['age_range'][1]}, on {listed(training['atlases'])}. In "
+        f"{training['age_range'][1]}{sites}, on {listed(training['atlases'])}. In "
         f"{facts['settings']['n_folds']}-fold cross-validation with each person's scans in one "
         f"fold, its uncorrected mean absolute error was {training['mae']:.2f} years "
         f"(r = {training['r']:.2f}), against {training['median_age_mae']:.2f} for the median age."
@@ -86,6 +94,11 @@ def _model(facts: dict[str, Any], scores: Scores) -> Iterator[str]:
         yield f"Guessing each site's median age gave {error:.2f} years."
     if (error := training.get("unseen_site_mae")) is not None:
         yield f"With whole sites left out of training, the model's error was {error:.2f} years."
+    if has_volumes:
+        yield (
+            "Each volume was divided by the intracranial volume raised to a fixed power for that "
+            "structure, and its logarithm, reversed for ventricles, was a node of the graph."
+        )
     if moved := facts["transfer"]:
         for step in filter(None, [moved.get("after"), moved]):
             yield f"It was transferred from {step['source']} by the {step['method']} method."
@@ -104,8 +117,8 @@ def _gaps(facts: dict[str, Any], scores: Scores) -> Iterator[str]:
         yield (
             "An atrophy network, trained on the same controls, gave each region an age of its own. "
             f"It was {describe_method(fitted.atrophy.networks[0].regressor).sentence}. Those ages, "
-            "corrected for age in the same way, form the atrophy map, and their mean is the "
-            "atrophy gap."
+            "corrected for age in the same way, form the atrophy map. The atrophy gap is their "
+            f"mean{' over the cortex plus that over the structures' * fitted.settings.volumes}."
         )
     if fitted.norms is not None:
         yield (
@@ -116,26 +129,37 @@ def _gaps(facts: dict[str, Any], scores: Scores) -> Iterator[str]:
 
 
 def _scoring(facts: dict[str, Any], scores: Scores) -> Iterator[str]:
-    if scores.calibrated.any():
-        sites = scores.places.named.items()
-        used = {name: scores.fitted.calibration[name] for name, rows in sites if rows.any()}
-        places = [f"{site.n_people} at {name or 'one site'}" for name, site in used.items()]
+    fitted, places, given = scores.fitted, scores.places, scores.no_age == ""
+    if used := [fitted.calibration[name] for name, rows in places.named.items() if rows.any()]:
+        counts = sorted(site.n_people for site in used)
+        each = f" ({counts[0]} to {counts[-1]} a site)" * (len(used) > 1)
         yield (
-            "The model was calibrated by removing regional offsets and centring the gap, on local "
-            f"controls: {listed(places)}."
+            f"The model was calibrated at {counted(len(used), 'site')} on {sum(counts)} local "
+            f"controls{each}, by removing regional offsets and centring the gaps."
         )
-        if any(site.gap_trend is not None for site in used.values()):
+        if any(site.is_shrunk for site in used):
             yield (
-                "They also gave each site's slope with age and its spread, shrunk toward the "
-                "model's where they were few or close in age."
+                "The scanner was a random effect: each site's offsets were shrunk toward zero by "
+                "its number of controls and by how much scanners differ. A control that served "
+                "the calibration was scored by one that left out its fifth of those controls."
             )
-    if not scores.calibrated.all():
-        which = counted(int((~scores.calibrated).sum()), "scan")
-        yield f"No site calibration was applied{f' to {which}' * bool(scores.calibrated.any())}."
+        if any(site.gap_trend is not None for site in used):
+            yield "The controls also gave each site's slope with age and its spread, both shrunk."
+    if places.adaptations:
+        yield (
+            "Scans that were measured otherwise than the training scans were first matched to "
+            "them in each region's level and spread, as estimated from their own controls."
+        )
+    if count := int((places.unknown & given).sum()):
+        yield f"For {counted(count, 'scan')}, the scanner was unknown and not calibrated."
+        if fitted.scanners is not None:
+            yield "Their intervals, centiles and z-scores include the spread between scanners."
+    if count := int((scores.status != OK).sum()):
+        yield f"Gaps were withheld for {counted(count, 'scan')} that the model could not judge."
     if count := int(scores.cohort.thickness.isna().any(axis=1).sum()):
         yield (
             f"In {counted(count, 'scan')}, missing regions were filled in with their expected "
-            "values given the others."
+            "values given the others. No region was tested in a scan that lacked it."
         )
     if (scores.folds != NO_FOLD).any():
         yield (
@@ -147,8 +171,8 @@ def _scoring(facts: dict[str, Any], scores: Scores) -> Iterator[str]:
 
 
 def _statistics(study: Study) -> Iterator[str]:
-    result, plan = study.result.leading, study.plan
-    if len(leading(result, "reliability")):
+    result, plan = study.result, study.plan
+    if len(result.retest):
         yield (
             "Repeated scans were modelled with a random intercept per person (REML), which gave "
             "the ICC and each person's weight."
@@ -158,17 +182,20 @@ def _statistics(study: Study) -> Iterator[str]:
     if study.compared:
         others = [each.words for each in study.markers if not each.gap]
         yield (
-            f"Groups were compared with {result.controls} in a linear model with a row per "
+            f"Groups were compared with the controls in a linear model with a row per "
             f"person{adjusted_for(result)}, for each gap and for {listed(others)}. Cohen's d is "
             "the difference over its residual SD. The AUC is that of the adjusted values, with "
-            f"DeLong's variance ({_DELONG}), widened for the adjustment, in a Wilson interval."
+            f"DeLong's variance ({_DELONG}), widened for the adjustment, in a Wilson interval. "
+            "A marker's d was set against mean thickness's by the delta method, in the same people."
         )
+        if result.scans["fold"].nunique() > 1:
+            yield "The linear model had a term for the fold whose network scored a person."
         if plan.match:
             within = f", at most {plan.caliper:g} years apart" if plan.caliper is not None else ""
             yield f"Each group was matched one to one with controls on sex, site and age{within}."
-        if narrowed := on_common_ages(result):
+        if narrowed := list(result.samples["group"][result.samples["basis"] == "common ages"]):
             yield f"The comparison of {listed(narrowed)} kept to the ages shared with the controls."
-    if len(leading(result, "change")):
+    if len(result.yearly_change):
         yield "Yearly change was estimated within people and sites."
     if len(result.score_associations):
         pooled = np.any(result.score_associations["scope"] != "within group")
@@ -176,16 +203,18 @@ def _statistics(study: Study) -> Iterator[str]:
             f"Each marker was regressed on each score{adjusted_for(result)}, within groups"
             f"{', and pooled with and without a term for group' * bool(pooled)}."
         )
-    if study.compared or len(leading(result, "change")) or len(result.score_associations):
+    if study.compared or len(result.yearly_change) or len(result.score_associations):
         yield (
             "Tests were two-sided, with the larger of the classical and HC3 standard errors, "
             "Satterthwaite's degrees of freedom, and Holm's correction for each marker within each "
             "table."
         )
+        if "family" in study.scores.cohort.participants:
+            yield "Robust standard errors left out a family at a time (CR3)."
 
 
 def _further_tests(study: Study) -> Iterator[str]:
-    result, plan = study.result.leading, study.plan
+    result, plan = study.result, study.plan
     if len(study.compared) > 1:
         yield "Every pair of groups was compared in the same way."
     if len(result.trend):
@@ -193,20 +222,19 @@ def _further_tests(study: Study) -> Iterator[str]:
     if len(result.interactions):
         terms = listed([f"group × {term}" for term in result.interactions["term"].unique()])
         yield f"The terms for {terms} were each tested in a model of one group and the controls."
-    maps = {}
-    for marker, own in reversed(tabled_maps().items()):
-        quantity = own.kind if own.shows_thinning else f"residual ({_EXPLAINED})"
-        maps[f"each region's {quantity}"] = leading(result, f"{MARKERS[marker].prefix}regions")
-    if tested := {name: len(table) for name, table in maps.items() if len(table)}:
+    if study.compared:
+        residuals = (
+            f", and to its residual ({_EXPLAINED}) and the residuals' signed projections on the "
+            "eigenvectors of the training correlation"
+        ) * bool(len(result.regions))
         yield (
-            f"The groups' model was also fitted to {listed(list(tested))}, with "
-            f"{_OVER_REGIONS[plan.p_correction]} at 0.05 over each map's {max(tested.values())} "
-            "tests."
+            f"The groups' model was also fitted to each region's value in each map{residuals}, "
+            f"with {_OVER_REGIONS[plan.p_correction]} at 0.05 over a map's regions and all groups."
         )
     if plan.n_permutations and study.compared:
         yield (
             f"Permutation tests ({_PERMUTED}) exchanged people's residuals {plan.n_permutations} "
-            "times, within site and scoring network, and took the largest |t| over regions."
+            "times, within site and fold, and took the largest |t| over regions."
         )
     if len(result.spins):
         names = listed(list(result.spins["against"].unique()))

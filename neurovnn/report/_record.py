@@ -16,7 +16,7 @@ from neurovnn._output import checksum
 from neurovnn._version import __version__
 from neurovnn.brainage import Fitted, summarise
 from neurovnn.cohort import Cohort
-from neurovnn.report._blocks import Block, Code, Section, Table, file_only
+from neurovnn.report._blocks import Block, Code, Section, Table
 
 _PACKAGES = "torch numpy scipy pandas scikit-learn statsmodels nilearn matplotlib plotly"
 
@@ -49,8 +49,7 @@ def record_section(
     versions |= {"Python": platform.python_version()}
     versions |= {name: version(name) for name in _PACKAGES.split()}
     text = "; ".join(f"{name} {value}" for name, value in versions.items())
-    table = pd.DataFrame(versions.items(), columns=["name", "version"])
-    blocks += [f"Versions: {text}.", file_only("versions", "The same list.", table)]
+    blocks.append(f"Versions: {text}.")
     return Section("Making this page again", blocks)
 
 

@@ -21,9 +21,9 @@ from neurovnn.cohort import (
 )
 from neurovnn.exceptions import InputError
 from neurovnn.plotting import score_person
-from neurovnn.report._blocks import Section, Table, flattened
+from neurovnn.report._blocks import Section
 from neurovnn.report._change_page import change_section, own_change_section
-from neurovnn.report._cohort_page import ages_section, coverage_section, inclusion_section
+from neurovnn.report._cohort_page import ages_section, inclusion_section
 from neurovnn.report._groups_page import groups_section, over_time_section, scores_section
 from neurovnn.report._html import check_report_output, write_page
 from neurovnn.report._methods import methods_section
@@ -39,7 +39,6 @@ from neurovnn.report._record import (
 from neurovnn.report._regions_page import atrophy_section, contributions_section
 from neurovnn.report._study import Study
 from neurovnn.report._summary_page import summary_section
-from neurovnn.report._tables import other_tables
 from neurovnn.report._warnings import noting_warnings, warnings_section
 from neurovnn.stats import Plan, analyse, check_model, own_change, unnamed
 
@@ -52,7 +51,6 @@ _COHORT_SECTIONS = (
     lambda study: change_section(study.scores, study.result.controls),
     inclusion_section,
     ages_section,
-    coverage_section,
     contributions_section,
 )
 
@@ -139,7 +137,7 @@ def write_report(
                 label = _control_label(cohort.participants, controls)
                 scored = score_held_out(model, cohort, folds, label)
                 study = Study(scored, analyse(scored, label, plan), plan)
-                summary, *sections = _cohort_sections(study)
+                summary, *sections = (build(study) for build in _COHORT_SECTIONS)
                 settings = {"controls": label} | vars(plan)
             else:
                 scored = score_person(model, cohort, str(participant), controls, folds)
@@ -166,13 +164,6 @@ def write_report(
             title += "" if "simulated" in title.lower() else f" ({mark.lower()})"
         write_page(path, title, [each for each in sections if each.blocks], mark, overwrite)
     return path
-
-
-def _cohort_sections(study: Study) -> list[Section]:
-    sections = [build(study) for build in _COHORT_SECTIONS]
-    blocks = [block for section in sections for block in flattened(section.blocks)]
-    written = [block.name for block in blocks if isinstance(block, Table)]
-    return [*sections, Section("More tables", other_tables(study.result, written))]
 
 
 def _record(scored: Scores, path: Path, given: dict[str, Any], command: Command | None) -> Section:

@@ -9,10 +9,10 @@ from neurovnn.atlas import Atlas
 from neurovnn.brainage import MARKERS, Marker, Scores
 from neurovnn.cohort import group_labels, in_group
 from neurovnn.plotting import included_scans
-from neurovnn.report._tables import CORRECTION_NAMES
-from neurovnn.stats import GroupComparison, Plan
+from neurovnn.stats import GroupComparison, Plan, map_of_thinning
 
 _FEWEST_FOR_ACCURACY = 5
+_CORRECTIONS = {"bonferroni": "Bonferroni", "fdr": "FDR", "permutation": "max-statistic"}
 
 
 @dataclass(frozen=True)
@@ -34,21 +34,33 @@ class Study:
         return [MARKERS[name] for name in self.scores.markers]
 
     @property
-    def tabled(self) -> list[Marker]:
-        """The markers that have tables of their own, the last in the list first."""
-        return [each for each in reversed(self.markers) if each.prefix is not None]
-
-    @property
     def units(self) -> str:
         return " or ".join(dict.fromkeys(each.unit for each in self.markers))
 
     @property
     def correction(self) -> str:
-        return CORRECTION_NAMES[self.plan.p_correction]
+        return _CORRECTIONS[self.plan.p_correction]
 
     @property
     def compared(self) -> list[str]:
-        return list(self.result.leading.markers["group"].unique())
+        return list(self.result.markers["group"].unique())
+
+    @cached_property
+    def first_group(self) -> str | None:
+        """The summary's: the last stage, or else the one with the smallest p in the last gap."""
+        if stages := [stage for stage in self.plan.stages if stage in self.compared]:
+            return stages[-1]
+        tests = self.result.markers[self.result.markers["marker"] == self.gaps[-1]]
+        return tests.sort_values("p", kind="stable")["group"].iloc[0] if len(tests) else None
+
+    @cached_property
+    def mapped(self) -> Marker:
+        """The marker whose map says where groups differ."""
+        return MARKERS[map_of_thinning(self.result)]
+
+    def regions(self, marker: str) -> pd.DataFrame:
+        table = self.result.by_region
+        return table[(table["marker"] == marker) & table["p"].notna()]
 
     @cached_property
     def scans(self) -> pd.DataFrame:
@@ -66,8 +78,3 @@ class Study:
     @property
     def who_is_healthy(self) -> str:
         return "controls" if group_labels(self.result.scans) else "people, all taken to be healthy"
-
-    def mean_maps(self, regional: pd.DataFrame) -> pd.DataFrame:
-        """Groups × regions, counting each person once."""
-        keys = [self.scans[name].to_numpy() for name in ("group", "participant_id")]
-        return regional.loc[self.scans.index].groupby(keys).mean().groupby(level=0).mean()

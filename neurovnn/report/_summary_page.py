@@ -1,8 +1,9 @@
 """The first screen of a cohort's report: how accurate, how the groups differ, and where."""
 
 from neurovnn._messages import counted
-from neurovnn.brainage import MARKERS, Marker, tabled_maps
-from neurovnn.plotting import plot_group_maps, plot_roc, plot_surfaces
+from neurovnn.atlas import STRUCTURES, region_words
+from neurovnn.brainage import ATROPHY, MARKERS, OK
+from neurovnn.plotting import plot_roc
 from neurovnn.report._blocks import (
     Answers,
     Block,
@@ -13,55 +14,62 @@ from neurovnn.report._blocks import (
     interval,
     listed,
     number,
-    p_is,
 )
 from neurovnn.report._cohort_page import accuracy_table
-from neurovnn.report._maps import map_label, thinning_map
+from neurovnn.report._regions_page import d_maps
 from neurovnn.report._study import Study
-from neurovnn.report._tables import leading, marker_rows
-from neurovnn.stats import ALPHA
+from neurovnn.report._tables import adjusted_for, marker_rows
+from neurovnn.stats import ALPHA, against, basis_in_words
 
 _MOST_NAMED = 3
 
 
 def summary_section(study: Study) -> Section:
-    group = _leading_group(study)
-    answers = {
-        "How accurate is the model?": _accuracy(study),
+    result, group = study.result, study.first_group
+    answers = {"How accurate is the model?": _accuracy(study)}
+    if group is None:
+        answers |= {"How do the groups differ?": _why_no_comparison(study)}
+        answers |= {"What are the gaps?": _gaps(study)}
+        return Section("Summary", [Answers(answers), _counts(study)])
+    answers |= {
         "How do the groups differ?": _difference(study, group),
+        "Does a gap add anything?": _gain(study, group),
         "Where?": _place(study, group),
     }
-    blocks: list[Block] = [Answers(answers)]
-    if group is None:
-        return Section("Summary", [*blocks, *_mean_map(study), _counts(study)])
-    markers = leading(study.result, "markers")
-    shown = marker_rows(markers[markers["group"] == group]).drop(columns="Group")
-    caption = "The adjusted difference. More atrophy gives a positive d and an AUC above 0.5."
-    caption += " Intervals are not corrected for the other groups." * (len(study.compared) > 1)
-    roc = Chart("roc", "ROC curves.", plot_roc(study.result, group))
-    sides = Columns([Table(None, caption, shown), *_leading_map(study, group)], [roc])
-    return Section("Summary", [*blocks, sides, _counts(study)])
+    caption = f"{_gaps(study)} Differences{adjusted_for(result)}; more atrophy makes d positive."
+    table = Table("markers", caption, result.markers, marker_rows(result, [group]).iloc[:, 1:])
+    roc: Block = Chart("roc", "ROC curves.", plot_roc(result, group))
+    sides = Columns([table, *d_maps(study, study.mapped, [group], "map")], [roc])
+    return Section("Summary", [Answers(answers), sides, _counts(study)])
 
 
-def _leading_group(study: Study) -> str | None:
-    """The last stage, or else the group whose gap differs most clearly."""
-    if stages := [stage for stage in study.plan.stages if stage in study.compared]:
-        return stages[-1]
-    tests = leading(study.result, f"{MARKERS[study.gaps[-1]].prefix}contrasts")
-    return tests.sort_values("p", kind="stable")["group"].iloc[0] if len(tests) else None
+def _gaps(study: Study) -> str:
+    text = "The corrected gap is how many years older a brain looks than controls' of its age."
+    return text + " The atrophy gap is the same, but thinning can only add to it." * (
+        ATROPHY in study.gaps
+    )
+
+
+def _why_no_comparison(study: Study) -> str:
+    if len(study.scans):
+        return "No groups were compared, so no region was tested."
+    reason = study.result.excluded["reason"].mode()[0]
+    return f"No scan is in the statistics. The commonest reason is: {reason}."
 
 
 def _counts(study: Study) -> str:
     cohort, excluded = study.scores.cohort, study.result.excluded
     scans = counted(len(study.scans), "simulated scan" if cohort.simulated else "scan")
     people = counted(study.scans["participant_id"].nunique(), "participant")
+    withheld = int((study.scores.status != OK).sum())
     text = (
         f"Included: {scans} of {people}, on the {study.atlas.name} atlas. Left out of the "
-        f"statistics: {len(excluded) or 'none'}."
+        f"statistics: {len(excluded) or 'none'}"
+        f"{f', of which {withheld} have their gaps withheld' * bool(withheld)}."
     )
     if cohort.unscanned:
         text += f" Listed but with no scan: {counted(len(cohort.unscanned), 'participant')}."
-    return text
+    return f"{text} {study.result.calibration_note}"
 
 
 def _accuracy(study: Study) -> str:
@@ -79,87 +87,54 @@ def _accuracy(study: Study) -> str:
     text += " The model does no better." * bool(
         row.mae >= row.median_age_mae or row.mae >= row.site_median_mae
     )
-    return f"{text} In training it was off by {training.mae:.1f}, out of fold."
-
-
-def _difference(study: Study, group: str | None) -> str:
-    if group is None:
-        return "No groups were compared."
-    result, parts = study.result, []
-    for gap in (MARKERS[name] for name in reversed(study.gaps)):
-        row = leading(result, f"{gap.prefix}contrasts").set_index("group").loc[group]
-        verdict = ", not significant" * bool(row["p_corrected"] >= ALPHA)
-        parts.append(
-            f"the {gap.words} differs by {number(row['difference'], sign=True)} {gap.unit} "
-            f"({p_is(row['p_corrected'])}{verdict})"
-        )
-    sample = result.leading.samples.set_index("group").loc[group]
-    ages = interval(sample["youngest"], sample["oldest"], 0)
-    basis = {
-        "common ages": f", on their common ages of {ages}",
-        "matched": ", matched",
-        "extrapolated": ", extrapolated as their ages barely overlap",
-    }.get(sample["basis"], "")
-    text = (
-        f"{group} (n = {sample['n_people']}) against {result.controls} "
-        f"(n = {sample['n_controls']}){basis}: {', and '.join(parts)}."
-    )
-    if (count := len(study.compared)) > 1:
-        which = "last stage" if group in study.plan.stages else "clearest"
-        text += f" This is the {which} of {count} comparisons, with p corrected for all."
     return text
 
 
-def _place(study: Study, group: str | None) -> str:
-    if group is None:
-        shown = " The map shows mean atrophy." * (_drawable(study) is not None)
-        return f"With no comparison, no region was tested.{shown}"
-    if marker := thinning_map(study.scores):
-        table = leading(study.result, f"{marker.prefix}regions")
-        d, p = table["cohen_d"], table["p_corrected"]
-        kind, signs = f"the {tabled_maps()[marker.name].kind} map", ("older", "younger")
-    elif len(table := leading(study.result, "regions")):
-        d, p = -table["thickness_d"], table["thickness_p_corrected"]
-        kind, signs = "thickness", ("thinner", "thicker")
-    else:
-        return str(study.scores.fitted.why_no_atrophy)
-    mine = table["group"] == group
-    found = table.assign(d=d)[mine & (p < ALPHA)].sort_values("d", key=abs, ascending=False)
+def _difference(study: Study, group: str) -> str:
+    result, parts = study.result, []
+    rows = result.markers[result.markers["group"] == group].set_index("marker")
+    for gap in reversed(study.gaps):
+        verdict = "is larger" if rows["difference"][gap] > 0 else "is smaller"
+        if rows["p_corrected"][gap] >= ALPHA:
+            verdict = "does not differ significantly"
+        parts.append(f"the {MARKERS[gap].words} {verdict}")
+    sample = next(result.samples[result.samples["group"] == group].itertuples())
     text = (
-        f"In {kind}, {len(found) or 'none'} of {mine.sum()} regions "
+        f"In {against(result, group)} ({sample.n_people} and {sample.n_controls} people)"
+        f"{basis_in_words(sample)}, {', and '.join(parts)}."
+    )
+    if (count := len(study.compared)) > 1:
+        why = f"has the smallest p in the {MARKERS[study.gaps[-1]].words}"
+        why = "is the last stage" if group in study.plan.stages else why
+        text += f" Of {count} groups, this {why}."
+    return text
+
+
+def _gain(study: Study, group: str) -> str:
+    rows, parts = study.result.markers.set_index(["group", "marker"]), []
+    for gap in reversed(study.gaps):
+        d, gain, lower, upper = rows.loc[
+            (group, gap), ["d", "d_gain", "d_gain_lower", "d_gain_upper"]
+        ]
+        verdict = "higher" if lower > 0 else "lower" if upper < 0 else "not clearly different"
+        # A higher d is a gain only if it shows atrophy, and does not merely lie nearer to zero.
+        verdict += " but shows no atrophy" * bool(lower > 0 and d <= 0)
+        amount = f"{number(gain, sign=True)}, 95 % CI {interval(lower, upper)}"
+        parts.append(f"the {MARKERS[gap].words}'s is {verdict} ({amount})")
+    return f"Set against mean thickness's d, {', and '.join(parts)}."
+
+
+def _place(study: Study, group: str) -> str:
+    table = study.regions(study.mapped.name).query("group == @group")
+    found = table[table["significant"]].sort_values("d", key=abs, ascending=False)
+    places = "regions" + " and structures" * bool(table["region"].isin(STRUCTURES).any())
+    text = (
+        f"Of {len(table)} {places}, {len(found) or 'none'} "
         f"{'differs' if len(found) < 2 else 'differ'} after {study.correction} correction"
     )
     if found.empty:
         return f"{text}."
-    counts = zip(signs, ((found["d"] > 0).sum(), (found["d"] < 0).sum()), strict=True)
-    sides = listed([f"{count} {word}" for word, count in counts if count])
-    names = listed(list(found["region"][:_MOST_NAMED]))
-    return f"{text} ({sides}). The effect is largest in {names}."
-
-
-def _drawable(study: Study) -> Marker | None:
-    return (
-        thinning_map(study.scores) if len(study.scans) and study.atlas.labels is not None else None
-    )
-
-
-def _leading_map(study: Study, group: str) -> list[Block]:
-    if marker := _drawable(study):
-        kind = tabled_maps()[marker.name].kind
-        caption = f"The {kind} map, with no threshold. Red reads older."
-    elif study.atlas.labels is not None and len(leading(study.result, "regions")):
-        kind = "thickness"
-        caption = f"Thickness; red is thinner. {study.scores.fitted.why_no_atrophy}"
-    else:
-        return []
-    figure = plot_group_maps(study.result, study.atlas, kind, groups=group)
-    return [Chart(f"{kind}_map", caption, figure)]
-
-
-def _mean_map(study: Study) -> list[Block]:
-    if (marker := _drawable(study)) is None:
-        return []
-    means, kind = study.mean_maps(study.scores.maps[marker.name]), tabled_maps()[marker.name].kind
-    oldest = means.loc[[means.mean(axis=1).idxmax()]]
-    figure = plot_surfaces(oldest, study.atlas, label=map_label(marker), symmetric=True)
-    return [Chart(f"{kind}_map", f"The mean {kind} map, with no test. Red reads older.", figure)]
+    counts = ("more", (found["d"] > 0).sum()), ("less", (found["d"] < 0).sum())
+    sides = listed([f"{count} with {word} atrophy" for word, count in counts if count])
+    names = listed([region_words(name) for name in found["region"][:_MOST_NAMED]])
+    return f"{text}: {sides}. The effect is largest in the {names}."

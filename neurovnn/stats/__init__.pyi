@@ -16,10 +16,12 @@ from ._matching import MatchedSample as MatchedSample
 from ._matching import match_controls as match_controls
 from ._plan import Plan as Plan
 from ._regions import system_means as system_means
-from ._result import NARROWED as NARROWED
 from ._result import GroupComparison as GroupComparison
+from ._result import against as against
+from ._result import basis_in_words as basis_in_words
 from ._result import by_scan as by_scan
-from ._result import is_by_scan as is_by_scan
-from ._samples import COMMON as COMMON
+from ._result import covariates_in_words as covariates_in_words
+from ._result import group_in_words as group_in_words
+from ._result import map_of_thinning as map_of_thinning
 from ._spin import SpinTest as SpinTest
 from ._spin import spin_test as spin_test

@@ -7,8 +7,9 @@ import pandas as pd
 
 from neurovnn._messages import some, warn
 from neurovnn.exceptions import ComparisonWarning
-from neurovnn.stats._design import EVERYONE, Design, as_numbers
+from neurovnn.stats._design import EVERYONE, Design
 from neurovnn.stats._linear import partial_effect, stacked, with_holm
+from neurovnn.stats._values import as_numbers
 
 _FEWEST_SCORED = 10
 _COLUMNS = "score marker scope group n_people slope lower upper partial_r p p_corrected"
@@ -48,7 +49,8 @@ def _associations(
     if len(score) < _FEWEST_SCORED or np.allclose(score, score[0], rtol=1e-12, atol=0):
         return []
     outcomes = design.by_person(np.column_stack(list(markers.values())))
-    effect = partial_effect(outcomes, score - score.mean(), design.matrix(but=ignored_groups))
+    others = design.matrix(but=ignored_groups)
+    effect = partial_effect(outcomes, score - score.mean(), others, None, design.families)
     if effect is None:
         return []
     r = np.sign(effect.estimate) * np.sqrt(effect.f / (effect.f + effect.residual_df))

@@ -8,10 +8,17 @@ import pandas as pd
 from neurovnn._messages import counted, some, warn
 from neurovnn.brainage import CORRECTED
 from neurovnn.exceptions import ComparisonWarning, DataWarning, FewControlsWarning, InputError
-from neurovnn.stats._design import UNKNOWN, Comparison, Design, labels_of
+from neurovnn.stats._design import (
+    FEWEST_IN_GROUP,
+    UNKNOWN,
+    Comparison,
+    Design,
+    groups_of,
+    labels_of,
+)
 from neurovnn.stats._linear import partial_effect
 
-FEWEST_IN_GROUP, _ENOUGH_IN_GROUP = 3, 10
+_ENOUGH_IN_GROUP = 10
 _LARGE_INFLATION = 2.5
 _LARGE_AGE_DIFFERENCE = 0.8  # in standard deviations
 
@@ -41,24 +48,27 @@ def reasons_left_out(
     return reasons
 
 
-def sort_groups(design: Design, controls: str) -> tuple[list[str], list[str]]:
-    """The groups that can be compared with the controls, and why each other one cannot."""
+def copies(people: pd.DataFrame, same: np.ndarray) -> pd.Series:
+    """Why to leave out scans that stand under another id too; `same` is shared by such ids."""
+    table = pd.DataFrame({"id": people["participant_id"].astype(str), "group": groups_of(people)})
+    kept, n_groups = (
+        table.groupby(same)[c].transform(f) for c, f in (("id", "min"), ("group", "nunique"))
+    )
+    reasons = ("a copy of a scan of " + kept).where(table["id"] != kept, "")
+    return reasons.mask(n_groups > 1, "the same scan stands in two groups, under two ids")
+
+
+def obstacles(design: Design, controls: str) -> dict[str, str]:
+    """Why each group cannot be compared with the controls, if it cannot."""
     others = [group for group in design.labels if group != controls]
     if (count := int((design.groups == controls).sum())) < FEWEST_IN_GROUP:
-        return [], [
-            f"A comparison needs at least {FEWEST_IN_GROUP} controls with an age and every "
+        reason = (
+            f"A comparison needs at least {FEWEST_IN_GROUP} controls with gaps, an age and every "
             f"covariate, and the group {controls!r} has {count}."
-        ]
-    if not others:
-        return [], [f"Nobody outside the group {controls!r} has an age and every covariate."]
-    obstacles = {group: _obstacle(Comparison(design, group, controls)) for group in others}
-    comparable = [group for group, obstacle in obstacles.items() if not obstacle]
-    return comparable, [obstacle for obstacle in obstacles.values() if obstacle]
-
-
-def is_testable(comparison: Comparison) -> bool:
-    fewest = min(comparison.members.sum(), comparison.controls.sum())
-    return bool(fewest >= FEWEST_IN_GROUP) and comparison.projection().estimable
+        )
+        return dict.fromkeys(others, reason)
+    found = {group: _obstacle(Comparison(design, group, controls)) for group in others}
+    return {group: reason for group, reason in found.items() if reason}
 
 
 def _obstacle(comparison: Comparison) -> str | None:
@@ -68,9 +78,11 @@ def _obstacle(comparison: Comparison) -> str | None:
             f"The group {group!r} is too small to test: it has {count}, and needs at least "
             f"{FEWEST_IN_GROUP} people. Merge it with another, or look at each person's page."
         )
-    if is_testable(comparison):
+    if comparison.is_testable:
         return None
-    culprits = [term for term in design.terms if not comparison.projection(terms=[term]).estimable]
+    culprits = [
+        term for term in design.adjusted_for if not comparison.projection(terms=[term]).estimable
+    ]
     if "site" in culprits:
         return (
             f"The group {group!r} shares no site with the controls, so a difference cannot be told "
@@ -78,11 +90,12 @@ def _obstacle(comparison: Comparison) -> str | None:
         )
     return (
         f"The group {group!r} cannot be told from the controls once adjusted for "
-        f"{some(culprits or design.terms, 10)}. Include more people, alike in that respect."
+        f"{some(culprits or design.adjusted_for, 10)}. Include more people who are alike."
     )
 
 
 def warn_of_weak_design(design: Design, comparisons: Sequence[Comparison]) -> None:
+    """What widens an interval. The counts are of those compared, not of whole groups."""
     if (count := min(int(each.controls.sum()) for each in comparisons)) < _ENOUGH_IN_GROUP:
         warn(f"Only {count} controls to compare with: results are unsteady.", FewControlsWarning)
     for name in ("sex", "site"):
@@ -95,18 +108,6 @@ def warn_of_weak_design(design: Design, comparisons: Sequence[Comparison]) -> No
     for comparison in comparisons:
         for weakness in _weaknesses(comparison):
             warn(f"The group {comparison.group!r} {weakness}", ComparisonWarning)
-
-
-def warn_of_few_common_ages(comparisons: Sequence[Comparison]) -> None:
-    """Large groups can still share few ages, and it is those people who make the headline."""
-    for each in comparisons:
-        n_members, n_controls = int(each.members.sum()), int(each.controls.sum())
-        if min(n_members, n_controls) < _ENOUGH_IN_GROUP:
-            warn(
-                f"The group {each.group!r} has {n_members} people and {n_controls} controls on the "
-                "common age range, so its results there are unsteady.",
-                ComparisonWarning,
-            )
 
 
 def _weaknesses(comparison: Comparison) -> list[str]:
@@ -126,31 +127,22 @@ def _weaknesses(comparison: Comparison) -> list[str]:
     if abs(apart) > _LARGE_AGE_DIFFERENCE * np.sqrt((ages.var() + control_ages.var()) / 2) + 1e-6:
         found.append(
             f"is {abs(apart):.1f} years {'older' if apart > 0 else 'younger'} than the controls on "
-            "average, so the difference over all ages leans on the adjustment for age. Report the "
-            "one on the common ages (--ages common) or with matched controls (--match)."
+            "average, so its difference leans on the adjustment for age. Check it with matched "
+            "controls (--match)."
         )
     if (inflation := comparison.inflation()) > _LARGE_INFLATION:
         found.append(
-            f"is largely confounded with the covariates ({some(design.terms, 10)}): they widen "
-            f"its interval by a factor of {np.sqrt(inflation):.1f}."
+            f"is largely confounded with the covariates ({some(design.adjusted_for, 10)}): they "
+            f"widen its interval by a factor of {np.sqrt(inflation):.1f}."
         )
-    if curve := _with_curved_age(comparison):
-        found.append(curve)
     return found
 
 
-def _with_curved_age(comparison: Comparison) -> str | None:
+def needs_curved_age(comparison: Comparison) -> bool:
     """Predictions level off at the ends of the age range, which a straight line misses."""
     design, gaps = comparison.design, comparison.design.scores.gaps[CORRECTED]
-    if design.scores.is_curved:
-        return None
     square = ((design.ages - design.ages.mean()) / (design.ages.std() or 1)) ** 2
     others = np.column_stack([design.matrix(but=(comparison.group, comparison.reference)), square])
     weights, plain = design.weights(CORRECTED), comparison.effect(gaps)
     curved = partial_effect(design.by_person(gaps), comparison.members * 1.0, others, weights)
-    if curved is None or abs(curved.estimate - plain.estimate)[0] < plain.error[0] / 2:
-        return None
-    return (
-        f"differs by {plain.estimate[0]:+.2f} years, but by {curved.estimate[0]:+.2f} if age "
-        "squared is adjusted for too. Match the ages, or fit with the default age correction."
-    )
+    return bool(curved and abs(curved.estimate - plain.estimate)[0] >= plain.error[0] / 2)

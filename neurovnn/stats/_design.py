@@ -1,21 +1,22 @@
 """Who enters the statistics, one row a person, and what they are adjusted for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from neurovnn._messages import some
 from neurovnn.brainage import CORRECTED
-from neurovnn.exceptions import InputError
 from neurovnn.stats._linear import Effect, Projection
 from neurovnn.stats._scored import ScoreTables
+from neurovnn.stats._values import as_numbers
 
 EVERYONE = "all"
 UNKNOWN = "unknown"
 NETWORK = "scoring network"
-CALIBRATION = "calibration slopes"
+CALIBRATION = "age by site"
+FEWEST_IN_GROUP = 3
 
 
 class Design:
@@ -38,16 +39,19 @@ class Design:
         self._first = first = in_time[np.unique(self.person[in_time], return_index=True)[1]]
         self.groups, self.folds = groups[rows][first], scores.folds[rows][first]
         self.labels: list[str] = sorted(set(self.groups))
+        # A number for each person, shared by relatives, whatever the rows' order.
+        self.families = pd.factorize(scores.families[rows][first], sort=True)[0]
         self.variance_ratios: dict[str, float] = {}
         self.ages = self.by_person(scores.ages)
 
         columns = {"age": _standardised(self.scans["age"])}
         for name in dict.fromkeys(("sex", "site", *covariates)):
             if name in self.scans and name != "age":
-                columns[name] = _encoded(self.scans[name])
-        columns[NETWORK] = _encoded(pd.Series(scores.folds[rows]).astype(str))
+                columns[name] = _encoded(self.scans[name], name in scores.categories)
+        columns[NETWORK] = _encoded(pd.Series(scores.folds[rows]), True)
         # With each site's level and slope free, a calibration's errors cannot enter a difference.
-        columns[CALIBRATION] = scores.calibration_ages[rows] / 10
+        at_site = scores.sloped_sites[rows]
+        columns[CALIBRATION] = (at_site * columns["age"])[:, ~at_site.all(axis=0)]
         self.terms = {
             name: self._average @ values
             for name, values in columns.items()
@@ -70,9 +74,10 @@ class Design:
         """Each person's label at their first scan."""
         return labels_of(self.scans, column)[self._first]
 
-    def families(self) -> np.ndarray:
-        """A number for each person, shared by relatives and copies, whatever the rows' order."""
-        return pd.factorize(self.scores.related[self.rows][self._first], sort=True)[0]
+    @property
+    def adjusted_for(self) -> list[str]:
+        """The terms that are the user's, and not the scoring's."""
+        return [name for name in self.terms if name != NETWORK]
 
     def among(self, *groups: str) -> np.ndarray:
         return np.logical_or.reduce([self.groups == group for group in groups])
@@ -113,7 +118,9 @@ class Comparison:
         key = design.variance_ratios.get(marker), None if terms is None else tuple(terms)
         if key not in self._projections:
             others = design.matrix(terms, but=(self.group, self.reference))
-            self._projections[key] = Projection(self.members * 1.0, others, design.weights(marker))
+            self._projections[key] = Projection(
+                self.members * 1.0, others, design.weights(marker), design.families
+            )
         return self._projections[key]
 
     def effect(
@@ -125,35 +132,35 @@ class Comparison:
         """How the group differs in `values`, which have a row for every scan of the cohort."""
         return self.projection(marker, terms).effect(self.design.by_person(values))
 
+    @property
+    def is_testable(self) -> bool:
+        fewest = min(self.members.sum(), self.controls.sum())
+        return bool(fewest >= FEWEST_IN_GROUP) and self.projection().estimable
+
+    def as_measured(self, columns: pd.Index) -> Iterator[tuple["Comparison", np.ndarray]]:
+        """Positions in `columns`, with the comparison of the scans that have them, if it can be."""
+        parts, of_region = self._parts
+        own = of_region.reindex(columns, fill_value=0).to_numpy()
+        for number in np.unique(own):
+            if (part := parts[number]) is not None:
+                yield part, np.flatnonzero(own == number)
+
+    @cached_property
+    def _parts(self) -> tuple[list["Comparison | None"], pd.Series]:
+        """One for each set of scans that have some region, starting with all."""
+        design, measured = self.design, self.design.scores.measured
+        parts: list[Comparison | None] = [self]
+        numbers, found = {design.rows.tobytes(): 0}, []
+        for has in measured.to_numpy().T & design.rows:
+            found.append(numbers.setdefault(has.tobytes(), len(parts)))
+            if found[-1] == len(parts):
+                part = has.any() and Comparison(design.within(has), self.group, self.reference)
+                parts.append(part if part and part.is_testable else None)
+        return parts, pd.Series(found, measured.columns)
+
     def inflation(self, marker: str = CORRECTED) -> float:
         """The factor by which the covariates raise the difference's variance."""
         return self.projection(marker, []).information / self.projection(marker).information
-
-
-def checked_columns(argument: str, names: str | Sequence[str], people: pd.DataFrame) -> list[str]:
-    if not isinstance(names, str | list | tuple | pd.Index):
-        raise InputError(f"{argument} must list column names; got {type(names).__name__}.")
-    names = [names] if isinstance(names, str) else list(names)
-    for name in names:
-        if not isinstance(name, str) or name not in people:
-            raise InputError(
-                f"{name!r}, among the {argument}, is not a column of the participants. They have "
-                f"{some(people.columns, 15)}."
-            )
-        if name in ("group", "participant_id"):
-            raise InputError(f"{name} cannot be among the {argument}. Leave it out.")
-    return list(dict.fromkeys(names))
-
-
-def as_numbers(cells: pd.Series) -> np.ndarray:
-    """A participants column as floats, NaN where missing. Text is refused."""
-    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-    if (bad := cells.notna().to_numpy() & ~np.isfinite(numbers)).any():
-        raise InputError(
-            f"The column {cells.name} must hold numbers, but has {some(cells[bad].unique(), 3)}. "
-            "Correct those cells, or leave them empty."
-        )
-    return numbers
 
 
 def groups_of(people: pd.DataFrame) -> np.ndarray:
@@ -169,10 +176,8 @@ def labels_of(people: pd.DataFrame, column: str) -> np.ndarray:
     return people[column].astype(object).fillna(UNKNOWN).map(str).to_numpy(dtype=object)
 
 
-def _encoded(cells: pd.Series) -> np.ndarray:
-    is_label = cells.name in (None, "sex", "site") or isinstance(cells.dtype, pd.CategoricalDtype)
-    # Mostly numbers: a stray "n.d." must not turn a measurement into a hundred categories.
-    if not is_label and pd.to_numeric(cells, errors="coerce").notna().mean() > 0.5:
+def _encoded(cells: pd.Series, as_categories: bool) -> np.ndarray:
+    if not as_categories:
         return _standardised(cells)
     return pd.get_dummies(labels_of(cells.to_frame("label"), "label")).to_numpy(dtype=float)
 

@@ -2,20 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from neurovnn._messages import some, warn
 from neurovnn.brainage import (
+    ATROPHY,
     CORRECTED,
     OK,
     BrainAgeModel,
     FoldsLike,
     Scores,
     score_held_out,
-    tabled_maps,
 )
 from neurovnn.cohort import (
     Cohort,
@@ -26,15 +25,15 @@ from neurovnn.cohort import (
     pool_controls,
 )
 from neurovnn.exceptions import ComparisonWarning, InputError
-from neurovnn.stats import _comparable, _markers, _regions, _rescans, _spin, _stages
+from neurovnn.stats import _comparable, _markers, _regions, _rescans, _residuals, _spin, _stages
 from neurovnn.stats._associations import association_table
 from neurovnn.stats._design import Comparison, Design, groups_of
 from neurovnn.stats._matching import WIDEN
-from neurovnn.stats._permutation import warn_of_few_arrangements
+from neurovnn.stats._permutation import check_arrangements
 from neurovnn.stats._plan import Plan
-from neurovnn.stats._result import GroupComparison, empty_own_tables, is_by_scan, with_tables
+from neurovnn.stats._result import BY_SCAN, GroupComparison
 from neurovnn.stats._samples import COMMON, Sampler
-from neurovnn.stats._scored import ScoreTables, own_tables
+from neurovnn.stats._scored import ScoreTables
 
 
 def compare_groups(
@@ -56,9 +55,9 @@ def compare_groups(
 ) -> GroupComparison:
     """Compare each group with the controls in both gaps and mean thickness, and region by region.
 
-    Differences are adjusted for age, sex and site, and a person counts once however many scans
-    they have. If the model was trained on anyone here, each such person is scored by the fold
-    network that did not see them, and everyone else by a fold network too.
+    Differences are adjusted for age, sex and site. A person counts once however many scans they
+    have, and relatives count as a cluster. Sites that the model does not know are first calibrated
+    on the controls. Nobody is scored by a network or a calibration that learned from them.
 
     Parameters
     ----------
@@ -78,14 +77,15 @@ def compare_groups(
         Over all regions and groups. "fdr" is Benjamini and Hochberg's, and "permutation" uses the
         largest statistic over regions.
     stages : list of str
-        Groups in order of severity, for the test of a trend.
+        Groups in order of severity, for the test of a trend. The controls come first, unless
+        they are listed.
     match : bool
         Compare each group with controls matched one to one, as `match_controls` does.
     caliper : float, optional
         The most years between matched people.
     ages : {"auto", "common", "all"}
-        When the printed and `leading` results keep to the ages that both groups have: if those
-        barely overlap, always, or never.
+        When the results keep to the ages that both groups have: if those barely overlap, always,
+        or never. Only "all" compares groups that share no ages.
     n_permutations : int, optional
         Adds permutation p-values. The default is none, or 2000 for the "permutation" correction.
     maps : dict, optional
@@ -96,7 +96,7 @@ def compare_groups(
     Returns
     -------
     GroupComparison
-        Tidy DataFrames: `markers`, `contrasts`, `atrophy_regions`, `pairs`, `change` and others.
+        Tidy DataFrames: `markers`, `by_region`, `pairs`, `yearly_change` and others.
 
     Raises
     ------
@@ -129,11 +129,11 @@ def compare_groups(
     label = find_control_label(people, controls)
     options = stages, match, caliper, ages, n_permutations, maps, random_state
     plan = Plan(scores, covariates, p_correction, *options).checked(people)
-    result = analyse(
-        score_held_out(model, unnamed(cohort), folds, label), label, plan, must_compare=True
-    )
+    scored = score_held_out(model, unnamed(cohort), folds, label)
+    is_calibrated = bool(model.fitted.calibration and scored.calibrated.any())
+    result = analyse(scored, label, plan, must_compare=True, with_calibration=is_calibrated)
     for name, table in result.tables().items():
-        if is_by_scan(name):
+        if name in BY_SCAN:
             table.index = people.index
     return result
 
@@ -153,74 +153,109 @@ def check_model(model: object) -> None:
 
 
 def analyse(
-    scores: Scores, controls: str | None, plan: Plan, *, must_compare: bool = False
+    scores: Scores,
+    controls: str | None,
+    plan: Plan,
+    *,
+    must_compare: bool = False,
+    with_calibration: bool = False,
 ) -> GroupComparison:
     """Every statistic that these scans allow. Without controls, groups are only described."""
-    tables = ScoreTables(scores)
+    tables = ScoreTables(scores, [*plan.scores, *plan.covariates])
     people, groups = tables.people, groups_of(tables.people)
     _comparable.check_one_group_each(people)
     maps = _spin.named_maps(plan.maps or {}, tables.atlas)
+    if plan.stages and controls is not None and controls not in plan.stages:
+        plan = replace(plan, stages=[controls, *plan.stages])
     reasons = _comparable.reasons_left_out(people, groups, plan.covariates)
     reasons = reasons.where(tables.status == OK, tables.status)
-    result = _scored(tables, controls, plan, reasons[reasons != ""])
-    if not (rows := (reasons == "").to_numpy()).any():
+    if (rows := (reasons == "").to_numpy()).any():
+        reasons[rows] = _comparable.copies(people[rows], tables.same_person[rows]).to_numpy()
+    if not (reasons == "").any():
         if must_compare:
             raise InputError(f"No scan can be compared: {some(reasons.unique(), 3)}.")
-        return result
-    design = Design(tables, rows, groups, plan.covariates)
-    compared: list[str] = []
+        return _scored(scores, tables, controls, plan, reasons)
+    design, compared = Design(tables, (reasons == "").to_numpy(), groups, plan.covariates), []
     if controls is not None and len(group_labels(people)) > 1:
-        compared, obstacles = _comparable.sort_groups(design, controls)
-        _tell_of(obstacles, fatal=must_compare and not compared)
-    result = replace(result, adjusted_for=list(design.terms))
-    result = with_tables(result, _described(design, controls, plan))
+        compared, skipped = _sort_groups(design, controls, plan, must_compare)
+        if compared:  # Otherwise the groups are described.
+            reasons[design.rows] = [skipped.get(group, "") for group in groups[design.rows]]
+            design = design.within((reasons == "").to_numpy())
+        if not tables.is_curved and any(
+            _comparable.needs_curved_age(Comparison(design, group, controls)) for group in compared
+        ):
+            tables.is_curved = True
+            design = Design(tables, design.rows, groups, plan.covariates)
+    result = replace(
+        _scored(scores, tables, controls, plan, reasons),
+        adjusted_for=design.adjusted_for,
+        **_described(design, controls, plan),
+    )
     if controls is None or not compared:
         return result
 
-    sampler = Sampler(design, plan, narrow=False)
-    chosen = {group: sampler.compare(group, controls) for group in compared}
-    comparisons = [each for each in chosen.values() if each]
-    unmatched = [group for group in compared if not chosen[group]]
-    obstacles = [f"Too few of the group {group!r} have a match. {WIDEN}" for group in unmatched]
-    _tell_of(obstacles, fatal=must_compare and not comparisons)
-    if not comparisons:
-        return result
+    def comparing(*, narrow: bool) -> tuple[GroupComparison, list[Comparison]]:
+        sampler = Sampler(design, plan, narrow=narrow)
+        chosen = [each for group in compared if (each := sampler.compare(group, controls))]
+        check_arrangements(chosen, plan)
+        found = _compared(sampler, chosen, plan, maps)
+        if with_calibration:
+            found["calibration"] = _markers.calibration_table(chosen)
+        return replace(result, **found), chosen
+
+    leading, comparisons = comparing(narrow=plan.ages != "all")
     _comparable.warn_of_weak_design(design, comparisons)
-    warn_of_few_arrangements(comparisons, plan)
-    if tables.has_regions:
-        result = replace(result, alignment=_regions.alignment_table(design, controls))
-    result = with_tables(result, _compared(sampler, comparisons, plan, maps))
-    if plan.match or plan.ages == "all":
-        return result
-    sampler = Sampler(design, plan, narrow=True)
-    if all(sampler.choose(each.group, controls)[1] != COMMON for each in comparisons):
-        return result
-    comparisons = [sampler.compare(each.group, controls) or each for each in comparisons]
-    _comparable.warn_of_few_common_ages([each for each in comparisons if each.basis == COMMON])
-    return replace(
-        result, common_ages=with_tables(result, _compared(sampler, comparisons, plan, maps))
-    )
+    if any(each.basis == COMMON for each in comparisons):
+        return replace(leading, _all_ages=comparing(narrow=False)[0])
+    return leading
 
 
-def _tell_of(obstacles: list[str], *, fatal: bool) -> None:
-    if fatal:
-        raise InputError(" ".join(obstacles))
-    for obstacle in obstacles:
-        warn(obstacle, ComparisonWarning)
+def _sort_groups(
+    design: Design, controls: str, plan: Plan, must_compare: bool
+) -> tuple[list[str], dict[str, str]]:
+    """The groups that can be compared with the controls, and why each other one cannot."""
+    skipped, compared = _comparable.obstacles(design, controls), []
+    others = [group for group in design.labels if group != controls and group not in skipped]
+    if others:
+        design = design.of_people(design.among(controls, *others))
+    sampler = Sampler(design, plan, narrow=plan.ages != "all")
+    for group in others:
+        if sampler.compare(group, controls):
+            compared.append(group)
+        elif plan.match:
+            skipped[group] = f"Too few of the group {group!r} have a match. {WIDEN}"
+        else:
+            skipped[group] = (
+                f"Too few of the group {group!r} are of the controls' ages, so a difference cannot "
+                'be told from that of age. To extrapolate, give --ages all (ages="all" in Python).'
+            )
+    messages = list(dict.fromkeys(skipped.values()))
+    if not compared and not messages:
+        messages = [f"Nobody outside the group {controls!r} has gaps, an age and every covariate."]
+    if must_compare and not compared:
+        raise InputError(" ".join(messages))
+    for message in messages:
+        warn(message, ComparisonWarning)
+    return compared, skipped
 
 
-def _described(design: Design, controls: str | None, plan: Plan) -> dict[str, pd.DataFrame]:
+def _described(design: Design, controls: str | None, plan: Plan) -> dict[str, Any]:
     """The results that rest on everyone. The design gains the mixed models' weights."""
     elapsed = _rescans.elapsed_years(design)
-    reliability = _rescans.fit_mixed_models(design, elapsed)
-    change = partial(_rescans.yearly_change, design, elapsed, controls)
+    retest = _rescans.fit_mixed_models(design, elapsed)
+    change = {name: _rescans.yearly_change(design, elapsed, controls, name) for name in retest}
     return {
         "score_associations": association_table(design, plan.scores),
         "summary": _summary(design, controls),
         "mean_gaps": _markers.mean_gaps(design),
-        **own_tables("change", design.scores.markers, change),
-        **own_tables("reliability", reliability, reliability.__getitem__),
+        "yearly_change": _by_marker(change),
+        "retest": _by_marker(retest),
     }
+
+
+def _by_marker(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    filled = {name: table for name, table in tables.items() if len(table)} or tables
+    return pd.concat(filled, names=["marker"]).reset_index(0).reset_index(drop=True)
 
 
 def _compared(
@@ -228,36 +263,43 @@ def _compared(
     comparisons: list[Comparison],
     plan: Plan,
     maps: Mapping[str, _spin.RegionalMap],
-) -> dict[str, pd.DataFrame]:
+) -> dict[str, Any]:
     """The results that rest on the people whom `sampler` chooses."""
-    return {
+    scores, found = sampler.design.scores, _regions.regional_tables(comparisons, plan)
+    if scores.has_regions:
+        found["regions"] = _residuals.residual_table(comparisons, found["by_region"], plan)
+        found |= _residuals.eigenvector_tables(sampler.design, comparisons, plan)
+    return found | {
         **sampler.tables(comparisons),
         **_markers.marker_tables(comparisons, plan),
-        **_regions.regional_tables(comparisons, plan),
         "pairs": _stages.pair_table(sampler, [comparisons[0].reference, *plan.stages]),
         "trend": _stages.trend_table(sampler, plan.stages),
         "interactions": _stages.interaction_table(comparisons),
-        "spins": _spin.spin_table(comparisons, maps, plan.random_state),
+        "spins": _spin.spin_table(found["by_region"], scores.atlas, maps, plan.random_state),
     }
 
 
 def _scored(
-    scores: ScoreTables, controls: str | None, plan: Plan, reasons: pd.Series
+    scores: Scores, tables: ScoreTables, controls: str | None, plan: Plan, reasons: pd.Series
 ) -> GroupComparison:
-    table = scores.table().assign(fold=scores.folds)
+    table = tables.table().assign(fold=tables.folds)
     wanted = dict.fromkeys(["group", "sex", "site", "session", *plan.covariates, *plan.scores])
-    known = [name for name in wanted if name in scores.people and name != "age"]
-    given = scores.people[known].rename(columns={name: f"{name}_given" for name in table})
-    whole = {name: each.reindex(columns=scores.atlas.regions) for name, each in scores.maps.items()}
-    maps = {m.name: whole[name] for name, m in tabled_maps().items() if name in whole}
-    left_out = [*scores.excluded.itertuples(index=False, name=None), *reasons.items()]
+    known = [name for name in wanted if name in tables.people and name != "age"]
+    given = tables.people[known].rename(columns={name: f"{name}_given" for name in table})
+    left_out = [
+        *tables.excluded.itertuples(index=False, name=None),
+        *reasons[reasons != ""].items(),
+    ]
     return GroupComparison(
         controls,
         scans=table.join(given),
         excluded=pd.DataFrame(left_out, columns=["scan", "reason"]),
-        own_tables=empty_own_tables() | maps,
-        simulated=scores.simulated,
-        age_squared=scores.is_curved,
+        regional_gaps=scores.maps.get(CORRECTED, pd.DataFrame()).copy(),
+        regional_atrophy=scores.maps.get(ATROPHY, pd.DataFrame()).copy(),
+        simulated=tables.simulated,
+        age_squared=tables.is_curved,
+        group_column=scores.cohort.reading["column"].get("group") or "group",
+        calibration_note=tables.calibration_note,
     )
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, stats
+from scipy import linalg, sparse, stats
 from statsmodels.stats.multitest import multipletests
 
 ALPHA = 0.05
@@ -18,6 +18,7 @@ class Effect(NamedTuple):
     `error` is the larger of the classical and the HC3 standard error. Patients are often fewer
     and more variable than controls, which fools the first; the second alone is too noisy in a
     small, skewed group for the far tail that a test over hundreds of regions needs.
+    With relatives, the second leaves out a family at a time (CR3).
     """
 
     estimate: np.ndarray
@@ -57,11 +58,16 @@ class Projection:
     """A regression on `term` (n,) and `others` (n, n_columns), ready for any outcomes.
 
     `others` holds any intercept, and may be rank deficient. The model is not `estimable` if they
-    determine `term`, or leave too few degrees of freedom.
+    determine `term`, or leave too few degrees of freedom. `families` numbers the rows that are not
+    independent.
     """
 
     def __init__(
-        self, term: np.ndarray, others: np.ndarray, weights: np.ndarray | None = None
+        self,
+        term: np.ndarray,
+        others: np.ndarray,
+        weights: np.ndarray | None = None,
+        families: np.ndarray | None = None,
     ) -> None:
         root = np.ones(len(term)) if weights is None else np.sqrt(weights / weights.mean())
         self._root, self._term = root[:, None], term
@@ -74,10 +80,13 @@ class Projection:
         self.information = float(x @ x) if self.estimable else 0.0
         if self.estimable:
             self._influence = influence = x / self.information
-            leverage = (basis**2).sum(axis=1) + x * influence
-            self._robust = (influence / np.maximum(1 - leverage, 1e-6)) ** 2
+            self._families = families = np.arange(len(x)) if families is None else families
+            hat = np.column_stack([basis, x / np.sqrt(self.information)])
+            entries = _left_out(influence, hat, families), (families, np.arange(len(x)))
+            self._robust = sparse.csr_array(entries)
             # Satterthwaite's approximation: a small group's variance rests on its own few people.
-            self._df = min(self._residual_df, (influence @ influence) ** 2 / (influence**4).sum())
+            shares = np.bincount(families, influence**2)
+            self._df = min(self._residual_df, shares.sum() ** 2 / (shares @ shares))
 
     def reduced(self, values: np.ndarray) -> np.ndarray:
         """Weighted residuals of the model without `term`, shape (n, n_outcomes)."""
@@ -102,6 +111,14 @@ class Projection:
         widening = np.sqrt((len(y) - n_groups) / self._residual_df)
         return widening * (y - self._x * estimate) / self._root[:, 0] + estimate * self._term
 
+    def d_errors(self, values: np.ndarray) -> np.ndarray:
+        """Each family's part in the error of one outcome's d, by the delta method."""
+        y = self.reduced(values)
+        effect = self._effect(y)
+        z = (y[:, 0] - self._x * effect.estimate) / effect.residual_sd
+        of_spread = np.bincount(self._families, z**2 - np.mean(z**2)) / self._residual_df
+        return self._robust @ z - effect.cohen_d / 2 * of_spread
+
     def _less_others(self, y: np.ndarray) -> np.ndarray:
         return y - self._basis @ (self._basis.T @ y)
 
@@ -109,19 +126,35 @@ class Projection:
         estimate = self._influence @ y
         squares = np.outer(self._x, estimate)
         squares -= y
+        robust = np.square(self._robust @ squares).sum(axis=0)
         squares *= squares
         # The floor keeps rounding noise in a constant outcome from being significant.
         variance = np.maximum(squares.sum(axis=0) / self._residual_df, _NEGLIGIBLE**2)
-        error = np.sqrt(np.maximum(variance / self.information, self._robust @ squares))
+        error = np.sqrt(np.maximum(variance / self.information, robust))
         spread = np.sqrt(variance)
         return Effect(estimate, error, self._df, spread, self._residual_df, self.information)
 
 
+def _left_out(influence: np.ndarray, hat: np.ndarray, families: np.ndarray) -> np.ndarray:
+    """Weights that turn a family's residuals into the estimate's change on leaving it out."""
+    order, sizes = np.argsort(families, kind="stable"), np.bincount(families)[families]
+    weights = np.empty(len(influence))
+    for size in np.unique(sizes):
+        rows = order[sizes[order] == size].reshape(-1, size)
+        free = (1 + _NEGLIGIBLE) * np.eye(size) - hat[rows] @ hat[rows].transpose(0, 2, 1)
+        weights[rows] = np.linalg.solve(free, influence[rows][..., None])[..., 0]
+    return weights
+
+
 def partial_effect(
-    values: np.ndarray, term: np.ndarray, others: np.ndarray, weights: np.ndarray | None = None
+    values: np.ndarray,
+    term: np.ndarray,
+    others: np.ndarray,
+    weights: np.ndarray | None = None,
+    families: np.ndarray | None = None,
 ) -> Effect | None:
     """The effect of `term` on `values` (n,) or (n, n_outcomes); None if it cannot be estimated."""
-    projection = Projection(term, others, weights)
+    projection = Projection(term, others, weights, families)
     return projection.effect(values) if projection.estimable else None
 
 

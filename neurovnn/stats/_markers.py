@@ -1,27 +1,22 @@
 """Differences between groups in every marker, all adjusted alike."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
-from neurovnn.brainage import MARKERS
+from neurovnn.brainage import MARKERS, THICKNESS
 from neurovnn.stats._design import CALIBRATION, Comparison, Design
-from neurovnn.stats._linear import ALPHA, corrected, stacked
+from neurovnn.stats._linear import ALPHA, partial_effect, stacked, with_holm
 from neurovnn.stats._permutation import permutation_p
 from neurovnn.stats._plan import Plan
-from neurovnn.stats._scored import own_tables
 
-CONTRASTS = (
-    "group n_people n_controls difference lower upper se df cohen_d d_lower d_upper p p_corrected "
-    "p_permutation"
-)
 MARKER_COLUMNS = (
     "group marker difference difference_lower difference_upper d d_lower d_upper "
-    "auc auc_lower auc_upper"
+    "auc auc_lower auc_upper p p_corrected p_permutation d_gain d_gain_lower d_gain_upper "
+    "se df n_people n_controls"
 )
 _MEAN_GAPS = "group marker n_people mean lower upper calibration_se"
 _CALIBRATION = "group marker difference uncalibrated_difference"
@@ -39,15 +34,16 @@ def marker_tables(comparisons: Sequence[Comparison], plan: Plan) -> dict[str, pd
                 design.by_person(values), len(design.labels)
             )
             adjusted[marker] = own - own[comparison.controls].mean()
-            auc = _auc(comparison, MARKERS[marker].direction * own, comparison.inflation(marker))
-            rows.append(difference_row(comparison, marker).assign(**auc))
+            row = difference_row(comparison, marker)
+            auc = _auc(comparison, MARKERS[marker].direction * own, _inflation(comparison, marker))
+            p = permutation_p(comparison, pd.DataFrame(values), marker, plan)[0]
+            rows.append(row.assign(**auc, **_gain(comparison, marker), p_permutation=p))
         people.append(adjusted[compared])
-    ends = {"lower": "difference_lower", "upper": "difference_upper"}
+    names = {"lower": "difference_lower", "upper": "difference_upper", "n_reference": "n_controls"}
+    table = stacked([row.rename(columns=names) for row in rows], MARKER_COLUMNS)
     return {
-        "markers": stacked([row.rename(columns=ends) for row in rows], MARKER_COLUMNS),
+        "markers": with_holm(table, ["marker"]),
         "adjusted": pd.concat(people, ignore_index=True),
-        "calibration": _calibration(comparisons),
-        **own_tables("contrasts", design.scores.markers, partial(_contrasts, comparisons, plan)),
     }
 
 
@@ -62,12 +58,34 @@ def difference_row(comparison: Comparison, marker: str) -> pd.DataFrame:
         marker=marker,
         n_people=comparison.members.sum(),
         n_reference=comparison.controls.sum(),
+        basis=comparison.basis,
         se=effect.error,
         df=effect.df,
         d=direction * effect.cohen_d,
         d_lower=d_lower,
         d_upper=d_upper,
     )
+
+
+def _gain(comparison: Comparison, marker: str) -> dict[str, float]:
+    """The marker's d less mean thickness's. The people are the same, so the errors go together."""
+    design, gain, errors = comparison.design, 0.0, 0.0
+    for name, sign in ((marker, 1), (THICKNESS, -1)):
+        values = sign * MARKERS[name].direction * design.scores.markers[name]
+        effect = comparison.effect(values, name)
+        gain += effect.cohen_d[0]
+        errors = errors + comparison.projection(name).d_errors(design.by_person(values))
+    margin = stats.t.isf(ALPHA / 2, effect.df) * np.linalg.norm(errors)
+    return {"d_gain": gain, "d_gain_lower": gain - margin, "d_gain_upper": gain + margin}
+
+
+def _inflation(comparison: Comparison, marker: str) -> float:
+    """The factor by which the covariates, and any relatives, raise the difference's variance."""
+    design, inflation = comparison.design, comparison.inflation(marker)
+    if design.families.max() + 1 == len(design.ids):
+        return inflation
+    effect = comparison.effect(design.scores.markers[marker], marker)
+    return inflation * effect.information * (effect.error / effect.residual_sd)[0] ** 2
 
 
 def _auc(comparison: Comparison, values: np.ndarray, inflation: float) -> dict[str, float]:
@@ -84,22 +102,10 @@ def _auc(comparison: Comparison, values: np.ndarray, inflation: float) -> dict[s
     return {"auc": auc, "auc_lower": min(lower, auc), "auc_upper": max(upper, auc)}
 
 
-def _contrasts(comparisons: Sequence[Comparison], plan: Plan, marker: str) -> pd.DataFrame:
-    values = comparisons[0].design.scores.markers[marker]
-    parts = [
-        difference_row(comparison, marker)
-        .rename(columns={"d": "cohen_d", "n_reference": "n_controls"})
-        .assign(p_permutation=permutation_p(comparison, values, marker, plan)[0])
-        for comparison in comparisons
-    ]
-    table = stacked(parts, CONTRASTS)
-    return table.assign(p_corrected=corrected(table["p"], "holm"))
-
-
-def _calibration(comparisons: Sequence[Comparison]) -> pd.DataFrame:
+def calibration_table(comparisons: Sequence[Comparison]) -> pd.DataFrame:
     """Calibration moves scans before a network reads them, and a network is not linear."""
     scores, rows = comparisons[0].design.scores, []
-    for each in comparisons if scores.is_calibrated else []:
+    for each in comparisons:
         plain = [term for term in each.design.terms if term != CALIBRATION]
         for gap, values in scores.gaps.items():
             without = each.effect(scores.uncalibrated_gaps[gap], gap, plain).estimate[0]
@@ -108,16 +114,21 @@ def _calibration(comparisons: Sequence[Comparison]) -> pd.DataFrame:
 
 
 def mean_gaps(design: Design) -> pd.DataFrame:
-    """Each group's unadjusted gaps. A site's calibration error is shared, so does not shrink."""
+    """Each group's unadjusted gaps. A scanner's error is shared, so does not shrink."""
     rows = []
     for group in design.labels:
         members = design.groups == group
         count = int(members.sum())
+        ones, families = np.ones(count), design.families[members]
         shares = design.by_scan(members / design.n_scans / count)
         for gap, values in design.scores.gaps.items():
             people = pd.Series(design.by_person(values)[members])
             shared = design.scores.calibration_error(gap, shares)
-            margin = stats.t.isf(ALPHA / 2, count - 1) * np.hypot(people.sem(), shared)
+            error, df = people.sem(), len(set(families)) - 1
+            if df < count - 1:
+                effect = partial_effect(people.to_numpy(), ones, 0 * ones[:, None], None, families)
+                error = effect.error[0] if effect else np.nan
+            margin = stats.t.isf(ALPHA / 2, df) * np.hypot(error, shared)
             mean = people.mean()
             rows.append((group, gap, count, mean, mean - margin, mean + margin, shared))
     return pd.DataFrame(rows, columns=_MEAN_GAPS.split())

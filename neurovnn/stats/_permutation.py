@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import special
 
 from neurovnn._messages import warn
-from neurovnn.exceptions import ComparisonWarning
+from neurovnn.exceptions import ComparisonWarning, InputError
 from neurovnn.stats._design import Comparison
 from neurovnn.stats._linear import ALPHA
 from neurovnn.stats._plan import Plan
@@ -46,39 +46,42 @@ def arrangements(
 
 
 def permutation_p(
-    comparison: Comparison, values: np.ndarray | pd.DataFrame, marker: str, plan: Plan
+    comparison: Comparison, values: pd.DataFrame, marker: str, plan: Plan
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each outcome's two-sided p, alone and against the largest |t|; NaN without permutations."""
-    if not plan.n_permutations:
-        untested = np.full(values.size // len(values), np.nan)
-        return untested, untested
-    projection, blocks = comparison.projection(marker), exchange_blocks(comparison)
-    residuals = projection.reduced(comparison.design.by_person(values))
-    observed = np.abs(projection.t(residuals)) * _TIE
-    design, (own, family) = comparison.design, np.ones((2, len(observed)))
-    people = design.ids, blocks, design.families()
-    for order in arrangements(*people, plan.n_permutations, plan.random_state):
-        null = np.abs(projection.t(residuals[order]))
-        own += null >= observed
-        family += null.max() >= observed
-    return own / (plan.n_permutations + 1), family / (plan.n_permutations + 1)
+    """Each column's two-sided p, alone and against the largest |t|; NaN without permutations."""
+    observed, own = np.full((2, values.shape[1]), np.nan)
+    if not (count := plan.n_permutations):
+        return own, own
+    largest = np.zeros(count)
+    for part, columns in comparison.as_measured(values.columns):
+        design, projection = part.design, part.projection(marker)
+        residuals = projection.reduced(design.by_person(values.iloc[:, columns]))
+        observed[columns], own[columns] = np.abs(projection.t(residuals)) * _TIE, 1
+        people = design.ids, exchange_blocks(part), design.families
+        for draw, order in enumerate(arrangements(*people, count, plan.random_state)):
+            null = np.abs(projection.t(residuals[order]))
+            own[columns] += null >= observed[columns]
+            largest[draw] = max(largest[draw], null.max())
+    family = np.where(np.isnan(observed), np.nan, 1 + (largest[:, None] >= observed).sum(axis=0))
+    return own / (count + 1), family / (count + 1)
 
 
-def warn_of_few_arrangements(comparisons: list[Comparison], plan: Plan) -> None:
+def check_arrangements(comparisons: list[Comparison], plan: Plan) -> None:
     if not plan.n_permutations:
         return
     if len(comparisons) / (plan.n_permutations + 1) >= ALPHA:
-        warn(
+        raise InputError(
             f"With {len(comparisons)} groups, {plan.n_permutations} permutations are too few for "
-            "any region to be significant. Run more.",
-            ComparisonWarning,
+            "any region to be significant. Run more."
         )
     for comparison in comparisons:
         blocks = exchange_blocks(comparison)
         ways = special.comb(np.bincount(blocks), np.bincount(blocks, comparison.members))
         if np.log(ways).sum() < np.log(_FEWEST_ARRANGEMENTS):
-            warn(
-                f"Few people of the group {comparison.group!r} share a site and a scoring network "
-                "with controls, so its permutation tests can find little. Use the parametric p.",
-                ComparisonWarning,
+            message = (
+                f"Too few people of the group {comparison.group!r} can be exchanged with controls "
+                "of their site for a permutation test to find much."
             )
+            if plan.p_correction == "permutation":
+                raise InputError(f"{message} Use another --p-correction (p_correction= in Python).")
+            warn(f"{message} Use the parametric p.", ComparisonWarning)

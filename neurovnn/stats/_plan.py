@@ -9,7 +9,7 @@ import pandas as pd
 from neurovnn._messages import check_choice, check_count, check_number, some
 from neurovnn.cohort import Label, find_control_label, group_labels
 from neurovnn.exceptions import InputError
-from neurovnn.stats._design import as_numbers, checked_columns
+from neurovnn.stats._values import checked_columns
 
 _PERMUTATIONS, _FEWEST_PERMUTATIONS = 2000, 99
 
@@ -43,12 +43,9 @@ class Plan:
             check_count("n_permutations", count, _FEWEST_PERMUTATIONS)
         if not isinstance(self.maps, Mapping | None):
             raise InputError('maps must name each map, as in {"ENIGMA": series}.')
-        scores = checked_columns("scores", self.scores, people)
-        for name in scores:
-            as_numbers(people[name])
         return replace(
             self,
-            scores=scores,
+            scores=checked_columns("scores", self.scores, people),
             covariates=checked_columns("covariates", self.covariates, people),
             stages=_checked_stages(self.stages, people),
             n_permutations=count,

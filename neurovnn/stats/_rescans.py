@@ -153,7 +153,9 @@ def yearly_change(
         members = design.groups == group
         rows = followed & members
         count = int(rows.sum())
-        effect = partial_effect(slopes[rows], np.ones(count), np.zeros((count, 1)), weights[rows])
+        effect = partial_effect(
+            slopes[rows], np.ones(count), np.zeros((count, 1)), weights[rows], design.families[rows]
+        )
         if effect is None or count < _FEWEST_RESCANNED:
             if marker == CORRECTED:  # Once is enough.
                 warn(
@@ -169,7 +171,11 @@ def yearly_change(
         if has_controls and controls is not None and group != controls:
             others = design.matrix(but=(group, controls))[followed]
             excess = partial_effect(
-                slopes[followed], members[followed] * 1.0, others, weights[followed]
+                slopes[followed],
+                members[followed] * 1.0,
+                others,
+                weights[followed],
+                design.families[followed],
             )
             if excess is not None:
                 table = excess.table("").add_prefix("difference_")

@@ -1,32 +1,42 @@
 """The tables of a comparison between groups."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import pandas as pd
 
-from neurovnn._messages import PathLike
+from neurovnn._messages import PathLike, counted
 from neurovnn._output import results_folder, write_csv
-from neurovnn.brainage import MARKERS, tabled_maps
+from neurovnn.brainage import ATROPHY, CORRECTED, MARKERS, THICKNESS
 from neurovnn.stats._linear import stacked
-from neurovnn.stats._markers import CONTRASTS, MARKER_COLUMNS
-from neurovnn.stats._regions import ALIGNMENT, REGIONS, RESIDUALS, SYSTEMS
+from neurovnn.stats._markers import MARKER_COLUMNS
+from neurovnn.stats._regions import BY_REGION, BY_SYSTEM
 from neurovnn.stats._rescans import CHANGE, RELIABILITY
+from neurovnn.stats._residuals import ALIGNMENT, RESIDUALS
 from neurovnn.stats._samples import COMMON, EXTRAPOLATED, MATCHED
-from neurovnn.stats._scored import own_tables
 
-NARROWED = "common_ages_"
+BY_SCAN = "scans", "regional_gaps", "regional_atrophy"
+_OF_ONE_MARKER = {"d": "cohen_d", "difference_lower": "lower", "difference_upper": "upper"}
+
+
+def _rows(table: str, marker: str, names: dict[str, str] = _OF_ONE_MARKER) -> Any:
+    def rows(result: "GroupComparison") -> pd.DataFrame:
+        whole = getattr(result, table)
+        own = whole[whole["marker"] == marker].drop(columns="marker")
+        return own.rename(columns=names).reset_index(drop=True)
+
+    return property(rows, doc=f"The rows of `{table}` for `{marker}`.")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class GroupComparison:
     """What `compare_groups` found. A table that does not apply is empty.
 
-    Differences are a group less the controls, in years, or in mm for thickness. `lower` and `upper`
-    are 95 % confidence limits, not corrected for multiple tests. Outside the tables by region and
-    by system, `p_corrected` is Holm's, within each marker and `scope`. A model without the atrophy
-    network has no `atrophy_gap` rows, and its ``atrophy_`` tables are empty.
+    These are the tables to report: where groups' ages barely overlap, they keep to the ages that
+    both have. Differences are a group less the controls, in the marker's unit, and more atrophy
+    makes `d` positive. `lower` and `upper` are 95 % confidence limits, not corrected for multiple
+    tests. Outside the tables by region, system and eigenvector, `p_corrected` is Holm's, within
+    each marker and `scope`. A model without the atrophy network has no `atrophy_gap` rows.
 
     Attributes
     ----------
@@ -35,9 +45,18 @@ class GroupComparison:
     adjusted_for : list of str
     age_squared : bool
         Whether the adjustment for age includes its square.
+    group_column, calibration_note : str
+        The column that gave the groups, and a sentence on any calibration.
     markers : DataFrame
         By `group` and `marker`: `difference`, `d` and `auc`, each with ``_lower`` and ``_upper``.
-        More atrophy makes `d` positive and `auc` above 0.5.
+        Also `p`, `p_corrected`, `p_permutation`, `se`, `df` and the counts. `d_gain`, with its
+        limits, is `d` less mean thickness's in the same people.
+    by_region : DataFrame
+        By group, marker and `region` or structure: the `difference` in the marker's map, `d`, `p`,
+        `p_corrected`, `significant` and, with permutations, `p_permutation` and `p_max`. Only scans
+        that have the region count.
+    by_system : DataFrame
+        The same by Yeo network or lobe. A group's values of `share` add up to its difference.
     adjusted : DataFrame
         By `comparison` and person: the adjusted markers, from which the AUCs and ROC curves come.
     scans : DataFrame
@@ -46,30 +65,29 @@ class GroupComparison:
         The `scan` and the `reason` for each scan that is in no statistic.
     summary, mean_gaps : DataFrame
         Each group's size, age and unadjusted gaps. The interval of a `mean` includes
-        `calibration_se`, the error that a calibrated site's scans share.
+        `calibration_se`, the error that a calibrated or unknown site's scans share.
     samples, balance, matches : DataFrame
         Who each comparison rests on, and on what `basis`: "all ages", "common ages", "matched" or
         "extrapolated"; standardised differences (`smd`) before and after that choice; matched ids.
-    contrasts, atrophy_contrasts : DataFrame
-        By group, in the corrected and in the atrophy gap: `difference`, `se`, `df`, `cohen_d`, `p`,
-        `p_corrected` and `p_permutation`.
     pairs : DataFrame
         Every `group` against every other as `reference`: `difference`, `d`, `p` and `p_corrected`.
     trend : DataFrame
-        Each marker's `slope` for one step of the stages, and its `p`.
+        Each marker's `slope` for one step of the stages, from the controls on, and its `p`.
     interactions : DataFrame
         By group, marker and `term`: the `estimate` of how the difference changes with a year of
         age, or between the sexes. The latter needs three people of each sex on each side.
     score_associations : DataFrame
         By score, marker, `scope` and group: the `slope` for each point, `partial_r`, `p` and
         `p_corrected`.
-    change, atrophy_change : DataFrame
-        From rescans: each group's `yearly_change`, and its `difference` from the controls'.
-    reliability, atrophy_reliability : DataFrame
-        From rescans: the test-retest `icc`, `between_sd` and `within_sd`.
-    atrophy_regions : DataFrame
-        The atrophy map, by group and region: the `difference` in local brain age, `cohen_d`, `p`,
-        `p_corrected`, `significant` and, with permutations, `p_permutation` and `p_max`.
+    yearly_change : DataFrame
+        From rescans, by marker and group: the `yearly_change`, and its `difference` from controls'.
+    retest : DataFrame
+        From rescans, by marker: the test-retest `icc`, `between_sd` and `within_sd`.
+    atrophy_contrasts, atrophy_regions, atrophy_systems, atrophy_change, atrophy_reliability
+        The atrophy gap's rows of `markers`, `by_region`, `by_system`, `yearly_change` and `retest`.
+        In these, `d` is called `cohen_d`, and the limits of a contrast `lower` and `upper`.
+    contrasts, systems, change, reliability
+        The same for the corrected gap.
     regions : DataFrame
         What the age network used. `residual_difference`, `cohen_d`, `p`, `p_corrected` and
         `significant` test a region's contribution less the person's predicted age.
@@ -77,23 +95,26 @@ class GroupComparison:
         ``ancova_*`` and `flagged` are the tests and the rule of Sihag et al. (2023).
         `members_flagging` of `n_members` meet that rule; they share data, so this is no p-value.
         ``thickness_*`` are the same test on thickness in mm, with no network.
-    atrophy_systems, systems : DataFrame
-        The atrophy map and the regional gaps, by Yeo network or lobe. A group's values of `share`
-        add up to its contrast.
+    projections : DataFrame
+        Each person's signed projection of their residuals on each eigenvector of the training
+        correlation, whose entries are signed to add up to a positive number.
     alignment : DataFrame
         The absolute cosine between people's residuals and each eigenvector of the training
         correlation. `steady` is Sihag et al.'s rule that `sd` be under 0.3 of `mean`. The
-        ``centred_`` columns first remove the controls' mean.
+        ``centred_`` columns first remove the controls' mean. `difference`, `d`, `p` and
+        `p_corrected` test the signed `projections`.
     spins : DataFrame
         `r` and `p` of each group's atrophy and thickness `map`, as Cohen's d, `against` each map
         that was given. Thinning is positive in the first and negative in the second.
     calibration : DataFrame
-        Each gap's `difference`, and the `uncalibrated_difference`.
+        For a model from `calibrate`: each gap's `difference`, and the `uncalibrated_difference`.
     regional_gaps, regional_atrophy : DataFrame
-        Scans × regions. A row's mean is its gap in `scans`.
-    common_ages : GroupComparison or None
-        The comparisons again on the ages that both groups have, if any group's barely overlap the
-        controls'. `leading` is this, or else the result itself.
+        Scans × regions. A row's mean is its gap in `scans`; with volumes, the atrophy gap is the
+        regions' mean plus the structures'.
+    all_ages : GroupComparison
+        The comparison of everyone, whatever their ages. Often this is the result itself.
+    leading, common_ages : GroupComparison
+        The result itself. `common_ages` is None unless it keeps to the common ages.
 
     Examples
     --------
@@ -101,8 +122,8 @@ class GroupComparison:
     >>> cohort = nv.simulate_cohort(200, "desikan", 0, patient_share=0.3)
     >>> model = nv.BrainAgeModel(nv.PCARegressor(), atrophy=False).fit(cohort, "control")
     >>> result = nv.compare_groups(model, cohort)
-    >>> result.leading.contrasts["group"].tolist()
-    ['patient']
+    >>> result.atrophy_contrasts.empty, result.contrasts["group"].tolist()
+    (True, ['patient'])
     >>> "markers" in result.tables()
     True
     """
@@ -110,12 +131,17 @@ class GroupComparison:
     controls: str | None
     scans: pd.DataFrame
     excluded: pd.DataFrame
-    own_tables: Mapping[str, pd.DataFrame]
     simulated: bool
     age_squared: bool
     adjusted_for: list[str] = field(default_factory=list)
     markers: pd.DataFrame = field(default_factory=lambda: stacked([], MARKER_COLUMNS))
+    by_region: pd.DataFrame = field(default_factory=lambda: stacked([], BY_REGION))
+    by_system: pd.DataFrame = field(default_factory=lambda: stacked([], BY_SYSTEM))
+    regions: pd.DataFrame = field(default_factory=lambda: stacked([], RESIDUALS))
     alignment: pd.DataFrame = field(default_factory=lambda: stacked([], ALIGNMENT))
+    yearly_change: pd.DataFrame = field(default_factory=lambda: stacked([], f"marker {CHANGE}"))
+    retest: pd.DataFrame = field(default_factory=lambda: stacked([], f"marker {RELIABILITY}"))
+    projections: pd.DataFrame = field(default_factory=pd.DataFrame)
     adjusted: pd.DataFrame = field(default_factory=pd.DataFrame)
     summary: pd.DataFrame = field(default_factory=pd.DataFrame)
     mean_gaps: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -128,15 +154,33 @@ class GroupComparison:
     score_associations: pd.DataFrame = field(default_factory=pd.DataFrame)
     spins: pd.DataFrame = field(default_factory=pd.DataFrame)
     calibration: pd.DataFrame = field(default_factory=pd.DataFrame)
-    common_ages: "GroupComparison | None" = None
+    regional_gaps: pd.DataFrame = field(default_factory=pd.DataFrame)
+    regional_atrophy: pd.DataFrame = field(default_factory=pd.DataFrame)
+    _all_ages: "GroupComparison | None" = None
+    group_column: str = "group"
+    calibration_note: str = ""
 
-    def __post_init__(self) -> None:
-        vars(self).update(self.own_tables)  # Single markers' tables are attributes too.
+    contrasts, atrophy_contrasts = _rows("markers", CORRECTED), _rows("markers", ATROPHY)
+    systems, atrophy_systems = _rows("by_system", CORRECTED), _rows("by_system", ATROPHY)
+    reliability, atrophy_reliability = _rows("retest", CORRECTED), _rows("retest", ATROPHY)
+    change = _rows("yearly_change", CORRECTED, {})
+    atrophy_change = _rows("yearly_change", ATROPHY, {})
+    atrophy_regions = _rows("by_region", ATROPHY)
+
+    @property
+    def all_ages(self) -> "GroupComparison":
+        """The comparison over all ages, which leans on the adjustment for age if they differ."""
+        return self._all_ages or self
 
     @property
     def leading(self) -> "GroupComparison":
-        """The result to report first: on the common ages where groups barely overlap."""
-        return self.common_ages or self
+        """The result to report, which is this one."""
+        return self
+
+    @property
+    def common_ages(self) -> "GroupComparison | None":
+        """This result, if it keeps to the ages that both groups have."""
+        return self._all_ages and self
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Gather the tables that have rows.
@@ -144,12 +188,12 @@ class GroupComparison:
         Returns
         -------
         dict of DataFrame
-            By attribute name. Those of `common_ages` have the prefix ``common_ages_``.
+            By attribute name. Of the single markers' rows there is only `atrophy_regions`, and of
+            `all_ages`, if it differs, only ``all_ages_markers``.
         """
-        found = {name: getattr(self, name) for name in _TABLES} | dict(self.own_tables)
-        for name in list(found):
-            if (table := getattr(self.leading, name)) is not found[name]:
-                found[NARROWED + name] = table
+        found = {name: getattr(self, name) for name in [*_TABLES, "atrophy_regions"]}
+        if self._all_ages:
+            found["all_ages_markers"] = self._all_ages.markers
         return {name: table for name, table in found.items() if len(table)}
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
@@ -164,68 +208,59 @@ class GroupComparison:
         """
         with results_folder(folder, "comparison", overwrite) as scratch:
             for name, table in self.tables().items():
-                table = by_scan(table) if is_by_scan(name) else table
+                table = by_scan(table) if name in BY_SCAN else table
                 marked = table.assign(simulated=True) if self.simulated else table
                 write_csv(marked, scratch / f"{name}.csv", index=False)
 
     def __repr__(self) -> str:
-        terms = ", ".join(self.adjusted_for) or "nothing"
-        if self.age_squared and self.adjusted_for[:1] == ["age"]:
-            terms = f"age, age squared{terms.removeprefix('age')}"
         lines = [
-            f"{'Simulated data. ' * self.simulated}Against {self.controls!r}, adjusted for "
-            f"{terms}, with 95 % intervals:"
+            f"{'Simulated data. ' * self.simulated}Adjusted for "
+            f"{', '.join(covariates_in_words(self)) or 'nothing'}, with 95 % intervals:"
         ]
-        for sample in self.leading.samples.itertuples():
-            lines += _group_lines(self.leading, sample)
-            if sample.basis == COMMON and self.common_ages:  # Else these tables are of no others.
-                gaps = self.markers[self.markers["group"] == sample.group]
-                lines.append(
-                    "    Over all ages, which leans on the adjustment for age: "
-                    + ", ".join(
-                        f"{MARKERS[row.marker].words} {_amount(row.difference, row.marker)}"
-                        for row in gaps.itertuples()
-                    )
-                )
-        for row in self.leading.trend.itertuples():
+        for sample in self.samples.itertuples():
+            lines += _group_lines(self, sample)
+        for row in self.trend.itertuples():
             lines += [f"  Trend for each step of {row.stages} ({row.n_people} people):"] * (
                 row.Index == 0
             )
             slope = _amount(row.slope, row.marker, row.lower, row.upper)
             lines.append(f"    {MARKERS[row.marker].label}: {slope}, p {row.p:.2g}")
-        for row in self.leading.spins.itertuples():
+        for row in self.spins.itertuples():
             lines.append(
                 f"  The {row.map} map of {row.group} against {row.against}: r {row.r:.2f}, spin p "
                 f"{row.p:.2g}"
             )
-        return "\n".join(lines)
+        if len(self.excluded):
+            lines.append(f"Left out: {counted(len(self.excluded), 'scan')}; see `excluded`.")
+        return "\n".join(filter(None, [*lines, self.calibration_note]))
 
 
 _TABLES = [each.name for each in fields(GroupComparison) if each.type is pd.DataFrame]
 
 
-def empty_own_tables() -> dict[str, pd.DataFrame]:
-    """Every table that a single marker can have."""
-    maps = tabled_maps()
-    regions = {name: REGIONS if each.shows_thinning else RESIDUALS for name, each in maps.items()}
+def covariates_in_words(result: GroupComparison) -> list[str]:
+    terms = list(result.adjusted_for)
+    if result.age_squared and "age" in terms:
+        terms.insert(terms.index("age") + 1, "age squared")
+    return terms
+
+
+def group_in_words(result: GroupComparison, group: object) -> str:
+    """A number alone names nothing, so it follows its column's name, as in CDR 0.5."""
+    return str(group) if any(map(str.isalpha, str(group))) else f"{result.group_column} {group}"
+
+
+def against(result: GroupComparison, group: str) -> str:
+    return f"{group_in_words(result, group)} against {group_in_words(result, result.controls)}"
+
+
+def basis_in_words(sample: Any) -> str:
+    """For a row of `samples`."""
     return {
-        **own_tables("contrasts", MARKERS, lambda _: stacked([], CONTRASTS)),
-        **own_tables("change", MARKERS, lambda _: stacked([], CHANGE)),
-        **own_tables("reliability", MARKERS, lambda _: stacked([], RELIABILITY)),
-        **own_tables("regions", maps, lambda name: stacked([], regions[name])),
-        **own_tables("systems", maps, lambda _: stacked([], SYSTEMS)),
-        **{each.name: pd.DataFrame() for each in maps.values()},
-    }
-
-
-def with_tables(result: GroupComparison, tables: Mapping[str, pd.DataFrame]) -> GroupComparison:
-    shared: dict[str, Any] = {name: tables[name] for name in _TABLES if name in tables}
-    own = {name: tables.get(name, table) for name, table in result.own_tables.items()}
-    return replace(result, own_tables=own, **shared)
-
-
-def is_by_scan(name: str) -> bool:
-    return name == "scans" or any(name == each.name for each in tabled_maps().values())
+        COMMON: f", on their common ages of {sample.youngest:.0f} to {sample.oldest:.0f}",
+        MATCHED: ", matched on age, sex and site",
+        EXTRAPOLATED: ", extrapolated as their ages barely overlap",
+    }.get(sample.basis, "")
 
 
 def by_scan(table: pd.DataFrame) -> pd.DataFrame:
@@ -241,21 +276,27 @@ def _amount(value: float, marker: str, *limits: float) -> str:
 
 
 def _group_lines(result: GroupComparison, sample: Any) -> list[str]:
-    basis = {
-        COMMON: f", on the common age range, {sample.youngest:.0f} to {sample.oldest:.0f}",
-        MATCHED: ", matched on age, sex and site",
-        EXTRAPOLATED: "; their ages barely overlap, so these differences are extrapolated",
-    }.get(sample.basis, "")
-    lines = [f"  {sample.group} ({sample.n_people} people, {sample.n_controls} controls){basis}:"]
+    counts = f"{sample.n_people} and {sample.n_controls} people"
+    lines = [f"  {against(result, sample.group)} ({counts}){basis_in_words(sample)}:"]
     for row in result.markers[result.markers["group"] == sample.group].itertuples():
         amount = _amount(row.difference, row.marker, row.difference_lower, row.difference_upper)
-        lines.append(f"    {MARKERS[row.marker].label}: {amount}, d {row.d:.2f}, AUC {row.auc:.2f}")
-        if (prefix := MARKERS[row.marker].prefix) is not None:
-            p = result.own_tables[f"{prefix}contrasts"].set_index("group").p_corrected[sample.group]
-            lines[-1] += f", corrected p {p:.2g}"
-    for marker, own in reversed(tabled_maps().items()):
-        table = result.own_tables[f"{MARKERS[marker].prefix}regions"]
-        name = f"{own.kind.capitalize()} map" if own.shows_thinning else "Residuals"
-        if len(found := table["significant"][table["group"] == sample.group]):
-            return [*lines, f"    {name}: {found.sum()} of {len(found)} regions differ"]
-    return lines
+        lines.append(
+            f"    {MARKERS[row.marker].label}: {amount}, d {row.d:.2f}, AUC {row.auc:.2f}, "
+            f"corrected p {row.p_corrected:.2g}"
+        )
+        if MARKERS[row.marker].gap:
+            lines.append(
+                f"      Its d less mean thickness's: {row.d_gain:+.2f} ({row.d_gain_lower:+.2f} to "
+                f"{row.d_gain_upper:+.2f})"
+            )
+    marker = map_of_thinning(result)
+    tests = result.by_region.query("marker == @marker and group == @sample.group").dropna(
+        subset="p"
+    )
+    name = "Atrophy map" if marker == ATROPHY else "Thickness"
+    return [*lines, f"    {name}: {tests['significant'].sum()} of {len(tests)} regions differ"]
+
+
+def map_of_thinning(result: GroupComparison) -> str:
+    """The marker whose map says where groups differ."""
+    return ATROPHY if (result.by_region["marker"] == ATROPHY).any() else THICKNESS

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from neurovnn.stats._comparable import is_testable
 from neurovnn.stats._design import Comparison, Design
 from neurovnn.stats._linear import stacked
 from neurovnn.stats._matching import BALANCE, MATCHES, balance_table, match_table, nearest_pairs
@@ -46,8 +45,10 @@ class Sampler:
         self._matches: dict[tuple[str, str], np.ndarray] = {}
 
     def compare(self, group: str, reference: str) -> Comparison | None:
-        """None if the people who are left cannot be compared."""
+        """None if the people who are left cannot be compared, or only by extrapolating unasked."""
         people, basis = self.choose(group, reference)
+        if basis == EXTRAPOLATED and self._narrow:
+            return None
         return self._comparison(people, group, reference, basis)
 
     def choose(self, group: str, reference: str) -> tuple[np.ndarray, str]:
@@ -91,7 +92,7 @@ class Sampler:
         if not people.any():
             return None
         comparison = Comparison(self.design.of_people(people), group, reference, basis)
-        return comparison if is_testable(comparison) else None
+        return comparison if comparison.is_testable else None
 
     def _matched(self, group: str, reference: str) -> np.ndarray:
         if (group, reference) not in self._matches:

@@ -1,6 +1,6 @@
 """The spin test: do two regional maps agree more than smooth maps do by chance?"""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
@@ -22,7 +22,7 @@ from neurovnn.atlas import (
 )
 from neurovnn.brainage import MARKERS
 from neurovnn.exceptions import InputError
-from neurovnn.stats._design import Comparison, as_numbers
+from neurovnn.stats._values import as_numbers
 
 _SPINS = "group map against r p n_regions"
 _FEWEST_REGIONS = 10
@@ -163,20 +163,16 @@ def named_maps(maps: Mapping[str, Any], atlas: Atlas) -> dict[str, RegionalMap]:
 
 
 def spin_table(
-    comparisons: Sequence[Comparison], maps: Mapping[str, RegionalMap], seed: int | None
+    by_region: pd.DataFrame, atlas: Atlas, maps: Mapping[str, RegionalMap], seed: int | None
 ) -> pd.DataFrame:
-    """Each group's maps of Cohen's d against the user's."""
+    """Each group's maps of Cohen's d, with the sign of the difference, against the user's."""
     rows = []
-    for each in comparisons if maps else []:
-        scores = each.design.scores
-        for marker, values in scores.maps.items():
-            if not (own := MARKERS[marker].map) or not own.shows_thinning:
-                continue
-            effects = RegionalMap(np.full(len(scores.atlas), np.nan), scores.atlas)
-            effects.values[scores.shown] = each.effect(values, marker).cohen_d
+    for (group, marker), part in by_region.groupby(["group", "marker"], sort=False):
+        if (own := MARKERS[marker].map) and own.shows_thinning:
+            d = MARKERS[marker].direction * part.set_index("region")["d"].reindex(atlas.regions)
             for name, other in maps.items():
-                test = _spin(effects, other, 1000, "pearson", seed)
-                rows.append((each.group, own.kind, name, test.r, test.p, test.n_regions))
+                test = _spin(RegionalMap(d.to_numpy(), atlas), other, 1000, "pearson", seed)
+                rows.append((group, own.kind, name, test.r, test.p, test.n_regions))
     return pd.DataFrame(rows, columns=_SPINS.split())
 
 

@@ -8,8 +8,7 @@ import pandas as pd
 
 from neurovnn._messages import some, warn
 from neurovnn.exceptions import ComparisonWarning
-from neurovnn.stats._comparable import FEWEST_IN_GROUP
-from neurovnn.stats._design import UNKNOWN, Comparison, Design
+from neurovnn.stats._design import FEWEST_IN_GROUP, UNKNOWN, Comparison, Design
 from neurovnn.stats._linear import Projection, stacked, with_holm
 from neurovnn.stats._markers import difference_row
 from neurovnn.stats._samples import Sampler
@@ -29,7 +28,7 @@ def pair_table(sampler: Sampler, first: Sequence[str]) -> pd.DataFrame:
     for reference, group in combinations(order, 2):
         if (comparison := sampler.compare(group, reference)) is not None:
             rows = [difference_row(comparison, name) for name in comparison.design.scores.markers]
-            parts += [row.assign(basis=comparison.basis) for row in rows]
+            parts += rows
     return with_holm(stacked(parts, _PAIRS), ["marker"])
 
 
@@ -77,10 +76,12 @@ def interaction_table(comparisons: Sequence[Comparison]) -> pd.DataFrame:
 
 def _effects(design: Design, term: np.ndarray, others: np.ndarray, name: str) -> list[pd.DataFrame]:
     """A row for each marker in which `term` can be estimated."""
-    rows, unweighted = [], Projection(term, others)
+    rows, unweighted = [], Projection(term, others, None, design.families)
     for marker, values in design.scores.markers.items():
         weights = design.weights(marker)
-        projection = unweighted if weights is None else Projection(term, others, weights)
+        projection = (
+            unweighted if weights is None else Projection(term, others, weights, design.families)
+        )
         if projection.estimable:
             effect = projection.effect(design.by_person(values))
             rows.append(effect.table(name).assign(marker=marker))

@@ -51,7 +51,6 @@ def test_a_further_marker_reaches_tables_figures_and_the_report(
     assert row["difference"] == pytest.approx(fit.params["group[T.patient]"])
     assert row["difference_lower"] < -500 < row["difference_upper"]
     assert row["d"] > 1 and row["auc"] > 0.8
-    assert result.entorhinal_contrasts["difference"][0] == row["difference"]
     for name in ("pairs", "trend", "interactions", "score_associations"):
         assert "entorhinal" in set(result.tables()[name]["marker"])
     assert f"Entorhinal cortex: {row['difference']:+.0f} µm" in repr(result)
@@ -60,8 +59,7 @@ def test_a_further_marker_reaches_tables_figures_and_the_report(
     files, text = tmp_path / "r_files", html.parse(page).getroot().text_content().replace("−", "-")
     assert "It thins first." in text and "mean thickness and entorhinal cortex" in text
     assert f"{row['difference']:.0f} ({row['difference_lower']:.0f} to" in text
-    assert "Difference (µm)" in text and (files / "entorhinal_contrasts.csv").is_file()
-    assert "Entorhinal cortex" in (files / "markers.svg").read_text("utf-8")
+    assert "entorhinal" in set(pd.read_csv(files / "markers.csv")["marker"])
     assert f"Entorhinal cortex, AUC {row['auc']:.2f}" in (files / "roc.svg").read_text("utf-8")
 
 
@@ -75,10 +73,11 @@ def test_a_further_gap_gets_a_centile_and_maps(model, cohort, monkeypatch, tmp_p
     scans = model.predict(cohort)
     np.testing.assert_array_equal(scans["twin_centile"], scans["atrophy_centile"])
     nv.write_report(model, cohort, tmp_path / "r.html")
-    for name in ("contrasts", "regions", "systems"):
-        pair = (pd.read_csv(tmp_path / "r_files" / f"{m}_{name}.csv") for m in ("twin", "atrophy"))
-        pd.testing.assert_frame_equal(*pair)
-    assert (tmp_path / "r_files" / "twin_map.svg").is_file()
+    for name in ("markers", "by_region", "by_system"):
+        table = pd.read_csv(tmp_path / "r_files" / f"{name}.csv", index_col="marker")
+        np.testing.assert_array_equal(
+            *table["d"].groupby("marker").agg(list)[["twin", "atrophy_gap"]]
+        )
     nv.write_report(model, cohort, tmp_path / "p.html", participant=scans["participant_id"].iloc[0])
     assert "Twin gap (years)" in (tmp_path / "p_files" / "centiles.svg").read_text("utf-8")
     assert (tmp_path / "p_files" / "regional_twin.csv").is_file()

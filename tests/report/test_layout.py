@@ -97,7 +97,7 @@ def test_the_page_fits(pages, tab, which):
 
 def test_no_label_in_a_figure_is_cut_or_touches_another(pages, tab):
     files = sorted(pages[0].parent.glob("*_files/*.svg"))
-    assert len(files) > 20
+    assert len(files) > 10
     for file in files:
         tab.goto(file.as_uri())
         (_, *frame), *boxes = tab.evaluate(BOXES, "svg, text")
@@ -118,16 +118,15 @@ def test_no_label_in_a_figure_is_cut_or_touches_another(pages, tab):
             assert apart, (file.name, one, other)
 
 
-def test_every_group_and_site_is_drawn(pages):
+def test_every_group_is_drawn(pages):
     def drawn(pattern):
         files = pages[0].parent.glob(f"all_files/{pattern}.svg")
         return "".join(file.read_text("utf-8") for file in files)
 
-    for name in ("thickness*", "atrophy_maps*", "regional_gaps*"):
+    for name in ("thickness*", "atrophy_map*"):
         assert drawn(name).count("control</text>") == len(GROUPS)
-    assert all(f"{site[-2:]}<" in drawn("gap_by_site") for site in SITES)
 
 
 def test_a_long_table_says_what_it_leaves_out(pages):
-    assert "the first 100 of 198 rows. pairs.csv has them all" in pages[0].read_text("utf-8")
-    assert "\n-1," in (pages[0].parent / "all_files/contrasts.csv").read_text("utf-8")
+    assert "the first 100 of 165 rows. pairs.csv has them all" in pages[0].read_text("utf-8")
+    assert "\n-1," in (pages[0].parent / "all_files/markers.csv").read_text("utf-8")

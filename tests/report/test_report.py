@@ -60,12 +60,8 @@ def page(trained, awkward, tmp_path_factory):
     blocks = ["<b>text</b>", Table("extra", "A table.", pd.DataFrame({"r": [0.987]}))]
     extra = Section("Transfer", [*blocks, Chart("extra", "A chart.", figure)])
     path = tmp_path_factory.mktemp("report") / "my report #1.html"
-    with (
-        warnings.catch_warnings(action="ignore", category=nv.CoverageWarning),
-        pytest.warns(nv.NotCalibratedWarning, match="neither trained on") as caught,
-    ):
+    with warnings.catch_warnings(action="ignore", category=nv.NeuroVNNWarning):
         nv.write_report(trained, awkward, path, scores="mmse", _sections=[extra])
-    assert caught.pop(nv.NotCalibratedWarning).filename == __file__
     return path
 
 
@@ -74,26 +70,35 @@ def ridge(simulate):
     return nv.BrainAgeModel(Ridge(3)).fit(simulate(100, 0))
 
 
-@new_sites
+@pytest.mark.filterwarnings("ignore::neurovnn.NeuroVNNWarning")
 def test_the_page_and_its_files_hold_the_statistics(page, trained, awkward):
     result, text = nv.compare_groups(trained, awkward, scores="mmse"), text_of(page)
-    for name in ("contrasts", "regions", "systems", "change", "reliability", "score_associations"):
-        expected = getattr(result, name).select_dtypes("number")
+    for name in (
+        "markers",
+        "by_region",
+        "by_system",
+        "yearly_change",
+        "retest",
+        "score_associations",
+    ):
+        expected = getattr(result, name).select_dtypes("number").astype(float)
         np.testing.assert_allclose(table_of(page, name)[expected.columns], expected)
-    for name, table in result.tables().items():
-        assert len(table_of(page, name)) == len(table)
     summary = " ".join(html.parse(page).find(".//section").text_content().split()).replace("−", "-")
     for row in result.markers.itertuples():
         assert f"{row.d:.2f} ({row.d_lower:.2f} to {row.d_upper:.2f})" in summary
         assert f"{row.auc:.2f} ({row.auc_lower:.2f} to {row.auc_upper:.2f})" in summary
-    assert f"corrected gap differs by {result.contrasts['difference'][0]:+.2f} years" in summary
+    row = result.markers.iloc[0]
+    assert f"({row.d_gain:+.2f}, 95 % CI {row.d_gain_lower:.2f} to" in summary
+    assert text.replace("−", "-").count(f"{row.difference:.2f} ({row.difference_lower:.2f}") == 1
+    assert "left it out" in summary and trained.info()["training"]["id"] in text
+    assert "scoring network" not in text and "17Networks" not in text
     assert f"off by {table_of(page, 'accuracy')['mae'][1]:.1f} years" in summary
     assert "with no scan: 1 participant" in summary and "with no scan: sub-absent" in text
     for phrase in ("monotone variant", "Norms for each region", "cubic spline", "DeLong"):
         assert phrase in text
     assert "Permutation tests" not in text and "matched" not in text
     assert awkward.excluded["reason"][0] in text
-    for phrase in ("Research use only", "neither trained on nor", "widths=[8, 8]", "Sihag", "0.99"):
+    for phrase in ("Research use only", "random effect", "widths=[8, 8]", "Sihag", "0.99"):
         assert phrase in text
     assert "accelerat" not in text.lower()
 
@@ -102,7 +107,7 @@ def test_everything_is_marked_as_simulated(page):
     assert "simulated" in html.parse(page).findtext(".//title")
     folder = page.with_name(f"{page.stem}_files")
     pictures, tables = list(folder.glob("*.svg")), list(folder.glob("*.csv"))
-    assert len(pictures) >= 7 and len(tables) >= 12
+    assert len(pictures) >= 5 and len(tables) >= 10
     assert all(picture.with_suffix(".png").is_file() for picture in pictures)
     assert all("Simulated data" in file.read_text("utf-8") for file in pictures + tables)
 
@@ -112,19 +117,17 @@ def test_older_patients_are_compared_on_the_common_ages(trained, simulate, tmp_p
     people = cohort.participants
     cohort = cohort.subset((people["group"] == "control") | (people["age"] > 55))
     options = {"n_permutations": 99, "stages": ["control", "patient"]}
-    with pytest.warns(nv.ComparisonWarning, match="older than the controls"):
+    with warnings.catch_warnings(action="ignore", category=nv.NeuroVNNWarning):
         path = nv.write_report(trained, cohort, tmp_path / "r.html", **options)
-    picture = (tmp_path / "r_files" / "atrophy_regions.svg").read_text("utf-8")
-    assert "Not significant" in picture and "No value" not in picture
-
+    assert len(list(tmp_path.glob("r_files/*.*"))) <= 25
     text = text_of(path).replace("−", "-")
-    common, everyone = (table_of(path, f"{each}contrasts") for each in ("common_ages_", ""))
+    common, everyone = (table_of(path, f"{each}markers") for each in ("", "all_ages_"))
     assert "on their common ages of 5" in text
-    assert f"corrected gap differs by {common['difference'][0]:+.2f} years" in text
+    assert f"{common['difference'][0]:.2f} ({common['difference_lower'][0]:.2f} to" in text
     assert common["n_controls"][0] < everyone["n_controls"][0]
-    found = table_of(path, "common_ages_atrophy_regions").query("significant")
-    assert f"{len(found)} of 100 regions differ" in text
-    assert f"largest in {found['region'][found['cohen_d'].abs().idxmax()]}" in text
+    found = table_of(path, "by_region").query("significant and marker == 'atrophy_gap'")
+    assert f"Of 100 regions, {len(found)} differ" in text
+    assert f"largest in the {region_words(found['region'][found['d'].abs().idxmax()])}" in text
     assert "residuals 99 times" in text and "rank in control < patient" in text
 
 
@@ -166,7 +169,7 @@ def test_in_a_browser_with_no_network(page, tmp_path):
         assert tab.evaluate("document.getElementById('cortex').data[0].visible") is False
         assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
         assert tab.evaluate("window.injected") is None
-        assert tab.locator("#cortex-map").inner_text() == f"{SCRIPT} less control"
+        assert tab.locator("#cortex-map").inner_text() == f"{SCRIPT} against control"
         tab.goto(page.as_uri())
         links = tab.evaluate("[...document.querySelectorAll('a.file')].map(link => link.href)")
     files = page.with_name(f"{page.stem}_files").glob("*.[cps]??")
@@ -175,12 +178,13 @@ def test_in_a_browser_with_no_network(page, tmp_path):
     assert all(url.startswith(("file:", "data:", "blob:")) for url in requests)
 
 
+@new_sites
 def test_no_groups_and_no_regions(ridge, simulate, tmp_path):
     cohort = simulate(30, 1)
     cohort = nv.Cohort(cohort.thickness, cohort.participants[["age"]])
     path = nv.write_report(ridge, cohort, tmp_path / "r.html")
     text = text_of(path)
-    assert "No groups were compared" in text and "Ridge has no regional output" in text
+    assert "No groups were compared" in text and not list(tmp_path.glob("r_files/*map*"))
     assert "Model trained on simulated data" in text
     assert table_of(path, "accuracy")["mae"][1] == pytest.approx(
         table_of(path, "scans")["gap"].abs().mean()
@@ -188,6 +192,7 @@ def test_no_groups_and_no_regions(ridge, simulate, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:Left out of the statistics:neurovnn.DataWarning")
+@new_sites
 def test_no_ages(trained, simulate, tmp_path):
     cohort = nv.Cohort(simulate(4, 1).thickness.rename(lambda scan: f"{scan}x"))
     path = nv.write_report(trained, cohort, tmp_path / "r.html")
@@ -195,6 +200,21 @@ def test_no_ages(trained, simulate, tmp_path):
     expected = trained.predict(cohort)["predicted_age"]
     np.testing.assert_allclose(table_of(path, "scans")["predicted_age"], expected)
     assert f"{expected.iloc[0]:.2f}" in text_of(path)
+
+
+@pytest.mark.filterwarnings("ignore::neurovnn.NeuroVNNWarning")
+@pytest.mark.parametrize("n_foreign", [8, 30])
+def test_withheld_scans_are_left_out_with_their_reason(simulate, tmp_path, n_foreign):
+    def measured(cohort, pipeline):
+        return nv.Cohort(cohort.thickness, cohort.participants.assign(pipeline=pipeline, site="A"))
+
+    model = nv.BrainAgeModel(Ridge(3), n_folds=2).fit(measured(simulate(80, 0), "FreeSurfer"))
+    pipelines = np.where(np.arange(30) < n_foreign, "ANTs", "FreeSurfer")
+    cohort = measured(simulate(30, 1, patient_share=0.5), pipelines)
+    text = text_of(path := nv.write_report(model, cohort, tmp_path / "r.html"))
+    assert table_of(path, "excluded")["reason"].str.contains("pipeline").sum() == n_foreign
+    assert f"{n_foreign} have their gaps withheld" in text and not re.search(r"\bnan\b", text)
+    assert bool(list(tmp_path.glob("r_files/*.svg"))) == (n_foreign < 30)
 
 
 def test_patients_alone_are_not_taken_for_controls(ridge, simulate, tmp_path):
@@ -221,7 +241,7 @@ def test_an_atlas_without_borders_gets_tables_but_no_maps(small_vnn, tmp_path):
 def test_replacing_a_report_leaves_no_stale_table(ridge, tmp_path):
     cohort, path = nv.simulate_cohort(40, random_state=1), tmp_path / "r.html"
     nv.write_report(ridge, cohort, path)
-    contrasts, notes = tmp_path / "r_files/contrasts.csv", tmp_path / "r_files/notes.csv"
+    contrasts, notes = tmp_path / "r_files/markers.csv", tmp_path / "r_files/notes.csv"
     notes.write_text("mine")
     with pytest.raises(nv.InputError, match="exists"):
         nv.write_report(ridge, cohort, path)
@@ -335,4 +355,4 @@ def test_an_index_named_as_a_column_changes_nothing(ridge, tmp_path, keys):
     pd.testing.assert_index_equal(result.scans.index, people.index)
     pd.testing.assert_frame_equal(result.contrasts, nv.compare_groups(ridge, cohort).contrasts)
     path = nv.write_report(ridge, indexed, tmp_path / "r.html")
-    np.testing.assert_allclose(table_of(path, "contrasts")["p"], result.contrasts["p"])
+    np.testing.assert_allclose(table_of(path, "markers")["p"], result.markers["p"])

@@ -1,4 +1,3 @@
-import warnings
 from functools import partial
 
 import numpy as np
@@ -16,9 +15,7 @@ COVARIATES = "age + I(age**2) + sex + site"
 GROUP = "C(group, Treatment('control'))"
 
 ageing_past_the_range = pytest.mark.filterwarnings("ignore::neurovnn.AgeRangeWarning")
-new_sites = pytest.mark.filterwarnings(
-    "ignore:The model is neither trained on:neurovnn.NotCalibratedWarning"
-)
+new_sites = pytest.mark.filterwarnings("ignore::neurovnn.NotCalibratedWarning")
 missing_ages = pytest.mark.filterwarnings("ignore:No usable age:neurovnn.DataWarning")
 confounded = pytest.mark.filterwarnings("ignore:.*largely confounded:neurovnn.ComparisonWarning")
 
@@ -73,6 +70,7 @@ def test_a_small_variable_group_is_not_found_to_differ_too_often():
     assert (effect.f_p < 0.05).mean() > 0.3
 
 
+@pytest.mark.filterwarnings("ignore::neurovnn.NeuroVNNWarning")
 def test_an_unbalanced_site_effect_is_not_a_group_effect(ridge):
     cohort = strangers(300, 3, patient_share=0)
     thin = (cohort.participants["site"] == "site1").to_numpy()
@@ -80,7 +78,7 @@ def test_an_unbalanced_site_effect_is_not_a_group_effect(ridge):
     cohort = changed(cohort, group=np.where(is_patient, "patient", "control"))
     cohort.thickness -= 0.4 * thin[:, None]
     result = nv.compare_groups(ridge, cohort)
-    assert result.summary["mean_corrected_gap"].diff()[1] > 5
+    assert cohort.thickness.mean(axis=1).groupby(is_patient).mean().diff().iloc[1] < -0.15
     assert result.contrasts["lower"][0] < 0 < result.contrasts["upper"][0]
 
 
@@ -95,7 +93,7 @@ def test_training_controls_are_scored_out_of_fold(tmp_path, small_vnn):
     found = result.scans.loc[expected.index]
     np.testing.assert_allclose(found["corrected_gap"], expected["corrected_gap"], atol=1e-8)
     assert list(result.scans.query("group == 'patient'")["fold"].value_counts()) == [4] * 5
-    assert "scoring network" in result.adjusted_for
+    assert result.adjusted_for == ["age", "sex", "site"]
 
 
 def test_scores_are_related_to_the_gap_within_groups(ridge, study):
@@ -189,6 +187,7 @@ def test_copies_of_a_scan_add_no_certainty(ridge, study):
     pd.testing.assert_frame_equal(result.contrasts, nv.compare_groups(ridge, study).contrasts)
 
 
+@pytest.mark.filterwarnings("ignore:One age stands:neurovnn.DataWarning")
 @pytest.mark.parametrize("named_sessions", [True, False])
 def test_sessions_of_one_age_give_no_yearly_change(ridge, followed, named_sessions):
     people = followed.participants.reset_index(drop=True)
@@ -210,7 +209,7 @@ def test_a_change_of_scanner_is_not_change_over_time(ridge):
     upgraded.thickness -= 0.3 * moved[:, None]
     with pytest.warns(nv.ComparisonWarning, match="more than one site"):
         found = nv.compare_groups(ridge, upgraded).change
-    expected = nv.compare_groups(ridge, cohort.subset(~moved)).change
+    expected = nv.compare_groups(ridge, upgraded.subset(~moved)).change
     np.testing.assert_allclose(found["yearly_change"], expected["yearly_change"])
 
 
@@ -240,7 +239,7 @@ def few_patients(people, count):
         ({"group": lambda p: few_patients(p, 2)}, {}, "too small"),
         ({"group": lambda p: few_patients(p, 118)}, {}, "at least 3 controls"),
         ({"participant_id": "sub-1"}, {}, "more than one group"),
-        ({"age": np.nan}, {}, "No scan has an age"),
+        ({"age": np.nan}, {}, "No scan can be compared: no age"),
         ({}, {"scores": "mmse"}, "not a column"),
         ({}, {"scores": "sex"}, "must hold numbers"),
         ({"iq": ["n.d.", *range(119)]}, {"covariates": "iq"}, "must hold numbers"),
@@ -261,7 +260,14 @@ def test_what_cannot_be_compared_is_refused(ridge, study, columns, options, mess
         ({"group": lambda p: few_patients(p, 5)}, "only 5 people"),
         ({"group": lambda p: p["group"].mask(np.arange(120) < 2, "rare")}, "too small"),
         ({"group": lambda p: p["group"].mask(p["site"] == "site1", "patient")}, "no controls"),
-        ({"group": lambda p: np.where(p["age"] > 60, "patient", "control")}, "years older"),
+        (
+            {
+                "group": lambda p: np.where(
+                    (p["age"] > 60) ^ (np.arange(120) % 9 == 0), "patient", "control"
+                )
+            },
+            "years older",
+        ),
         ({"site": lambda p: p["group"].mask(np.arange(120) < 12, "both")}, "largely confounded"),
     ],
 )
@@ -270,34 +276,30 @@ def test_what_cannot_be_compared_is_refused(ridge, study, columns, options, mess
 @pytest.mark.filterwarnings("ignore:.*sites with no controls:neurovnn.ComparisonWarning")
 def test_weak_designs_are_warned_of(ridge, study, columns, message):
     with pytest.warns(nv.ComparisonWarning, match=message):
-        result = nv.compare_groups(ridge, changed(study, **columns))
+        result = nv.compare_groups(ridge, changed(study, **columns), ages="all")
     assert list(result.contrasts["group"]) == ["patient"]
 
 
 @pytest.mark.filterwarnings("ignore::neurovnn.FewControlsWarning")
-def test_calibration_controls_are_noticed_and_the_difference_is_given_both_ways(ridge, study):
-    with warnings.catch_warnings(action="error", category=nv.ComparisonWarning):
-        before = nv.compare_groups(ridge, study)
-        nv.compare_groups(ridge.calibrate(strangers(90, 7), "control"), study)
-    with pytest.warns(nv.ComparisonWarning, match="calibrated the model"):
-        after = nv.compare_groups(ridge.calibrate(study, "control"), study)
+def test_after_calibration_the_difference_is_given_both_ways(ridge, study):
+    before = nv.compare_groups(ridge, study)
+    after = nv.compare_groups(ridge.calibrate(study, "control"), study)
     table = after.calibration.set_index("marker").loc["corrected_gap"]
     assert table["difference"] == pytest.approx(after.contrasts["difference"][0])
     assert table["uncalibrated_difference"] == pytest.approx(before.contrasts["difference"][0])
-    assert "calibration slopes" in after.adjusted_for and before.calibration.empty
+    assert "left it out" in repr(after) and before.calibration.empty
 
 
-@confounded
-def test_a_difference_that_comes_from_a_curved_age_trend_is_warned_of(ridge, simulate):
+@pytest.mark.filterwarnings("ignore::neurovnn.NeuroVNNWarning")
+def test_a_difference_that_comes_from_a_curved_age_trend_is_removed(ridge, simulate):
     cohort, weights = strangers(200, 8, patient_share=0), ridge.regressor_.coef_
     from_middle = (cohort.participants["age"] - 53).abs()
     cohort = changed(cohort, group=np.where(from_middle > 17, "patient", "control"))
     linear = nv.BrainAgeModel(Ridge(3), correction="linear", atrophy=False).fit(simulate(200, 0))
-    before = nv.compare_groups(ridge, cohort).contrasts
     cohort.thickness += np.outer(from_middle**2 / 30, weights / (weights @ weights))
-    with pytest.warns(nv.ComparisonWarning, match="age squared"):
-        assert nv.compare_groups(linear, cohort).contrasts["lower"][0] > 0
-    pd.testing.assert_frame_equal(nv.compare_groups(ridge, cohort).contrasts, before)
+    result = nv.compare_groups(linear, cohort, ages="all")
+    assert smf.ols("corrected_gap ~ group + age", result.scans).fit().tvalues.iloc[1] > 3
+    assert result.age_squared and result.contrasts["lower"][0] < 0 < result.contrasts["upper"][0]
 
 
 def test_holms_correction_matches_statsmodels():

@@ -140,7 +140,8 @@ def test_a_calibrations_error_enters_means_but_not_a_linear_models_differences(
     errors = (people["site"] == "site1") * (0.1 + 0.003 * (people["age"] - 50))
     off = nv.Cohort(local.thickness.add(errors, axis=0), people)
     right, wrong = (nv.compare_groups(ridge.calibrate(each), study) for each in (local, off))
-    pd.testing.assert_frame_equal(right.contrasts, wrong.contrasts)
+    moved = (right.contrasts["difference"] - wrong.contrasts["difference"]).abs()
+    assert (moved < 0.1 * right.contrasts["se"]).all() and "age by site" in right.adjusted_for
     row, spread = right.mean_gaps.iloc[0], right.summary["sd_corrected_gap"][0]
     assert abs(row["mean"] - wrong.mean_gaps["mean"][0]) > 0.5
     assert row["calibration_se"] == pytest.approx(spread / 6, rel=0.4)

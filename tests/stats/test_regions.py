@@ -80,6 +80,16 @@ def test_alignment_is_with_the_training_eigenvectors(result, residuals, simulate
     np.testing.assert_allclose(table["sd"], cosines.mean(axis=0).std(axis=0, ddof=1), atol=1e-4)
 
 
+def test_signed_projections_are_tested_between_groups(result, residuals, simulate, study):
+    vectors = np.linalg.eigh(simulate(300, 0).thickness.corr())[1][:, ::-1][:, :3]
+    expected = residuals.mean(axis=0) @ (vectors * np.sign(vectors.sum(axis=0)))
+    np.testing.assert_allclose(result.projections.iloc[:, 2:5], expected, rtol=0.01, atol=0.01)
+    row = result.alignment.set_index(["group", "eigenvector"]).loc["patient", 2]
+    fit = ancova(result.projections["eigenvector_2"].to_numpy(), study.participants)
+    assert row["difference"] == pytest.approx(fit.params["group[T.patient]"])
+    assert row["p_corrected"] == pytest.approx(min(100 * row["p"], 1))
+
+
 def test_planted_regions_come_out_on_top_without_region_biases(small_vnn):
     cohort = nv.simulate_cohort(300, random_state=0, patient_share=0.3)
     model = nv.BrainAgeModel(clone(small_vnn).set_params(region_bias=False)).fit(cohort, "control")

@@ -28,7 +28,7 @@ def test_permutation_p_is_scipys_when_nothing_is_adjusted_for(ridge, simulate):
     values = np.random.default_rng(0).normal(size=(24, 5)) + 0.7 * is_patient[:, None]
     comparison = comparison_of(ridge, nv.Cohort(cohort.thickness, people))
     plan = Plan(n_permutations=4000)
-    own, family = permutation_p(comparison, values, "corrected_gap", plan)
+    own, family = permutation_p(comparison, pd.DataFrame(values), "corrected_gap", plan)
     expected = stats.permutation_test(
         (values[is_patient], values[~is_patient]),
         lambda a, b, axis: np.abs(stats.ttest_ind(a, b, axis=axis).statistic),
@@ -50,6 +50,7 @@ def test_whole_people_are_exchanged_within_site_and_fold(ridge):
     assert (pd.factorize(blocks)[0] == pd.factorize(expected)[0]).all()
 
 
+@pytest.mark.filterwarnings("ignore::neurovnn.OutlierWarning")
 def test_the_largest_statistic_finds_the_thinned_regions(ridge, staged):
     cohort = staged(lambda p: 0 * p["stage"])
     cohort.thickness.loc[cohort.participants["stage"] == 2, cohort.atlas.regions[:10]] -= 0.3

@@ -26,29 +26,31 @@ def test_the_headline_is_on_the_common_ages_when_they_barely_overlap(ridge, olde
     result, ages = nv.compare_groups(ridge, older), older.participants.groupby("group")["age"]
     inside = older.participants["age"].between(ages.min().max(), ages.max().min())
     expected = nv.compare_groups(ridge, older.subset(inside))
-    assert expected.leading is expected
+    assert expected.all_ages is expected and expected.common_ages is None
+    assert result.leading is result.common_ages is result
     for name in ("markers", "atrophy_regions", "pairs"):
-        found, wanted = (getattr(r, name).select_dtypes(float) for r in (result.leading, expected))
+        found, wanted = (getattr(r, name).select_dtypes(float) for r in (result, expected))
         pd.testing.assert_frame_equal(found, wanted)
     heading, first = repr(result).splitlines()[1:3]
-    assert "common age range" in heading and f"{expected.markers['difference'][0]:+.2f}" in first
-    assert result.contrasts["n_controls"].item() == 120
-    assert "Over all ages" in repr(result) and "Over all ages" not in repr(result.leading)
-    assert "common_ages_markers" in result.tables() and "common_ages_scans" not in result.tables()
+    assert "common ages" in heading and f"{expected.markers['difference'][0]:+.2f}" in first
+    assert result.all_ages.contrasts["n_controls"].item() == 120
+    assert [name for name in result.tables() if "ages" in name] == ["all_ages_markers"]
     assert "extrapolated" in repr(nv.compare_groups(ridge, older, ages="all"))
 
 
-def test_groups_with_no_common_ages_are_called_extrapolated(ridge, older):
+def test_groups_with_no_common_ages_are_compared_only_on_request(ridge, older):
     apart = older.subset(older.participants.eval("stage > 0 or age < 58"))
-    result = nv.compare_groups(ridge, apart)
-    assert result.leading is result and "extrapolated" in repr(result)
+    with pytest.raises(nv.InputError, match="--ages all"):
+        nv.compare_groups(ridge, apart)
+    assert "extrapolated" in repr(nv.compare_groups(ridge, apart, ages="all"))
 
 
+@pytest.mark.filterwarnings("ignore::neurovnn.ComparisonWarning")
 def test_a_headline_that_rests_on_few_controls_brings_a_warning(ridge, older):
     people = older.participants
     few = people.query("stage == 0 and 65 < age < 78").index[:5]
     kept = people.eval("stage > 0 or age < 50") | people.index.isin(few)
-    with pytest.warns(nv.ComparisonWarning, match="5 controls on the common age range"):
+    with pytest.warns(nv.FewControlsWarning, match="Only 5 controls"):
         nv.compare_groups(ridge, older.subset(kept))
 
 

@@ -1,0 +1,81 @@
+"""Users' columns of scores and covariates, as numbers or categories."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from neurovnn._messages import counted, some, warn
+from neurovnn.exceptions import DataWarning, InputError
+
+_REPEATED = [77, 88, 98, 99, 777, 888, 995, 996, 997, 998, 999, 7777, 8888, 9998, 9999, 99999]
+_CODES = [*_REPEATED, *(-code for code in _REPEATED), -1, -4, -7, -8, -9]
+_FAR, _FEWEST_OTHERS = 3, 5  # SDs beyond all other values; and how many of those there must be
+_MOST_NUMBERED_CATEGORIES = 6
+
+
+def checked_columns(argument: str, names: str | Sequence[str], people: pd.DataFrame) -> list[str]:
+    if not isinstance(names, str | list | tuple | pd.Index):
+        raise InputError(f"{argument} must list column names; got {type(names).__name__}.")
+    names = [names] if isinstance(names, str) else list(names)
+    for name in names:
+        if not isinstance(name, str) or name not in people:
+            raise InputError(
+                f"{name!r}, among the {argument}, is not a column of the participants. They have "
+                f"{some(people.columns, 15)}."
+            )
+        if name in ("group", "participant_id"):
+            raise InputError(f"{name} cannot be among the {argument}. Leave it out.")
+        if argument == "scores" or not holds_categories(people[name]):
+            as_numbers(people[name])
+    return list(dict.fromkeys(names))
+
+
+def as_numbers(cells: pd.Series) -> np.ndarray:
+    """A column as floats, with dates as years, and NaN where missing. Text is refused."""
+    if pd.api.types.is_datetime64_any_dtype(cells):
+        cells = (cells - cells.min()) / pd.Timedelta(days=365.25)
+    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    if (bad := cells.notna().to_numpy() & ~np.isfinite(numbers)).any():
+        raise InputError(
+            f"The column {cells.name} must hold numbers, but has "
+            f"{some(map(repr, map(str, cells[bad].unique())), 3)}. Write plain numbers, with no "
+            "units or thousands separators, and dates as years. Leave unknown ones empty, and "
+            "start the name of a category with a letter."
+        )
+    return numbers
+
+
+def holds_categories(cells: pd.Series) -> bool:
+    """A stray "n.d.", a unit or a date must not turn a measurement into a hundred categories."""
+    if cells.name in ("sex", "site") or isinstance(cells.dtype, pd.CategoricalDtype):
+        return True
+    given = cells.dropna()
+    if given.empty or pd.to_numeric(given, errors="coerce").notna().mean() > 0.5:
+        return False
+    count, is_numbered = given.nunique(), given.astype(str).str.match(r"\W*\d").mean() > 0.5
+    return bool(count <= _MOST_NUMBERED_CATEGORIES or not (is_numbered or count > len(given) / 2))
+
+
+def without_codes(people: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """Empty the cells that hold a usual code for "missing", far from the column's other values."""
+    people = people.copy(deep=False)
+    for name in names:
+        if name == "age" or holds_categories(people[name]):
+            continue
+        values = as_numbers(people[name])
+        is_code = np.isin(values, _CODES)
+        if len(rest := values[~is_code & ~np.isnan(values)]) >= _FEWEST_OTHERS:
+            beyond = np.maximum(values - rest.max(), rest.min() - values)
+            is_code &= (beyond > _FAR * max(rest.std(), 1)) | ((values < -1) & (rest.min() >= 0))
+            if is_code.any():
+                codes = some(f"{code:g}" for code in np.unique(values[is_code]))
+                warn(
+                    f"In {name}, {codes} was read as a code for a missing value, in "
+                    f"{counted(int(is_code.sum()), 'scan')}. The other values run from "
+                    f"{rest.min():g} to {rest.max():g}.",
+                    DataWarning,
+                )
+                values = np.where(is_code, np.nan, values)
+        people[name] = values
+    return people
