@@ -11,8 +11,7 @@ from cohorts import data_folder, show
 from tiny import TINY, sized
 
 import neurovnn as nv
-from neurovnn.stats import CHANGE_LIMIT
-from neurovnn.stats._usual_change import change_z
+from neurovnn.stats import CHANGE_LIMIT, change_z
 
 PARTS = sized(10, 2)
 ALZHEIMER = (

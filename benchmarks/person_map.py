@@ -9,7 +9,7 @@ from tiny import TINY
 
 import neurovnn as nv
 from neurovnn.brainage import OK, score_held_out
-from neurovnn.report._person_map import beyond_the_spread, toward_atrophy
+from neurovnn.report import beyond_the_spread, toward_atrophy
 
 
 def marked(model, cohort, controls):

@@ -35,7 +35,7 @@ def _clocks(people: pd.DataFrame) -> Iterator[pd.Series]:
     for at in columns:
         yield from _as_years(people.iloc[:, at])
     table = Table("participants", people.reset_index(drop=True), "frame", False)
-    visits = [session_key(each) for each in people.get("session", people.index.astype(str))]
+    visits = [session_key(str(each)) for each in people.get("session", people.index)]
     for each in elapsed_column(table, people["participant_id"].tolist(), visits):
         yield each.values.set_axis(people.index)
 

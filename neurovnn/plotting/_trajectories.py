@@ -25,7 +25,8 @@ def draw_trajectories(change: Change, ax: AxesLike = None) -> Figure:
                 lines = [np.vstack([[0, 0], each]) for _, each in people]
                 axes.add_collection(LineCollection(lines, color=look["color"], lw=0.7, alpha=faint))
                 if len(own):
-                    handles[group] = axes.scatter(own["years"], own[column], 9, lw=0, **look)
+                    dots = own["years"], own[column], 9, look["color"]
+                    handles[group] = axes.scatter(*dots, marker=look["marker"], lw=0)
             far = scans[scans[z].abs() > CHANGE_LIMIT]
             if change.scans.filter(like="_z").count().any():
                 handles[f"Beyond z = ±{CHANGE_LIMIT:.3f}"] = axes.scatter(

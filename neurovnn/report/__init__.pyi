@@ -1,5 +1,7 @@
 from ._html import check_report_output as check_report_output
 from ._html import files_folder as files_folder
+from ._person_map import beyond_the_spread as beyond_the_spread
+from ._person_map import toward_atrophy as toward_atrophy
 from ._record import Command as Command
 from ._report import write_report as write_report
 from ._transfer import transfer_section as transfer_section

@@ -37,7 +37,7 @@ def change_section(scores: Scores, controls: str | None) -> Section:
 
 
 def own_change_section(change: Change) -> Section:
-    table, headings = by_scan(change.scans), {}
+    table, headings = by_scan(change.scans), dict[str, str]()
     for gap in reversed(known_gaps()):
         words = MARKERS[gap].words
         labels = f"Change in {words}", f"Z-score of {words}"

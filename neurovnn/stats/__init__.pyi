@@ -25,3 +25,4 @@ from ._result import group_in_words as group_in_words
 from ._result import map_of_thinning as map_of_thinning
 from ._spin import SpinTest as SpinTest
 from ._spin import spin_test as spin_test
+from ._usual_change import change_z as change_z

@@ -191,7 +191,7 @@ def change_of(scores: Scores, controls: str | None) -> Change:
         (visits["fault"].to_numpy() != "", visits["fault"].to_numpy()),
         (digests == digests[first], _COPY),
     ]
-    status = np.select(*map(list, zip(*faults, strict=True)), OK).astype(object)
+    status = np.select([rows for rows, _ in faults], [why for _, why in faults], OK).astype(object)
     has_change = status == OK
     is_control = _are_controls(cohort, controls) & ~scores.outliers & ~scores.outliers[first]
     with warnings.catch_warnings(action="ignore", category=DataWarning):  # Loading told of copies.
