@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from neurovnn.brainage import MARKERS, NO_FOLD, OK, Scores, known_gaps
+from neurovnn.cohort import Cohort
 from neurovnn.plotting import draw_centiles, plot_intervals
 from neurovnn.report._blocks import (
     Answers,
@@ -19,6 +20,12 @@ from neurovnn.report._blocks import (
 )
 from neurovnn.report._person_map import measured_section, regions_section, summary_map
 from neurovnn.stats import by_scan
+
+
+def with_text_names(cohort: Cohort) -> Cohort:
+    """A scan that is named by a tuple, as in a MultiIndex, could not be looked up by its name."""
+    names = cohort.thickness.index.map(lambda n: "_".join(map(str, n)) if type(n) is tuple else n)
+    return cohort.with_parts(cohort.thickness.set_axis(names), cohort.participants.set_axis(names))
 
 
 def person_sections(scores: Scores) -> list[Section]:

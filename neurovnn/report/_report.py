@@ -28,7 +28,7 @@ from neurovnn.report._groups_page import groups_section, over_time_section, scor
 from neurovnn.report._html import check_report_output, write_page
 from neurovnn.report._methods import methods_section
 from neurovnn.report._person_checks import person_cautions, person_doubts
-from neurovnn.report._person_page import person_sections
+from neurovnn.report._person_page import person_sections, with_text_names
 from neurovnn.report._record import (
     Command,
     cohort_checksums,
@@ -140,6 +140,7 @@ def write_report(
                 summary, *sections = (build(study) for build in _COHORT_SECTIONS)
                 settings = {"controls": label} | vars(plan)
             else:
+                cohort = with_text_names(cohort)
                 scored = score_person(model, cohort, str(participant), controls, folds)
                 summary, *sections = person_sections(scored)
                 if len(scored.cohort) > 1:

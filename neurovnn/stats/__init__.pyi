@@ -15,7 +15,6 @@ from ._linear import ALPHA as ALPHA
 from ._matching import MatchedSample as MatchedSample
 from ._matching import match_controls as match_controls
 from ._plan import Plan as Plan
-from ._regions import system_means as system_means
 from ._result import GroupComparison as GroupComparison
 from ._result import against as against
 from ._result import basis_in_words as basis_in_words
