@@ -42,7 +42,7 @@ def test_the_site_is_calibrated_as_for_the_whole_cohort(model, others, tmp_path)
     text, row = page_of(model, cohort, tmp_path, 25)
     assert row["calibrated"] and row["interval_trusted"] == expected["interval_trusted"]
     assert ("not marked as trusted" in text) != row["interval_trusted"]
-    assert "20 at C." in text and " at B" not in text
+    assert "at 1 site on 20 local controls" in text
     for name in ("corrected_gap", "atrophy_gap", "atrophy_centile"):
         assert row[name] == pytest.approx(expected[name], abs=1e-3)
     dot = nv.plot_centiles(model, cohort, row["participant_id"]).axes[0].lines[1]
