@@ -14,7 +14,7 @@ from neurovnn.brainage._folds_file import KnownFolds
 from neurovnn.brainage._loading import reference_file
 from neurovnn.brainage._model import BrainAgeModel
 from neurovnn.brainage._parts import Settings
-from neurovnn.brainage._scanners import OFFSETS_FILE
+from neurovnn.brainage._scanners import SCANNERS_FILE, scanners_table
 from neurovnn.cohort import Cohort
 
 
@@ -49,8 +49,6 @@ def write_reference(
     path.parent.mkdir(exist_ok=True)
     BrainAgeModel.from_parts(fitted, KnownFolds()).save(path, overwrite=True)
     if model.volumes:
-        np.save(
-            folder / OFFSETS_FILE,
-            require_norms(fitted).thickness[0].site_offsets.astype(np.float16),
-        )
+        table = scanners_table(require_norms(fitted).thickness[0])
+        np.savez(folder / SCANNERS_FILE, allow_pickle=False, **table)
     return out_of_fold

@@ -1,25 +1,26 @@
 """How much scanners differ: a random effect that a model learns, or takes from the reference's."""
 
 from dataclasses import replace
-from functools import cache
 from importlib.resources import files
 
 import numpy as np
 import pandas as pd
+from scipy.interpolate import make_interp_spline
 
-from neurovnn.atlas import Atlas, load_atlas
+from neurovnn.atlas import load_atlas
 from neurovnn.brainage._atrophy import home_gaps
 from neurovnn.brainage._folds import NO_FOLD
 from neurovnn.brainage._parts import Fitted, Scanners
 from neurovnn.brainage._regressors import predict_ages
 from neurovnn.normative import Covariates, Norms
 from neurovnn.people import pipelines_in, split_pipeline, usual_definition
-from neurovnn.transfer import area_shares
+from neurovnn.transfer import resampling
 
 ENOUGH_SITES = 8
-OFFSETS_FILE = "data/scanners.npy"
+SCANNERS_FILE = "data/scanners.npz"
+_CURVE_AGES = np.arange(5.0, 90, 5)
 _PROBES = 6
-_RATIOS = 0.02, 4.0  # between scanners' variance and people's, at least and at most
+_RATIOS = 0.02, 9.0  # between scanners' variance and people's, at least and at most
 
 
 def kinds_of(people: pd.DataFrame) -> np.ndarray:
@@ -50,21 +51,36 @@ def is_among(kind: str, known: tuple[str, ...]) -> bool:
     return not kind or not known or any(alike(kind, each) or alike(each, kind) for each in known)
 
 
-@cache
-def _reference_offsets() -> np.ndarray:
-    with (files("neurovnn.brainage") / OFFSETS_FILE).open("rb") as file:
-        return np.load(file).astype(float)
+def scanners_table(norms: Norms) -> dict[str, np.ndarray]:
+    """What `SCANNERS_FILE` holds of the reference: its curves in age, and its sites' offsets."""
+    curves = norms.for_one_site().expected(Covariates.of(_CURVE_AGES))[0]
+    return {"curves": curves.astype(np.float32), "offsets": norms.site_offsets.astype(np.float16)}
 
 
-def _usual_offsets(atlas: Atlas, n_nodes: int) -> np.ndarray:
-    """The reference's scanners' offsets (n_sites, n_nodes), on a model's own regions."""
-    desikan = load_atlas("desikan")
-    cortex, structures = np.split(_reference_offsets(), [len(desikan)], axis=1)
-    if atlas.labels is None:  # Without borders, each region takes after an arbitrary one.
-        cortex = cortex[:, np.arange(len(atlas)) % len(desikan)]
-    elif atlas != desikan:
-        cortex = cortex @ area_shares(desikan, atlas).T
-    return np.hstack([cortex, structures])[:, :n_nodes]
+def _borrowed_offsets(
+    fitted: Fitted, scans: np.ndarray, ages: np.ndarray, pipelines: tuple[str, ...]
+) -> np.ndarray:
+    """How far the reference's scanners (n_sites, n_nodes) lie from the model's own."""
+    desikan, home = load_atlas("desikan"), fitted.route.home
+    with (files("neurovnn.brainage") / SCANNERS_FILE).open("rb") as file, np.load(file) as table:
+        width = scans.shape[1] - len(home) + len(desikan)
+        curves, offsets = (table[name][:, :width].astype(float) for name in ("curves", "offsets"))
+    if home.labels is None:  # Without borders, each region takes after an arbitrary one.
+        offsets = offsets[:, np.r_[np.arange(len(home)) % len(desikan), len(desikan) : width]]
+    elif home != desikan:
+        weights, shift = resampling(home, desikan, width)
+        curves, offsets = curves @ weights + shift, offsets @ weights
+    offsets *= np.sqrt(_between_labs(fitted))
+    if home.labels is None or fitted.provenance.simulated or not is_among("FreeSurfer", pipelines):
+        # The model's few scanners are offset too, by an amount that cannot be measured.
+        return offsets * np.sqrt(1 + 1 / max(len(fitted.provenance.sites), 1))
+    usual = make_interp_spline(_CURVE_AGES, curves, k=1)(ages.clip(*_CURVE_AGES[[0, -1]]))
+    return offsets - (scans - usual).mean(axis=0)
+
+
+def _between_labs(fitted: Fitted) -> np.ndarray:
+    home = fitted.route.home
+    return np.array([each.between_labs for each in fitted.measures for _ in each.columns(home)])
 
 
 def fit_scanners(
@@ -81,15 +97,12 @@ def fit_scanners(
     A model `for_anywhere` will also meet other labs' processing, which its own sites do not show.
     """
     trained, own = fitted.provenance, fitted.norms
+    labs = _between_labs(fitted) if for_anywhere else np.ones(1)
     if elsewhere is not None and own is not None:
-        offsets = own.thickness[0].site_offsets.astype(float)
-    else:  # A new scanner differs from the few of the model's, which are offset too.
-        offsets = _usual_offsets(fitted.route.home, scans.shape[1])
-        offsets = offsets * np.sqrt(1 + 1 / max(len(trained.sites), 1))
-    home = fitted.route.home
-    labs = np.array([each.between_labs for each in fitted.measures for _ in each.columns(home)])
-    labs = labs if for_anywhere else labs**0
-    offsets = offsets * fitted.scaling.learned * np.sqrt(labs)
+        offsets = own.thickness[0].site_offsets * np.sqrt(labs)
+    else:
+        offsets = _borrowed_offsets(fitted, scans, known.ages, pipelines)
+    offsets = offsets * fitted.scaling.learned
 
     rows = np.argsort(known.ages)[np.linspace(0, len(scans) - 1, 2 * _PROBES + 1).astype(int)[1::2]]
     probes = (scans[rows] + np.vstack([offsets[:1] * 0, offsets])[:, None]).reshape(

@@ -92,6 +92,9 @@ class Norms:
         shape = None
         if for_centiles:
             shape = _fit_shape(residuals / np.exp(bounded @ log_spread), weights.sum())
+        # A spread from few people is itself uncertain, so it is widened as a t distribution is.
+        freedom = max(weights.sum() / 2 - 2, 3)
+        log_spread[: len(knots)] += np.log(special.stdtrit(freedom, 0.95) / special.ndtri(0.95))
         # For a smaller model file. A spread is then exact to about one part in a thousand.
         mean, log_spread = mean.astype(np.float32), log_spread.astype(np.float16)
         return cls(knots, sexes, sites, mean, log_spread, between.astype(np.float32), shape)

@@ -7,4 +7,10 @@ from neurovnn.transfer._bridge import (
     carry_keeping_mean,
 )
 from neurovnn.transfer._field import area_shares, region_places
-from neurovnn.transfer._maps import Observation, node_shares, refine_with_pairs, resampling_bridge
+from neurovnn.transfer._maps import (
+    Observation,
+    node_shares,
+    refine_with_pairs,
+    resampling,
+    resampling_bridge,
+)

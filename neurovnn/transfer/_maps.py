@@ -99,15 +99,19 @@ def refine_with_pairs(bridge: Bridge, scans: np.ndarray, on_source: np.ndarray) 
     return bridge._replace(weights=bridge.weights + change, offset=offset)
 
 
+def resampling(source: Atlas, target: Atlas, n_target_nodes: int) -> tuple[np.ndarray, np.ndarray]:
+    """The weights and the offset that average scans on `target` into `source`, by area."""
+    weights = node_shares(target, source, n_target_nodes - len(target) + len(source)).T
+    offset = _template(source) - area_shares(target, source) @ _template(target)
+    return weights, np.pad(offset, (0, n_target_nodes - len(target)))
+
+
 def resampling_bridge(source: Atlas, target: Atlas, known: np.ndarray) -> Bridge:
     """Plain averaging by area. It learns no map, so the `known` scans can come through it."""
-    scans = Gaussian.fit(known)
-    shares = node_shares(source, target, known.shape[1])
-    weights, no_detail = node_shares(target, source, shares.shape[1]).T, np.zeros_like(shares[:1])
-    offset = _template(source) - area_shares(target, source) @ _template(target)
-    offset = np.pad(offset, (0, shares.shape[1] - len(source)))
+    scans, shares = Gaussian.fit(known), node_shares(source, target, known.shape[1])
+    weights, offset = resampling(source, target, known.shape[1])
     usual = held_out_distance(scans.fill(known))
-    return Bridge(target, scans, weights, offset, shares, no_detail, usual)
+    return Bridge(target, scans, weights, offset, shares, np.zeros_like(shares[:1]), usual)
 
 
 def node_shares(source: Atlas, target: Atlas, n_target_nodes: int) -> np.ndarray:

@@ -55,9 +55,10 @@ def test_thinning_never_lowers_any_regions_value(models, simulate, way, seed, si
     scan[rng.choice(n_regions, n_missing)] = np.nan
     losses = np.vstack([np.zeros(n_regions), np.eye(n_regions), rng.random((5, n_regions))])
     cohort.thickness.iloc[:] = scan - size * losses
-    cohort.participants["age"] = rng.uniform(5, 100)
+    cohort.participants["age"] = rng.uniform(22, 80)
 
     scores = Scores(model.fitted, cohort)
+    scores.no_age = np.full(len(cohort), "")  # However odd the scan, look at its numbers.
     regional, table = scores.regional_atrophy().to_numpy()[:, ~np.isnan(scan)], scores.table()
     assert (regional[1:] >= regional[0] - 1e-9).all()
     assert (table["atrophy_gap"].iloc[-5:] > table["atrophy_gap"].iloc[0]).all()

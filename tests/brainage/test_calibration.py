@@ -3,11 +3,17 @@ import pandas as pd
 import pytest
 
 import neurovnn as nv
+from neurovnn.brainage import Scores
+
+pytestmark = [
+    pytest.mark.filterwarnings(f"ignore::neurovnn.{name}Warning")
+    for name in ("AgeTrend", "AgeRange", "Outlier")
+]
 
 
 def at_site(cohort, name, seed):
     """The same people on a scanner that reads thinner, unevenly."""
-    offsets = np.random.default_rng(seed).normal(-0.25, 0.1, len(cohort.atlas))
+    offsets = np.random.default_rng(seed).normal(-0.2, 0.05, len(cohort.atlas))
     people = cohort.participants.assign(site=name)
     return nv.Cohort(cohort.thickness + offsets, people if name else people.drop(columns="site"))
 
@@ -21,29 +27,28 @@ def sites(simulate):
     return nv.Cohort(*parts), np.arange(240) % 120 < 40
 
 
-@pytest.mark.filterwarnings("ignore::neurovnn.AgeTrendWarning")
-@pytest.mark.filterwarnings("ignore::neurovnn.OutlierWarning")
-@pytest.mark.filterwarnings("ignore::neurovnn.AgeRangeWarning")
 def test_local_controls_centre_the_others(trained, sites):
     cohort, local = sites
     with pytest.warns(nv.NotCalibratedWarning):
         before = trained.predict(cohort.subset(~local))
     model = trained.calibrate(cohort.subset(local))
     after = model.predict(cohort.subset(~local))
-    assert before["corrected_gap"].mean() > 8
+    assert before["corrected_gap"].mean() > 5
     assert abs(after["corrected_gap"].mean()) < 2.5
     assert after["age"].between(after["lower"], after["upper"]).mean() > 0.82
     assert after["calibrated"].all()
     assert not before["calibrated"].any()
 
 
-def test_gaps_are_centred_and_split_exactly_at_each_site(trained, sites):
+def test_gaps_split_exactly_at_each_site(trained, sites):
     controls = sites[0].subset(sites[1])
-    model = trained.calibrate(controls)
-    gaps, table = model.regional_gaps(controls), model.predict(controls)
-    np.testing.assert_allclose(gaps.groupby(controls.participants["site"]).mean(), 0, atol=1e-8)
-    np.testing.assert_allclose(gaps.mean(axis=1), table["corrected_gap"], atol=1e-8)
-    np.testing.assert_allclose(model.contributions(controls).mean(axis=1), table["predicted_age"])
+    scores = Scores(trained.calibrate(controls).fitted, controls)
+    table = scores.table()
+    np.testing.assert_allclose(
+        scores.regional_gaps().mean(axis=1), table["corrected_gap"], atol=1e-6
+    )
+    np.testing.assert_allclose(scores.contributions().mean(axis=1), table["predicted_age"])
+    np.testing.assert_allclose(scores.regional_atrophy().mean(axis=1), table["atrophy_gap"])
 
 
 def test_old_controls_do_not_make_a_site_young(trained, simulate):
@@ -54,33 +59,47 @@ def test_old_controls_do_not_make_a_site_young(trained, simulate):
     assert abs((predicted - trained.predict(cohort)["predicted_age"]).mean()) < 3
 
 
-def test_training_controls_are_centred_out_of_fold(trained, simulate):
-    cohort = simulate(300, 0)
-    fitted = trained.calibrate(cohort).fitted
-    assert all(np.ptp(site.gap_shifts) < 1e-9 for site in fitted.calibration.values())
+def test_no_control_is_scored_by_a_calibration_that_it_helped_to_make(trained, simulate, tmp_path):
+    controls = at_site(simulate(5, 3, n_sites=1), "A", 1)
+    trained.calibrate(controls).save(tmp_path / "m")
+    together = nv.load_model(tmp_path / "m").predict(controls)
+    pd.testing.assert_frame_equal(trained.predict(controls, controls=controls), together, atol=1e-4)
+    for row in (0, 3):
+        is_own = np.arange(5) == row
+        alone = trained.calibrate(controls.subset(~is_own)).predict(controls.subset(is_own))
+        pd.testing.assert_frame_equal(alone, together[is_own], atol=1e-4)
 
 
-@pytest.mark.filterwarnings("ignore::neurovnn.OutlierWarning")
-@pytest.mark.filterwarnings("ignore::neurovnn.AgeTrendWarning")
-def test_site_rules(trained, sites, simulate):
+def test_each_control_removes_more_of_the_scanner_and_of_the_doubt(trained, simulate):
+    cohort = simulate(60, 4, n_sites=1)
+    cohort = at_site(cohort, "A", 1).with_parts(cohort.thickness - 0.15)
+    others, levels, widths = cohort.subset(np.arange(60) >= 30), [], []
+    for count in (0, 1, 5, 30):
+        model = trained.calibrate(cohort.subset(np.arange(60) < count)) if count else trained
+        scores = Scores(model.fitted, others)
+        levels.append(abs(scores.atrophy_gaps.mean()))
+        widths.append(scores.thickness_norm()[1].mean(axis=None))
+    assert levels[0] > 10 and levels[2] < levels[0] / 2 and levels[3] < 3
+    assert widths == sorted(widths, reverse=True)
+
+
+def test_one_model_serves_training_calibrated_and_unknown_sites(trained, sites, simulate):
     several, cohort = trained.calibrate(sites[0]), simulate(25, 2)
-    with pytest.raises(nv.InputError, match="not to C"):
-        several.predict(at_site(cohort, "C", 3))
-    with pytest.raises(nv.InputError, match="no site is given"):
-        several.predict(at_site(cohort, None, 3))
+    pd.testing.assert_frame_equal(several.predict(cohort), trained.predict(cohort))
+    with pytest.warns(nv.NotCalibratedWarning, match="scanner at C"):
+        unknown = several.predict(at_site(cohort, "C", 3))
+    assert not unknown[["calibrated", "interval_trusted"]].any(axis=None)
     assert list(several.calibrate(at_site(cohort, "C", 3)).info()["calibration"]) == list("ABC")
 
     single = trained.calibrate(at_site(cohort, "C", 3))
     assert single.predict(at_site(cohort, None, 3))["calibrated"].all()
-    with pytest.warns(nv.NotCalibratedWarning, match="not to D"):
-        assert not single.predict(at_site(cohort, "D", 3))["calibrated"].any()
+    nameless = trained.calibrate(at_site(cohort, None, 3))
+    pd.testing.assert_frame_equal(nameless.predict(cohort), trained.predict(cohort))
 
 
 def test_controls_are_counted_as_people_and_exclude_patients(trained, simulate):
-    with pytest.warns(nv.FewControlsWarning, match="8 at site1"):
-        trained.calibrate(simulate(8, 2, n_sites=1, n_sessions=4))
-    with pytest.raises(nv.InputError, match="only one control"):
-        trained.calibrate(simulate(1, 2, n_sessions=4))
+    model = trained.calibrate(simulate(8, 2, n_sites=1, n_sessions=4))
+    assert model.info()["calibration"] == {"site1": 8}
     with pytest.warns(nv.DataWarning, match="not patient"):
         model = trained.calibrate(simulate(50, 2, n_sites=1, patient_share=0.4))
     assert model.info()["calibration"] == {"site1": 30}

@@ -52,8 +52,9 @@ def test_what_format_1_lacks_is_nan_or_an_error_that_says_to_refit():
     assert (model.correction, model.atrophy) == ("linear", True)
 
 
-def test_the_reference_model_predicts_the_same_ages():
-    model, expected = nv.load_model("reference"), pd.read_csv(HERE / "reference.expected.csv")
+def test_the_reference_model_of_both_releases_predicts_the_same_ages():
+    model = nv.load_model(HERE.parent / "format2/reference.safetensors")
+    expected = pd.read_csv(HERE / "reference.expected.csv")
     found = model.predict(scans_for(model))["predicted_age"]
     np.testing.assert_allclose(found, expected["predicted_age"], atol=1e-6)
 
