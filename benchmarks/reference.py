@@ -55,7 +55,7 @@ def peers(scans, people):
         return errors(people.iloc[new], fit(*choice, known).predict(scans[new]))["balanced MAE"]
 
     for name, candidates in kinds.items():
-        best = min(((each, power) for each in candidates for power in (1, 1.5)), key=loss)
+        best = min(((each, power) for each in candidates for power in (0.8, 1.2)), key=loss)
         yield name, lambda rows, best=best: fit(*best, rows)
 
 

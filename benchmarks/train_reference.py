@@ -23,7 +23,7 @@ WORDS = {
 
 def write(volumes):
     settings = {"device": "cpu", "random_state": 0}
-    regressor = nv.VNNRegressor(n_members=1, thinning=1.0, **settings)
+    regressor = nv.VNNRegressor(n_members=1, noise=0.1, **settings)
     monotone = nv.MonotoneVNNRegressor(n_members=1, epochs=4, **settings)
     model, cohorts = nv.BrainAgeModel(regressor, monotone, volumes=volumes), public()
     folder = Path(brainage.__file__).parent

@@ -10,10 +10,10 @@ _DENSITY_YEARS = 3
 
 
 def rarity(ages: np.ndarray) -> np.ndarray:
-    """Weights with a mean of 1, by the density of each age to the power −½."""
+    """Weights with a mean of 1, by the density of each age to the power −0.6."""
     grid = np.linspace(ages.min(), ages.max(), 100)
     density = np.exp(-0.5 * ((grid[:, None] - ages) / _DENSITY_YEARS) ** 2).sum(axis=1)
-    weights = np.interp(ages, grid, density) ** -0.5
+    weights = np.interp(ages, grid, density) ** -0.6
     return weights / weights.mean()
 
 

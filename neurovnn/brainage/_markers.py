@@ -27,7 +27,7 @@ class Gap:
     sd: Callable[[Fitted], float]
     norms: Callable[[Fitted], Norms]
     site_trend: Callable[[Site], LocalTrend | None]
-    ratio: Callable[[Scanners], float]
+    ratio: Callable[[Scanners, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ _LIST = (
             sd=lambda fitted: fitted.provenance.corrected_gap_sd,
             norms=lambda fitted: require_norms(fitted).gap,
             site_trend=lambda site: site.gap_trend,
-            ratio=lambda scanners: scanners.gap_ratio,
+            ratio=Scanners.gap_ratio,
         ),
         map=MarkerMap(
             "regional_gaps",
@@ -126,7 +126,7 @@ _LIST = (
             sd=lambda fitted: require_atrophy(fitted).gap_sd,
             norms=lambda fitted: require_atrophy(fitted).gap_norms,
             site_trend=lambda site: site.atrophy.trend if site.atrophy else None,
-            ratio=lambda scanners: scanners.atrophy_ratio,
+            ratio=Scanners.atrophy_ratio,
         ),
         map=MarkerMap(
             "regional_atrophy",

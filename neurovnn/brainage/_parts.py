@@ -145,15 +145,22 @@ class Scanners:
     """What a scanner that the model does not know may do, given one of these `pipelines`.
 
     `gap_norms` are those within such a site. A ratio is the variance between scanners over that
-    between the people at one.
+    between the people at one. The gaps have one for each of `ages`.
     """
 
     pipelines: tuple[str, ...]
     gap_norms: Norms
-    gap_ratio: float
-    atrophy_ratio: float
+    ages: np.ndarray
+    gap_ratios: np.ndarray
+    atrophy_ratios: np.ndarray
     regional_ratios: np.ndarray
     outlier_distance: float
+
+    def gap_ratio(self, ages: np.ndarray) -> np.ndarray:
+        return np.interp(ages, self.ages, self.gap_ratios)
+
+    def atrophy_ratio(self, ages: np.ndarray) -> np.ndarray:
+        return np.interp(ages, self.ages, self.atrophy_ratios)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 from scipy.interpolate import make_interp_spline
+from scipy.ndimage import gaussian_filter1d
 
 from neurovnn.atlas import load_atlas
 from neurovnn.brainage._atrophy import home_gaps
@@ -19,8 +20,8 @@ from neurovnn.transfer import resampling
 ENOUGH_SITES = 8
 SCANNERS_FILE = "data/scanners.npz"
 _CURVE_AGES = np.arange(5.0, 90, 5)
-_PROBES = 6
-_RATIOS = 0.02, 9.0  # between scanners' variance and people's, at least and at most
+_PROBE_AGES, _PROBES_AN_AGE = 8, 3
+_RATIOS = 0.02, 16.0  # between scanners' variance and people's, at least and at most
 
 
 def kinds_of(people: pd.DataFrame) -> np.ndarray:
@@ -104,28 +105,31 @@ def fit_scanners(
         offsets = _borrowed_offsets(fitted, scans, known.ages, pipelines)
     offsets = offsets * fitted.scaling.learned
 
-    rows = np.argsort(known.ages)[np.linspace(0, len(scans) - 1, 2 * _PROBES + 1).astype(int)[1::2]]
-    probes = (scans[rows] + np.vstack([offsets[:1] * 0, offsets])[:, None]).reshape(
-        -1, scans.shape[1]
-    )
+    grid = np.geomspace(*np.quantile(known.ages, [0.02, 0.98]).round(1).clip(0.1), _PROBE_AGES)
+    rows = np.abs(grid[:, None] - known.ages).argsort(kind="stable")[:, :_PROBES_AN_AGE].ravel()
+    probes = np.vstack([scans[rows] + offset for offset in (0, *offsets)])
     at_ages = Covariates.of(known.ages[rows])
 
-    def ratio(outputs: np.ndarray, norms: Norms) -> float:
+    def by_age(outputs: np.ndarray, norms: Norms) -> np.ndarray:
         plain, *shifted = outputs.reshape(-1, len(rows)) / norms.expected(at_ages)[1][:, 0]
-        return float(np.clip(np.mean((shifted - plain).mean(axis=1) ** 2), *_RATIOS))
+        moves = (shifted - plain).reshape(len(offsets), _PROBE_AGES, -1).mean(axis=2)
+        return gaussian_filter1d(np.mean(moves**2, axis=0), 0.7, mode="nearest").clip(*_RATIOS)
 
-    if elsewhere is None:
-        gap_norms = own.gap.for_one_site() if own else Norms.constant(trained.corrected_gap_sd)
-        ages = predict_ages(fitted.regressor, probes) / fitted.correction.divisor
-        gap_ratio = ratio(ages, gap_norms)
-    else:
-        gap_norms = elsewhere.for_one_site()
-        gap_ratio = float(np.clip(elsewhere.between_sites[0] * labs.mean(), *_RATIOS))
-    atrophy_ratio = gap_ratio
+    gap_norms = elsewhere or (own.gap if own else Norms.constant(trained.corrected_gap_sd))
+    gap_norms = gap_norms.for_one_site()
+    gap_ratios = by_age(
+        predict_ages(fitted.regressor, probes) / fitted.correction.divisor, gap_norms
+    )
+    if elsewhere is not None:  # The probes give the shape, and sites that were left out the size.
+        size = elsewhere.between_sites[0] * labs.mean()
+        gap_ratios *= size / np.interp(known.ages, grid, gap_ratios).mean()
+    # The norm at an age is off by the scanners of the few sites that have people of that age.
+    doubt = 1 if elsewhere is None else 1 + 1 / _sites_at(grid, known)
+    atrophy_ratios = gap_ratios = (doubt * gap_ratios).clip(*_RATIOS)
     if fitted.atrophy is not None:
         many = Covariates.of(np.resize(at_ages.ages, len(probes)))
         gaps = home_gaps(fitted, NO_FOLD, probes, many) @ fitted.node_weights(fitted.route.home)
-        atrophy_ratio = ratio(gaps, fitted.atrophy.gap_norms.for_one_site())
+        atrophy_ratios = doubt * by_age(gaps, fitted.atrophy.gap_norms.for_one_site())
 
     usual = fitted.scaling
     within = usual.scans.variances
@@ -134,7 +138,15 @@ def fit_scanners(
     regional = np.clip(np.mean(offsets**2, axis=0) / np.maximum(within, 1e-12), *_RATIOS)
     further = 0 if elsewhere else np.mean(usual.scans.distance(usual.scans.mean + offsets) ** 2)
     farthest = usual.outlier_distance * np.sqrt(1 + further / usual.usual_distance**2)
-    return Scanners(pipelines, gap_norms, gap_ratio, atrophy_ratio, regional, float(farthest))
+    return Scanners(
+        pipelines, gap_norms, grid, gap_ratios, atrophy_ratios, regional, float(farthest)
+    )
+
+
+def _sites_at(ages: np.ndarray, known: Covariates) -> np.ndarray:
+    """How many equal sites the controls near each age are worth."""
+    near = pd.DataFrame(1 / (1 + (known.ages[:, None] - ages) ** 2) ** 2).groupby(known.sites).sum()
+    return (near.sum() ** 2 / (near**2).sum()).to_numpy()
 
 
 def norms_elsewhere(gaps: np.ndarray, known: Covariates, weights: np.ndarray) -> Norms:

@@ -317,8 +317,9 @@ _SCANNERS = record(
     Scanners,
     pipelines=Field("pipelines", listed()),
     gap_norms=Field("gap_norms", _NORMS),
-    gap_ratio="gap_ratio",
-    atrophy_ratio="atrophy_ratio",
+    ages="ages",
+    gap_ratios="gap_ratios",
+    atrophy_ratios="atrophy_ratios",
     regional_ratios="regional_ratios",
     outlier_distance="outlier_distance",
 )

@@ -347,8 +347,8 @@ class Scores:
             rows, within = is_new & (elsewhere == is_elsewhere), self._norms_of(gap, is_elsewhere)
             spread[rows] = within.for_one_site().expected(known.take(rows))[1][:, 0]
         if self.fitted.scanners is not None:
-            ratio = known_gaps()[gap].ratio(self.fitted.scanners)
-            spread[self.places.unknown[scans]] *= np.sqrt(1 + ratio)
+            ratios = known_gaps()[gap].ratio(self.fitted.scanners, ages)
+            spread *= np.sqrt(1 + ratios * self.places.unknown[scans])
         for site, at_site in self.by_site():
             if (trend := known_gaps()[gap].site_trend(site)) is not None:
                 spread[at_site[scans]] *= trend.spreads
@@ -375,7 +375,7 @@ class Scores:
         spread = spread * scanners.gap_norms.to_z_scores([5, 95])
         sites = [(site, rows) for site, rows in self.by_site() if site.is_shrunk]
         for site, rows in [*sites, (None, self.places.unknown)]:
-            usual = mean + spread * np.sqrt(1 + scanners.gap_ratio)
+            usual = mean + spread * np.sqrt(1 + scanners.gap_ratio(ages))[:, None]
             if site is not None and (trend := site.gap_trend) is not None:
                 usual = mean + trend.at(ages) + spread * trend.spreads
                 usual += site.gap_shifts / divisor if site.blend else 0

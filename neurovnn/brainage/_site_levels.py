@@ -31,7 +31,7 @@ def blank_site(fitted: Fitted) -> Site:
         np.zeros(len(fitted.scaling.scans.mean)),
         np.zeros(len(fitted.columns)),
     )
-    atrophy = SiteAtrophy(home, read[None], LocalTrend.unknown([ratios.atrophy_ratio]))
+    atrophy = SiteAtrophy(home, read[None], LocalTrend.unknown([ratios.atrophy_ratios.mean()]))
     norms = SiteNorms(read[None], LocalTrend.unknown(fitted.regional_ratios))
     bridge = fitted.route.bridge
     return Site(
@@ -42,7 +42,7 @@ def blank_site(fitted: Fitted) -> Site:
         interval_shifts=np.zeros(1),
         mean=fitted.scans_as_read.mean,
         usual_distance=(bridge or fitted.scaling).usual_distance,
-        gap_trend=LocalTrend.unknown([ratios.gap_ratio]),
+        gap_trend=LocalTrend.unknown([ratios.gap_ratios.mean()]),
         atrophy=atrophy if fitted.atrophy else None,
         norms=norms if fitted.norms else None,
         is_shrunk=True,
@@ -94,15 +94,16 @@ def _finished(site: Site, controls: _Controls, before: Scores, after: Scores) ->
     known, is_foreign = before.known_elsewhere.take(rows), site.adaptation is not None
 
     def centred(
-        old: np.ndarray, new: np.ndarray, norms: Norms, ratio: float
+        old: np.ndarray, new: np.ndarray, norms: Norms, by_age: np.ndarray
     ) -> tuple[float, LocalTrend]:
         spread = norms.for_one_site().expected(known)[1]
+        ratio = float(np.average(by_age, weights=weights))
         old_mean, mean = np.average([old[rows], new[rows]], 1, weights / spread[:, 0] ** 2)
         trend = LocalTrend.fit(new[rows, None], spread, known.ages, weights, ratio, is_foreign)
         return float(mean - old_mean / (1 + count * ratio)), trend
 
     gaps = before.corrected_gaps, after.corrected_gaps
-    shift, trend = centred(*gaps, scanners.gap_norms, scanners.gap_ratio)
+    shift, trend = centred(*gaps, scanners.gap_norms, scanners.gap_ratio(known.ages))
     site = replace(
         site,
         n_people=round(count),
@@ -118,7 +119,7 @@ def _finished(site: Site, controls: _Controls, before: Scores, after: Scores) ->
     if fitted.atrophy is not None:
         sizes = fitted.node_weights()
         gaps = before.local_gaps @ sizes, after.local_gaps @ sizes
-        shift, trend = centred(*gaps, fitted.atrophy.gap_norms, scanners.atrophy_ratio)
+        shift, trend = centred(*gaps, fitted.atrophy.gap_norms, scanners.atrophy_ratio(known.ages))
         local = controls.level(after.local_gaps, ratios)
         local += (shift - local @ sizes) / sizes.sum()
         site = replace(site, atrophy=SiteAtrophy(site.offsets, local[None], trend))

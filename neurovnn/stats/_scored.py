@@ -118,7 +118,7 @@ class ScoreTables:
         if (gap := known_gaps().get(marker)) is None:
             return 0.0
         variance, scanners = 0.0, self._fitted.scanners
-        ratio = gap.ratio(scanners) if scanners else 0.0
+        ratio = np.nanmean(gap.ratio(scanners, self.ages)) if scanners else 0.0
         if (rows := self._scores.places.unknown).any():
             sites = (
                 self.people["site"].to_numpy()[rows] if "site" in self.people else 0 * rows[rows]
