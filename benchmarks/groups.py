@@ -2,6 +2,7 @@
 
 python benchmarks/groups.py planted
 python benchmarks/groups.py sham [--repeats FITS]
+python benchmarks/groups.py reference [--repeats DRAWS]
 python benchmarks/groups.py abide [--out FOLDER]
 """
 
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from cohorts import cut_if_tiny, data_folder, load, show
+from cohorts import cut_if_tiny, data_folder, healthy, load, read, show
 from sklearn.metrics import roc_auc_score
 from tiny import quick, sized
 
@@ -62,12 +63,12 @@ def family_wise_error(n_fits=None, n_shams=None):
     with half of the training controls. Shams of one fit share people, so the standard error is
     taken over fits.
     """
-    healthy, rows = load("ixi"), []
+    ixi, rows = load("ixi"), []
     for fit in range(n_fits or sized(8, 1)):
         rng = np.random.default_rng(fit)
-        is_out = rng.permutation(len(healthy)) < len(healthy) // 3
-        people = healthy.participants.assign(group=np.where(is_out, "sham", "control"))
-        cohort = healthy.with_parts(participants=people)
+        is_out = rng.permutation(len(ixi)) < len(ixi) // 3
+        people = ixi.participants.assign(group=np.where(is_out, "sham", "control"))
+        cohort = ixi.with_parts(participants=people)
         model = quick(nv.BrainAgeModel(random_state=fit)).fit(cohort, "control")
         for draw in range(n_shams or sized(50, 1)):
             size, kept = (15, 60)[draw % 2], ~is_out & (rng.random(len(cohort)) < 0.5)
@@ -80,6 +81,33 @@ def family_wise_error(n_fits=None, n_shams=None):
 
 def sham(options):
     show("IXI: per cent of sham comparisons with a finding", family_wise_error(options.repeats), 1)
+
+
+def reference(options):
+    """Sham groups at sites that the reference calibrates unasked: 60 people at one or two of
+    FCON1000's, and 40 of QTIM's families. A family is all controls or all shams.
+    """
+    model, rows = nv.load_model("reference"), []
+    for name, cohort in (("FCON1000", healthy("fcon1000")), ("QTIM families", read("qtim"))):
+        people = cohort.participants
+        units = people.get("family", people["participant_id"])
+        for draw in range(options.repeats or sized(100, 1)):
+            rng, among = np.random.default_rng(draw), units
+            if "family" not in people:
+                sites = people["site"].value_counts().loc[lambda count: count >= 30].index
+                among = units[people["site"].isin(rng.choice(sites, 1 + draw % 2, replace=False))]
+            chosen = rng.permutation(among.unique())[: 40 if "family" in people else 60]
+            groups = np.where(units.isin(chosen[: len(chosen) // 2]), "sham", "control")
+            study = cohort.with_parts(participants=people.assign(group=groups))
+            result = nv.compare_groups(model, study.subset(units.isin(chosen)))
+            found = result.markers.set_index("marker")["p"] < 0.05
+            maps = {"any region": result.atrophy_regions, "any eigenvector": result.alignment}
+            rows.append(
+                {"cohort": name, **found}
+                | {kind: (table["p_corrected"] < 0.05).any() for kind, table in maps.items()}
+            )
+    rates = 100 * pd.DataFrame(rows).groupby("cohort").mean()
+    show("The reference: per cent of sham comparisons with a finding", rates, 1)
 
 
 def abide(options):
@@ -99,7 +127,7 @@ def abide(options):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (planted, sham, abide)}
+    parts = {part.__name__: part for part in (planted, sham, reference, abide)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", choices=parts)
     parser.add_argument("--repeats", type=int)
