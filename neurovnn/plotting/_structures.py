@@ -1,6 +1,7 @@
 """The subcortical structures' values, as a strip that goes under a map of the cortex."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -44,7 +45,7 @@ def draw_structures(
                 depth = 0 if pale is not None and pale.loc[row, name] else value / reach
                 fill = "0.55" if np.isnan(value) else colormaps[cmap](0.5 + depth / 2)
                 framed = outlined is not None and name in outlined and outlined.loc[row, name]
-                look = {"facecolor": fill, "edgecolor": "k", "linewidth": 1.4 * bool(framed)}
+                look: Any = {"facecolor": fill, "edgecolor": "k", "linewidth": 1.4 * bool(framed)}
                 axes.add_patch(Rectangle((x + 0.03, y + 0.07), 0.94, tall - 0.14, **look))
                 text = "–" if np.isnan(value) else f"{value:+z.{1 + (reach < 3)}f}"
                 ink = "white" if abs(depth) > 0.6 else INK

@@ -14,7 +14,7 @@ from neurovnn.report._tables import named
 from neurovnn.stats import ALPHA, against, by_scan
 
 _FEWEST_SHOWN, _MOST_SHOWN, _OF_THE_NETWORK = 10, 40, 5
-_NOISE = 2  # the least end of a scale, in half-widths of a region's interval
+_NOISE = 3  # the least end of a scale, in half-widths of a region's interval
 
 
 def d_maps(study: Study, marker: Marker, groups: list[str], name: str) -> list[Block]:

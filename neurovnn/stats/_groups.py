@@ -175,7 +175,8 @@ def analyse(
         if must_compare:
             raise InputError(f"No scan can be compared: {some(reasons.unique(), 3)}.")
         return _scored(scores, tables, controls, plan, reasons)
-    design, compared = Design(tables, (reasons == "").to_numpy(), groups, plan.covariates), []
+    design = Design(tables, (reasons == "").to_numpy(), groups, plan.covariates)
+    compared: list[str] = []
     if controls is not None and len(group_labels(people)) > 1:
         compared, skipped = _sort_groups(design, controls, plan, must_compare)
         if compared:  # Otherwise the groups are described.

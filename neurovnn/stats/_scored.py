@@ -72,7 +72,7 @@ class ScoreTables:
 
     def residuals(self) -> Iterator[pd.DataFrame]:
         """Each member's contributions less its own prediction; all at once would fill memory."""
-        return map(self._residuals, self._members)
+        return (self._residuals(np.asarray(member)) for member in self._members)
 
     def mean_residuals(self) -> pd.DataFrame:
         return self._residuals(self._members.mean(axis=0))
