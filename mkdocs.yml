@@ -35,6 +35,7 @@ nav:
       - cat12.md
       - small-lab.md
       - sites.md
+      - volumes.md
       - rescans.md
       - groups.md
       - report.md

@@ -138,13 +138,13 @@ def test_what_is_set_is_not_searched(data, tmp_path):
 
 
 def test_a_trial_that_diverges_does_not_stop_the_search(data, tmp_path, monkeypatch, capsys):
-    fit, usual = nv.VNNRegressor.fit, nv.VNNRegressor().learning_rate
+    plan, usual = nv.VNNRegressor._plan, nv.VNNRegressor().learning_rate
 
-    def unsteady(self, X, y):
+    def unsteady(self, *data):
         self.learning_rate = usual if self.learning_rate == usual else 1e30
-        return fit(self, X, y)
+        return plan(self, *data)
 
-    monkeypatch.setattr(nv.VNNRegressor, "fit", unsteady)
+    monkeypatch.setattr(nv.VNNRegressor, "_plan", unsteady)
     assert run_tune(data, tmp_path / "best.json", n_trials=9) == 0
     assert "9 trials (8 failed)" in capsys.readouterr().out
 
