@@ -55,9 +55,9 @@ def calibrate_sites(
 def calibrate_unknown(fitted: Fitted, controls: Cohort, folds: pd.DataFrame | None) -> Fitted:
     """Calibrate the sites that the model does not know, or whose controls are not as it knows them."""
     scores = Scores(fitted, controls, training_fold(fitted, controls, folds))
-    names, wanted = site_names(controls.participants), scores.places.unknown.copy()
+    names, wanted = site_names(controls.participants), scores.doubted.copy()
     for name in set(names[~wanted]):
-        rows = (names == name) & ~scores.places.unknown & ~scores.no_volumes
+        rows = (names == name) & ~scores.doubted & ~scores.no_volumes
         if shift_in_the_data(scores, rows):
             wanted |= rows
     return (

@@ -44,7 +44,11 @@ def warn_of_hazards(scores: Scores, controls: str | None = None) -> None:
         warn(f"No numbers for {counted(len(scans), 'scan')} ({some(scans, 3)}): {reason}.", kind)
     if (rows := scores.places.unknown & given).any():
         warn(f"{_unknown_scanner(scores, rows)} {_REMEDY}", NotCalibratedWarning)
-    if reason := shift_in_the_data(scores, presumed & ~scores.places.unknown):
+    if (scores.moved & given).any():
+        warn(
+            f"The model has not been calibrated since its transfer. {_REMEDY}", NotCalibratedWarning
+        )
+    if reason := shift_in_the_data(scores, presumed & ~scores.doubted):
         scores.doubted |= True
         warn(f"{reason} {_REMEDY}", NotCalibratedWarning)
     _warn_of_pipelines(scores, given)
@@ -66,7 +70,6 @@ def warn_of_hazards(scores: Scores, controls: str | None = None) -> None:
 def _unknown_scanner(scores: Scores, rows: np.ndarray) -> str:
     fitted, names = scores.fitted, sorted(set(site_names(scores.cohort.participants)[rows]) - {""})
     where = f"the scanner at {some(names)}" if names else "the scanner of these scans"
-    where += " on this atlas" * bool(scores.places.trained[rows].any())
     if fitted.scanners is None:
         return f"The model does not know {where}, so its gaps can be off by decades."
     return (
@@ -78,9 +81,11 @@ def _unknown_scanner(scores: Scores, rows: np.ndarray) -> str:
 def _warn_of_pipelines(scores: Scores, given: np.ndarray) -> None:
     """A known site's scans should be measured as its controls were. Others' spread allows for it."""
     fitted, places = scores.fitted, scores.places
-    at_home = places.trained if fitted.scanners else ~places.calibrated
+    # A change within CAT12 is easily missed, so it is named even where the scans are withheld.
+    is_redefined = (places.foreign == "CAT12") & ("CAT12" in " ".join(fitted.provenance.pipelines))
+    at_home = places.trained & given | is_redefined if fitted.scanners else ~places.calibrated
     known = [(fitted.calibration[name].pipelines, rows) for name, rows in places.named.items()]
-    for pipelines, rows in [(fitted.provenance.pipelines, at_home & given), *known]:
+    for pipelines, rows in [(fitted.provenance.pipelines, at_home), *known]:
         if (
             pipelines
             and rows.any()

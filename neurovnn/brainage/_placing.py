@@ -40,7 +40,7 @@ class Places:
     trained: np.ndarray
     """At a site of the training scans, with no calibration to take its place."""
     unknown: np.ndarray
-    """Neither calibrated nor measured as the training scans were, so the scanner's spread counts."""
+    """Neither, so the scanner's spread counts."""
     foreign: np.ndarray
     """The name of a pipeline that the model cannot read, or empty."""
 
@@ -75,7 +75,7 @@ def place(fitted: Fitted, cohort: Cohort) -> Places:
     is_listed = np.isin(names, [site.lower() for site in training.sites])
     is_listed |= (names == UNNAMED_SITE) & (len(training.sites) < 2)
     trained = is_listed & ~calibrated & among(own) & (not training.bundled)
-    unknown = ~calibrated & (~trained | (fitted.route.last_move is not None))
+    unknown = ~calibrated & ~trained
     foreign = np.where(is_foreign, np.char.partition(kinds, " ")[:, 0], "")
     return Places(sites, named, adaptations, calibrated, trained, unknown, foreign)
 
@@ -86,10 +86,10 @@ def why_no_age(
     """For each scan, why it is given no number at all, or empty. Older files withhold nothing."""
     reasons = np.full(len(outliers), "", dtype=object)
     if fitted.scanners is not None:
-        reasons[outliers & ~places.calibrated & ~places.trained] = UNLIKE
+        reasons[outliers & places.unknown] = UNLIKE
         for name in set(places.foreign) - {""}:
             reasons[places.foreign == name] = (
-                f"the model has not seen thickness as this {name} measures it: calibrate it on "
+                f"the model has not seen thickness as {name} measured it here: calibrate it on "
                 f"{FEWEST_FOR_A_PIPELINE} or more controls from that pipeline"
             )
     reasons[no_volumes] = NO_VOLUMES

@@ -21,6 +21,7 @@ ENOUGH_SITES = 8
 SCANNERS_FILE = "data/scanners.npz"
 _CURVE_AGES = np.arange(5.0, 90, 5)
 _PROBE_AGES, _PROBES_AN_AGE = 8, 3
+_STRICTER = 0.82
 _RATIOS = 0.02, 16.0  # between scanners' variance and people's, at least and at most
 
 
@@ -136,8 +137,12 @@ def fit_scanners(
     if own is not None:
         within = np.mean(own.thickness[0].for_one_site().expected(at_ages)[1] ** 2, axis=0)
     regional = np.clip(np.mean(offsets**2, axis=0) / np.maximum(within, 1e-12), *_RATIOS)
-    further = 0 if elsewhere else np.mean(usual.scans.distance(usual.scans.mean + offsets) ** 2)
-    farthest = usual.outlier_distance * np.sqrt(1 + further / usual.usual_distance**2)
+    reach = usual.outlier_distance / usual.usual_distance
+    if elsewhere is None:
+        further = np.mean(usual.scans.distance(usual.scans.mean + offsets) ** 2)
+        farthest = reach * np.sqrt(usual.usual_distance**2 + further)
+    else:  # Many scanners stretch the limit so far that other pipelines' scans would pass.
+        farthest = usual.usual_distance * reach**_STRICTER
     return Scanners(
         pipelines, gap_norms, grid, gap_ratios, atrophy_ratios, regional, float(farthest)
     )

@@ -18,7 +18,8 @@ from neurovnn.exceptions import InputError
 from neurovnn.normative import Covariates, Norms, SiteLevels, ages_within, standardised
 
 DESCRIBING = ["group", "sex", "site", "session"]
-_GUESSED_BRIDGE_SLACK = 1.5
+# Geometry alone misplaces each region's level, by about half an SD in ABIDE's atlases.
+_GUESSED_BRIDGE_SLACK, _GUESSED_BRIDGE_SPREAD = 1.5, 1.12
 
 
 class Scores:
@@ -47,7 +48,8 @@ class Scores:
         self.no_volumes = (
             lacks_volumes(cohort) if fitted.settings.volumes else self.calibrated & False
         )
-        self.doubted = self.places.unknown.copy()
+        self.moved = self.places.trained & (fitted.route.last_move is not None)
+        self.doubted = self.places.unknown | self.moved
         self.no_gap = why_no_gap(fitted, self.ages)
 
         self.values = fitted.nodes(cohort)
@@ -77,7 +79,8 @@ class Scores:
         fitted, bridge, usual = self.fitted, self.fitted.route.bridge, self.fitted.scaling
         limits = np.full(len(self.scans), usual.outlier_distance)
         if fitted.scanners is not None:
-            limits[~self.places.trained] = fitted.scanners.outlier_distance
+            limits[self.calibrated] = max(fitted.scanners.outlier_distance, usual.outlier_distance)
+            limits[self.places.unknown] = fitted.scanners.outlier_distance
         for adaptation, rows in self.places.adaptations:
             limits[rows] = np.maximum(limits[rows], adaptation.outlier_distance)
         far = usual.scans.distance(self.scans) > limits
@@ -308,6 +311,8 @@ class Scores:
         mean, spread = (each.copy() for each in self.norms_at_any_site)
         if self.fitted.scanners is not None:
             spread[self.places.unknown] *= np.sqrt(1 + self.fitted.regional_ratios)
+            if self.fitted.route.is_guessed:
+                spread[self.moved, : len(self.fitted.atlas)] *= _GUESSED_BRIDGE_SPREAD
         for site, rows in self.by_site():
             assert site.norms is not None
             trend = site.norms.trend

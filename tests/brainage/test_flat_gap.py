@@ -103,6 +103,7 @@ def test_controls_of_one_age_leave_the_slope_alone_and_it_is_warned_of(ridge, mu
     assert slopes[0] == pytest.approx(slopes[1], abs=0.01)
 
 
+@pytest.mark.filterwarnings("ignore:No numbers for")
 def test_a_model_remembers_its_pipeline(simulate, tmp_path):
     def measured(seed, version):
         cohort = simulate(80, seed, "desikan", n_sites=1)
@@ -113,8 +114,7 @@ def test_a_model_remembers_its_pipeline(simulate, tmp_path):
     model = nv.load_model(tmp_path / "m")
     assert model.info()["training"]["pipelines"] == ["CAT12 12.6"]
     with pytest.warns(nv.CAT12VersionWarning, match=r"12\.6.*12\.9"):
-        model.predict(measured(1, "12.9"))
+        assert model.predict(measured(1, "12.9"))["predicted_age"].isna().all()
     model = model.calibrate(measured(1, "12.9"))
     assert model.predict(measured(2, "12.8"))["calibrated"].all()
-    with pytest.warns(nv.CAT12VersionWarning):
-        model.predict(measured(2, "12.6"))
+    assert not model.predict(measured(2, "12.6"))["calibrated"].any()

@@ -24,12 +24,12 @@ def test_a_smaller_structure_or_a_larger_ventricle_lowers_no_value(model, simula
         model = model.transfer(other, home if way == "paired" else None, way)
     model.save(tmp_path / "m")
     fitted, cohort = nv.load_model(tmp_path / "m").fitted, simulate(20, 2, model.atlas, n_sites=1)
-    cohort.thickness.iloc[:] = cohort.thickness.iloc[0].to_numpy()
+    thickness = cohort.thickness * 0 + cohort.thickness.mean()
     volumes = cohort.volumes * 0 + cohort.volumes.iloc[0]
     for row, name in enumerate(STRUCTURES, start=1):
         volumes.loc[volumes.index[row], name] *= 1.3 if "Vent" in name else 0.85
     people = cohort.participants.assign(age=50.0, sex="female")
-    scores = Scores(fitted, cohort.with_parts(participants=people, volumes=volumes))
+    scores = Scores(fitted, cohort.with_parts(thickness, people, volumes=volumes))
     regional, z = scores.regional_atrophy(), scores.deviations()
     assert list(regional) == [*model.atlas.regions, *STRUCTURES] == list(z)
     rise = (regional - regional.iloc[0]).iloc[1:]
