@@ -217,6 +217,7 @@ def test_withheld_scans_are_left_out_with_their_reason(simulate, tmp_path, n_for
     assert bool(list(tmp_path.glob("r_files/*.svg"))) == (n_foreign < 30)
 
 
+@pytest.mark.filterwarnings("ignore::neurovnn.OutlierWarning")
 def test_patients_alone_are_not_taken_for_controls(ridge, simulate, tmp_path):
     path = nv.write_report(ridge, simulate(30, 1, patient_share=1), tmp_path / "r.html")
     assert len(table_of(path, "accuracy")) == 1
