@@ -139,9 +139,9 @@ def pipeline():
         "all": cohort,
         "adults": cohort.subset(cohort.participants["age"] >= 18),
     }.items():
-        for count in (20, 30, 50):
+        for count in (20, 50):
             tables = []
-            for draw in range(3 * N_DRAWS):
+            for draw in range(2 * N_DRAWS):
                 local, others = split(people, count, draw)
                 calibrated = model.calibrate(local)
                 table, thinner = (

@@ -17,7 +17,7 @@ from neurovnn.brainage._markers import ATROPHY
 from neurovnn.brainage._moving import on_atlas
 from neurovnn.brainage._parts import Fitted, ModelNorms, Network, Scaling, Settings
 from neurovnn.brainage._pipelines import distance_limits
-from neurovnn.brainage._provenance import Provenance, median_guesses
+from neurovnn.brainage._provenance import Provenance, median_guesses, possible
 from neurovnn.brainage._regressors import predict_ages, regional_ages, training_set
 from neurovnn.brainage._route import Route
 from neurovnn.brainage._scanners import ENOUGH_SITES, fit_scanners, kinds_of, norms_elsewhere
@@ -133,6 +133,7 @@ def _fit(
         )
     networks = [Network.mean_of(networks), *networks] if can_be_averaged(regressor) else networks
 
+    predicted = possible(predicted, ages.min(), ages.max())
     correction = Correction.fit(settings.correction, ages, predicted, weights, sites)
     errors = predicted - correction.expected(ages)
     shifts = np.stack(

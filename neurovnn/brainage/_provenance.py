@@ -108,6 +108,12 @@ class Provenance:
         return site.casefold() in {name.casefold() for name in self.sites}
 
 
+def possible(predicted: np.ndarray, youngest: float, oldest: float) -> np.ndarray:
+    """A network goes on in a straight line past its training ages, even to those nobody has."""
+    youngest, oldest = np.floor(youngest), np.ceil(oldest)
+    return predicted.clip(max(youngest / 2, min(youngest, 3)), max(oldest + 15, 100))
+
+
 def median_guesses(ages: np.ndarray, folds: np.ndarray) -> np.ndarray:
     """For each scan, the median age of the other folds."""
     return np.array([np.median(ages[folds != fold]) for fold in range(folds.max() + 1)])[folds]

@@ -42,7 +42,7 @@ def write_reference(
         assigned.append(own.dropna().to_numpy(int))
     fitted = replace(
         fitted,
-        provenance=replace(fitted.provenance, bundled=True, **words),  # type: ignore[arg-type]
+        provenance=replace(fitted.provenance, bundled=True, site_median_mae=None, **words),  # type: ignore[arg-type]
         public_scans=directory(np.concatenate(keys), np.concatenate(assigned)),
     )
     path = folder / reference_file(model.volumes)

@@ -12,6 +12,7 @@ from neurovnn.brainage._folds import NO_FOLD
 from neurovnn.brainage._markers import CORRECTED, MARKERS, known_gaps
 from neurovnn.brainage._parts import Fitted, Network, Site
 from neurovnn.brainage._placing import OK, Places, place, well_covered, why_no_age, why_no_gap
+from neurovnn.brainage._provenance import possible
 from neurovnn.brainage._regressors import predict_ages, regional_departures
 from neurovnn.cohort import Cohort, as_volumes, lacks_volumes
 from neurovnn.exceptions import InputError
@@ -95,6 +96,12 @@ class Scores:
 
     @cached_property
     def predicted(self) -> np.ndarray:
+        if self.fitted.scanners is None:
+            return self._unbounded
+        return possible(self._unbounded, *self.fitted.provenance.age_range)
+
+    @cached_property
+    def _unbounded(self) -> np.ndarray:
         predicted = self._outputs.copy()
         for site, rows in self.by_site():
             if site.is_shrunk and site.blend is None:  # A blend was fitted to the ages themselves.
@@ -104,7 +111,7 @@ class Scores:
     @cached_property
     def corrected_gaps(self) -> np.ndarray:
         fitted, correction = self.fitted, self.fitted.correction
-        errors = self._outputs - correction.expected(self.ages)
+        errors = self._outputs + (self.predicted - self._unbounded) - correction.expected(self.ages)
         at_sites = SiteLevels.of(self._at_trained_sites.sites, fitted.centred_sites).design
         for network, rows in self._by_network():
             if network.sites is not None:
