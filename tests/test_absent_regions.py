@@ -39,7 +39,8 @@ def test_the_region_may_be_zero_or_have_no_column(tmp_path, whole):
 
 def test_a_model_ignores_what_it_never_saw(model, whole, tmp_path):
     model.save(tmp_path / "m.safetensors")
-    for each in (model, nv.load_model(tmp_path / "m.safetensors").calibrate(whole, "control")):
+    others = nv.simulate_cohort(60, "glasser", random_state=1, patient_share=0)
+    for each in (model, nv.load_model(tmp_path / "m.safetensors").calibrate(others)):
         table = each.predict(whole)
         pd.testing.assert_frame_equal(each.predict(without(whole, H)), table)
         assert each.deviations(whole)[H].isna().all(axis=None)
