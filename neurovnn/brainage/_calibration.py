@@ -16,10 +16,11 @@ from neurovnn.brainage._placing import FEWEST_FOR_A_PIPELINE, site_names
 from neurovnn.brainage._scanners import fit_scanners, kinds_of, stated_kinds
 from neurovnn.brainage._scoring import Scores
 from neurovnn.brainage._site_levels import blank_site, fit_sites, scored_at
-from neurovnn.cohort import Cohort, fingerprints, person_weights, pipelines_of
+from neurovnn.cohort import Cohort, clusters, fingerprints, person_weights, pipelines_of
 from neurovnn.exceptions import DataWarning, InputError
 
 _FOLDS = 5
+_MOST_OUTLIERS = 1 / 3  # of a site's controls, if it measured them as the model's were
 _MOST_PEOPLE = 200  # at a site: more would move its level by under a tenth of an SD
 
 
@@ -60,6 +61,9 @@ def calibrate_unknown(fitted: Fitted, controls: Cohort, folds: pd.DataFrame | No
         rows = (names == name) & ~scores.doubted & ~scores.no_volumes
         if shift_in_the_data(scores, rows):
             wanted |= rows
+    far = pd.Series(scores.outliers).groupby(names).agg(["mean", "sum"])
+    unlike = far.index[(far["mean"] > _MOST_OUTLIERS) & (far["sum"] > 1)]
+    fitted = replace(fitted, unlike_sites=tuple(unlike))
     return (
         calibrate_sites(fitted, controls.subset(wanted), folds, must=False)
         if wanted.any()
@@ -68,13 +72,14 @@ def calibrate_unknown(fitted: Fitted, controls: Cohort, folds: pd.DataFrame | No
 
 
 def _dealt(controls: Cohort) -> tuple[Cohort, np.ndarray]:
-    """The controls in a fixed order, and a fold for each that spans their site's ages."""
+    """The controls in a fixed order, and their families in folds that span each site's ages."""
     people = controls.participants
     table = pd.DataFrame({"site": site_names(people), "key": fingerprints(controls)})
     table = table.assign(id=people["participant_id"].to_numpy(), age=people["age"].to_numpy())
+    table["family"] = np.asarray(clusters(people, np.empty(0)))
     first = table.sort_values(["key", "id"]).drop_duplicates(["site", "id"])
     first = first.groupby("site").head(_MOST_PEOPLE).sort_values(["site", "age", "key"])
-    first = first[["site", "id"]].assign(fold=np.arange(len(first)) % _FOLDS)
+    first = first[["site", "id"]].assign(fold=pd.factorize(first["family"])[0] % _FOLDS)
     table = table.reset_index().merge(first, on=["site", "id"]).sort_values(["key", "id"])
     order = table["index"].to_numpy()
     chosen = controls.with_parts(controls.thickness.iloc[order], people.iloc[order])
@@ -88,9 +93,8 @@ def _groups(scores: Scores, must: bool) -> Iterator[tuple[np.ndarray, bool]]:
     """
     people = scores.cohort.participants
     names, usable = site_names(people), ~scores.no_volumes & (scores.no_gap == "")
-    is_odd = (
-        pd.Series(scores.outliers & ~scores.places.trained).groupby(names).transform("mean") > 1 / 3
-    )
+    far = pd.Series(scores.outliers & ~scores.places.trained)
+    is_odd = far.groupby(names).transform("mean") > _MOST_OUTLIERS
     keys = np.where(
         scores.places.foreign != "", kinds_of(people), np.where(is_odd, "at " + names, "")
     )

@@ -127,7 +127,7 @@ def warn_of_training_scans(scores: Scores) -> None:
 
 def _presumed_controls(people: pd.DataFrame, label: str | None) -> np.ndarray:
     """Patients are expected to differ, so among groups only a known label counts."""
-    label = label or evident_control_label(people)
+    label = label if label in group_labels(people) else evident_control_label(people)
     if label is None and group_labels(people):
         return np.zeros(len(people), dtype=bool)
     return in_group(people, label)

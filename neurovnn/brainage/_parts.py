@@ -244,6 +244,8 @@ class Fitted:
     centred_sites: tuple[str, ...] = ()
     scanners: Scanners | None = None
     public_scans: np.ndarray | None = None
+    unlike_sites: tuple[str, ...] = ()
+    """Where the controls of one call showed another pipeline. It is never saved."""
 
     @property
     def measures(self) -> tuple[Measure, ...]:

@@ -1,8 +1,9 @@
 """Reading another pipeline's scans: each region's level and spread are matched to the model's."""
 
 import numpy as np
+from scipy.sparse import csc_matrix
+from scipy.sparse.linalg import spsolve
 from scipy.stats import median_abs_deviation
-from sklearn.linear_model import RidgeCV
 
 from neurovnn.brainage._deviations import covariates_of, thickness_norms
 from neurovnn.brainage._folds import NO_FOLD
@@ -57,18 +58,34 @@ def fit_adaptation(fitted: Fitted, controls: Cohort, weights: np.ndarray) -> Ada
 
 
 def fit_blend(
-    scans: np.ndarray, predicted: np.ndarray, ages: np.ndarray, weights: np.ndarray
+    scans: np.ndarray,
+    predicted: np.ndarray,
+    ages: np.ndarray,
+    weights: np.ndarray,
+    families: np.ndarray,
 ) -> tuple[Blend, np.ndarray]:
-    """Also how much each control's own age has pulled its prediction, in years.
+    """Also how much each control's own and relatives' ages have pulled its prediction, in years.
 
     A pipeline sees signs of age that the networks never learned, and blurs some that they did.
+    The ridge's penalty is chosen with whole families left out, since a rescan gives an age away.
     """
     centre = np.average(scans, axis=0, weights=weights)
     spread = np.sqrt(np.average((scans - centre) ** 2, axis=0, weights=weights)).clip(1e-6)
-    seen, scores = weights > 0, (scans - centre) / spread
-    rest = ages - _NETWORKS_SHARE * predicted
-    ridge = RidgeCV(_PENALTIES).fit(scores[seen], rest[seen], weights[seen])
-    axes, sizes, _ = np.linalg.svd(scores * np.sqrt(weights)[:, None], full_matrices=False)
-    own = (axes**2 @ (sizes**2 / (sizes**2 + ridge.alpha_)) + weights / weights.sum()).clip(0, 0.95)
-    blend = Blend(_NETWORKS_SHARE, centre, ridge.coef_ / spread, float(ridge.intercept_))
-    return blend, (rest - ridge.predict(scores)) * own / (1 - own)
+    rest, roots = ages - _NETWORKS_SHARE * predicted, np.sqrt(weights)
+    level = float(np.average(rest, weights=weights))
+    axes, sizes, loadings = np.linalg.svd((scans - centre) / spread * roots[:, None], False)
+    target = roots * (rest - level)
+    rows, others = np.nonzero(families[:, None] == families)
+
+    def errors(penalty: float) -> tuple[np.ndarray, np.ndarray]:
+        """Weighted, as fitted and with each family left out."""
+        kept = sizes**2 / (sizes**2 + penalty)
+        pull = (axes[rows] * axes[others]) @ kept + roots[rows] * roots[others] / weights.sum()
+        left = target - axes @ (kept * (target @ axes))
+        return left, spsolve(csc_matrix(((rows == others) - pull, (rows, others))), left)
+
+    penalty = min(_PENALTIES, key=lambda each: np.sum(errors(each)[1] ** 2))
+    slopes = sizes / (sizes**2 + penalty) * (target @ axes) @ loadings
+    left, left_out = errors(penalty)
+    flattery = (left_out - left) / np.where(weights > 0, roots, np.inf)
+    return Blend(_NETWORKS_SHARE, centre, slopes / spread, level), flattery

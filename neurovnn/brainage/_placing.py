@@ -19,6 +19,10 @@ UNLIKE = (
     "the scan is unlike those that the model knows, at a site that it does not know: check the "
     f"segmentation, or calibrate on controls from there ({FEWEST_FOR_A_PIPELINE} if all are so)"
 )
+_UNLIKE_SITE = (
+    "many of this site's controls are unlike the scans that the model knows, as another pipeline's "
+    f"are: check the segmentation, or give {FEWEST_FOR_A_PIPELINE} or more controls from there"
+)
 _AGE_MARGIN = 0.1, 2.0, 5.0  # as a share of the training ages' span, and its limits in years
 
 
@@ -57,7 +61,9 @@ def place(fitted: Fitted, cohort: Cohort) -> Places:
 
     sites, named, calibrated = [], {}, np.zeros(len(people), dtype=bool)
     for name, site in fitted.calibration.items():
-        rows = (names == name.lower()) | ((names == UNNAMED_SITE) & (len(fitted.calibration) == 1))
+        # Scans with no site are at the only calibrated one, unless the training scans had none.
+        is_default = len(fitted.calibration) == 1 and bool(training.sites or not site.is_shrunk)
+        rows = (names == name.lower()) | ((names == UNNAMED_SITE) & is_default)
         if site.is_shrunk:
             rows &= among(site.kinds or own)
         named[name] = rows = rows & ~calibrated
@@ -81,12 +87,13 @@ def place(fitted: Fitted, cohort: Cohort) -> Places:
 
 
 def why_no_age(
-    fitted: Fitted, places: Places, outliers: np.ndarray, no_volumes: np.ndarray
+    fitted: Fitted, places: Places, sites: np.ndarray, outliers: np.ndarray, no_volumes: np.ndarray
 ) -> np.ndarray:
     """For each scan, why it is given no number at all, or empty. Older files withhold nothing."""
     reasons = np.full(len(outliers), "", dtype=object)
     if fitted.scanners is not None:
         reasons[outliers & places.unknown] = UNLIKE
+        reasons[pd.Index(sites).isin(fitted.unlike_sites) & places.unknown] = _UNLIKE_SITE
         for name in set(places.foreign) - {""}:
             reasons[places.foreign == name] = (
                 f"the model has not seen thickness as {name} measured it here: calibrate it on "

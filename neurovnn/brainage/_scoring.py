@@ -11,7 +11,15 @@ from neurovnn.brainage._deviations import covariates_of, require_norms, thicknes
 from neurovnn.brainage._folds import NO_FOLD
 from neurovnn.brainage._markers import CORRECTED, MARKERS, known_gaps
 from neurovnn.brainage._parts import Fitted, Network, Site
-from neurovnn.brainage._placing import OK, Places, place, well_covered, why_no_age, why_no_gap
+from neurovnn.brainage._placing import (
+    OK,
+    Places,
+    place,
+    site_names,
+    well_covered,
+    why_no_age,
+    why_no_gap,
+)
 from neurovnn.brainage._provenance import possible
 from neurovnn.brainage._regressors import predict_ages, regional_departures
 from neurovnn.cohort import Cohort, as_volumes, lacks_volumes
@@ -67,7 +75,8 @@ class Scores:
 
     @cached_property
     def no_age(self) -> np.ndarray:
-        return why_no_age(self.fitted, self.places, self.outliers, self.no_volumes)
+        sites = site_names(self.cohort.participants)
+        return why_no_age(self.fitted, self.places, sites, self.outliers, self.no_volumes)
 
     @cached_property
     def status(self) -> np.ndarray:

@@ -4,12 +4,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from neurovnn.brainage._parts import Fitted, Site, SiteAtrophy, SiteNorms
 from neurovnn.brainage._pipelines import fit_blend
 from neurovnn.brainage._placing import Places
 from neurovnn.brainage._scoring import Scores
-from neurovnn.cohort import Cohort
+from neurovnn.cohort import Cohort, clusters
 from neurovnn.normative import LocalTrend, Norms
 
 
@@ -76,7 +77,8 @@ def fit_sites(
     flattery = np.zeros(len(weights))
     if blank.adaptation is not None:
         scans = before.scans - np.transpose(masks) @ np.array([site.offsets for site in sites])
-        blend, flattery = fit_blend(scans, before.predicted, before.ages, weights)
+        families = pd.factorize(clusters(before.cohort.participants, np.empty(0)))[0]
+        blend, flattery = fit_blend(scans, before.predicted, before.ages, weights, families)
         sites = [replace(site, blend=blend) for site in sites]
     after = scored_at(fitted, list(zip(sites, masks, strict=True)), before.cohort, before.folds)
     after.corrected_gaps -= flattery / fitted.correction.divisor

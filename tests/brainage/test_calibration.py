@@ -1,9 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import zscore
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GroupKFold, cross_val_predict
 
 import neurovnn as nv
 from neurovnn.brainage import Scores
+from neurovnn.brainage._pipelines import _PENALTIES, fit_blend
 
 pytestmark = [
     pytest.mark.filterwarnings(f"ignore::neurovnn.{name}Warning")
@@ -103,3 +107,45 @@ def test_controls_are_counted_as_people_and_exclude_patients(trained, simulate):
     with pytest.warns(nv.DataWarning, match="not patient"):
         model = trained.calibrate(simulate(50, 2, n_sites=1, patient_share=0.4))
     assert model.info()["calibration"] == {"site1": 30}
+
+
+def test_controls_may_be_given_apart_from_scans_that_have_no_group(trained, simulate):
+    cohort = at_site(simulate(20, 2, n_sites=1), "A", 1)
+    controls = nv.Cohort(cohort.thickness, cohort.participants.assign(group="control"))
+    scans = nv.Cohort(cohort.thickness, cohort.participants[["participant_id", "age", "site"]])
+    assert trained.predict(scans, controls=controls)["calibrated"].all()
+
+
+def test_a_nameless_training_site_keeps_its_numbers_beside_a_calibrated_one(simulate):
+    home = at_site(simulate(80, 2, n_sites=1), None, 1)
+    model = nv.BrainAgeModel(nv.PCARegressor(), atrophy=False, n_folds=2).fit(home)
+    both = model.calibrate(at_site(simulate(20, 3, n_sites=1), "B", 2))
+    pd.testing.assert_frame_equal(both.predict(home), model.predict(home))
+
+
+def test_too_few_controls_of_an_unnamed_pipeline_withhold_their_whole_site(trained, simulate):
+    cohort = simulate(20, 2, n_sites=1)
+    is_odd, people = np.arange(20) < 4, cohort.participants.assign(site="A")
+    stripes = np.outer(is_odd, np.resize([0.6, -0.6], len(cohort.atlas)))
+    cohort = nv.Cohort(cohort.thickness + stripes, people)
+    with pytest.warns(nv.NotCalibratedWarning):
+        alone = trained.predict(cohort)
+        told = trained.predict(cohort, controls=cohort.subset(np.arange(20) < 8))
+    assert (alone["status"][~is_odd] == "ok").all()
+    assert told["predicted_age"].isna().all()
+    assert told["status"].str.contains("20 or more controls").all()
+
+
+def test_a_blend_leaves_out_whole_people():
+    rng = np.random.default_rng(0)
+    person = np.repeat(np.arange(20), 2)
+    scans = rng.normal(size=(20, 30))[person] + rng.normal(0, 0.05, (40, 30))
+    ages = 50 + 8 * scans[:, :10].sum(axis=1) + rng.normal(0, 5, 20)[person]
+    blend, flattery = fit_blend(scans, np.zeros(40), ages, np.full(40, 0.5), person)
+    fitted, scores = blend.regional(scans).mean(axis=1), zscore(scans)
+
+    def left_out(penalty):
+        return cross_val_predict(Ridge(2 * penalty), scores, ages, groups=person, cv=GroupKFold(20))
+
+    best = min(map(left_out, _PENALTIES), key=lambda each: np.sum((each - ages) ** 2))
+    np.testing.assert_allclose(fitted - flattery, best)
