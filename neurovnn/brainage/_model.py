@@ -339,7 +339,9 @@ class BrainAgeModel(BaseEstimator):
         return self._with(_moving.move(self.fitted, target, paired, method, controls))
 
     def save(self, path: PathLike, *, overwrite: bool = False, folds: bool = False) -> None:
-        """Write one safetensors file, which holds no participant's id or row.
+        """Write one safetensors file, which holds no participant's id.
+
+        A site calibrated on fewer than ten controls reveals their thickness: do not share that.
 
         Parameters
         ----------
