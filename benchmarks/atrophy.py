@@ -1,6 +1,6 @@
 """Whether the gaps and their maps follow disease, and are flat and well scaled in controls.
 
-python benchmarks/atrophy.py [planted] [norms] [calibration] [sham] [rescans]
+python benchmarks/atrophy.py [planted] [norms] [rescans]
 
 Every figure is on people whom the model, its correction and its norms have not seen.
 """
@@ -9,8 +9,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from cohorts import data_folder, healthy, large_sites, run_parts, show
-from groups import family_wise_error
+from cohorts import data_folder, healthy, run_parts, show
 from planting import PATCHES, patterns, thinned
 from scipy import stats
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -22,7 +21,7 @@ import neurovnn as nv
 from neurovnn.models import assign_folds
 
 COHORTS = sized(("ixi", "fcon1000"), ("ixi",))
-N_FOLDS, N_DRAWS, N_LOCAL = sized((5, 20, 50), (2, 1, 10))
+N_FOLDS = sized(5, 2)
 MEAN = "mean thickness"
 
 
@@ -55,13 +54,10 @@ def rivals():
     """Each row's model, and whether it is read by its atrophy gap or its corrected gap."""
     default = nv.BrainAgeModel()
     no_graph = nv.MonotoneVNNRegressor(taps=1, random_state=0)
-    # One member, half the epochs and two inner folds: the full ensemble would take an hour.
-    published = nv.VNNRegressor.published(n_members=1, epochs=50, random_state=0)
     return {
         "atrophy gap": (default, True),
         "atrophy gap, no graph": (nv.BrainAgeModel(RegionalRidge(), no_graph), True),
         "corrected gap": (default, False),
-        "published VNN": (nv.BrainAgeModel(published, atrophy=False, n_folds=2), False),
         "ridge": (nv.BrainAgeModel(RegionalRidge(), atrophy=False), False),
         MEAN: (nv.BrainAgeModel(MeanThickness(), atrophy=False), False),
     }
@@ -169,33 +165,6 @@ def norms():
         show(f"{name}: 90 % intervals, by decade", pd.concat(by))
 
 
-def calibration():
-    """The reference model on FCON1000's adults, calibrated on a few of them."""
-    reference, cohort, rows = nv.load_model("reference"), controls("fcon1000"), []
-    cohort = cohort.subset(cohort.participants["age"] >= 20)
-    sites = large_sites(cohort, N_LOCAL + sized(25, 2))
-    names = sites.participants["site"]
-    places = {name: sites.subset(names == name) for name in names.unique()}
-    places["all, as one site"] = cohort.with_parts(
-        participants=cohort.participants.assign(site="all")
-    )
-    for place, scans in places.items():
-        model = reference.transfer(scans.atlas)
-        for draw in range(N_DRAWS):
-            local = np.random.default_rng(draw).permutation(len(scans)) < N_LOCAL
-            table = model.calibrate(scans.subset(local)).predict(scans.subset(~local))
-            r = table[["corrected_gap", "atrophy_gap"]].corrwith(table["age"])
-            tails = 100 * ((table[["gap_centile", "atrophy_centile"]] - 50).abs() > 45).mean()
-            rows.append([place, len(table), table["age"].std(), *r, *r.abs(), *tails])
-    columns = ["site", "n", "age SD", "r", "atrophy r", "|r|", "atrophy |r|", "%", "atrophy %"]
-    title = f"Gap against age, and % beyond 1.645, after calibrating on {N_LOCAL}; means of draws"
-    show(title, pd.DataFrame(rows, columns=columns).groupby("site").mean())
-
-
-def sham():
-    show("IXI: % of comparisons of sham patients with a finding", family_wise_error(), 1)
-
-
 def rescans():
     """Each marker's ICC between QTIM's scans a few months apart, with whole families held out."""
     if TINY:
@@ -220,4 +189,4 @@ def rescans():
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, planted, norms, calibration, sham, rescans)
+    run_parts(__doc__, planted, norms, rescans)

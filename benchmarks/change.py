@@ -8,16 +8,13 @@ import warnings
 import numpy as np
 import pandas as pd
 from cohorts import data_folder, show
+from planting import PATCHES
 from tiny import TINY, sized
 
 import neurovnn as nv
 from neurovnn.stats import CHANGE_LIMIT, change_z
 
 PARTS = sized(10, 2)
-ALZHEIMER = (
-    "entorhinal|parahippocampal|fusiform|temporalpole|inferiortemporal|middletemporal"
-    "|inferiorparietal|precuneus"
-)
 
 
 def rescanned():
@@ -59,7 +56,7 @@ def main():
     people = cohort.participants.assign(group="control")
     cohort = cohort.with_parts(participants=people)
     everywhere = np.ones(len(cohort.atlas))
-    patch = cohort.thickness.columns.str.contains(ALZHEIMER) * 1.0
+    patch = cohort.thickness.columns.str[3:].isin(PATCHES["Alzheimer"].split()) * 1.0
     z = z_scores(model, cohort)
     rows = {f"{len(z)} controls, beyond either limit": (z.abs() > CHANGE_LIMIT).mean()}
     for name, pattern in {"everywhere": everywhere, "Alzheimer patch": patch}.items():

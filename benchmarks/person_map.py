@@ -5,7 +5,6 @@ import warnings
 import pandas as pd
 from cohorts import show
 from pool import unseen
-from tiny import TINY
 
 import neurovnn as nv
 from neurovnn.brainage import OK, score_held_out
@@ -20,9 +19,8 @@ def marked(model, cohort, controls):
 
 def main():
     model = nv.load_model("reference")
-    cohorts = {"simulated": nv.simulate_cohort(40, "desikan", 0)} if TINY else unseen()
     ways = {"unknown site": None, "calibrated": "control"}
-    rows = {n: {w: marked(model, c, each) for w, each in ways.items()} for n, c in cohorts.items()}
+    rows = {n: {w: marked(model, c, each) for w, each in ways.items()} for n, c in unseen().items()}
     show("Per cent of controls with a mark", pd.DataFrame(rows).T)
 
 

@@ -5,6 +5,7 @@ from functools import cache
 
 import pandas as pd
 from cohorts import data_folder, healthy, read
+from tiny import TINY
 
 import neurovnn as nv
 
@@ -26,6 +27,11 @@ def _named(cohort, name, **columns):
     return nv.Cohort(*parts, atlas=cohort.atlas, volumes=volumes)
 
 
+def _stand_in(count, n_sites, seed):
+    """Simulated controls, for a tiny run."""
+    return nv.simulate_cohort(count, "desikan", seed, n_sites=n_sites, patient_share=0)
+
+
 @cache
 def openneuro():
     return _load("openneuro/openneuro.csv")
@@ -33,7 +39,9 @@ def openneuro():
 
 @cache
 def public():
-    """Every scan of the open cohorts, by name. `is_control` marks those that may be learned from."""
+    """Every scan of the open cohorts, by name. `is_control` marks those to learn from."""
+    if TINY:
+        return {"qtim": _named(_stand_in(128, 8, 0), "qtim_", is_control=True)}
     people, ixi = openneuro().participants, read("ixi")
     is_sound = (people["group"] == "control") & (people["suspect"].astype(str) == "False")
     sites = pd.read_csv(data_folder() / "ixi/sites.csv", index_col=0)["site"]
@@ -74,6 +82,8 @@ def pool(volumes=False):
 @cache
 def unseen():
     """The controls of the cohorts that no bundled model may learn from, by name."""
+    if TINY:
+        return {"simulated": _stand_in(40, 2, 1)}
     abide = _load(
         "abide/lh.aparc_table_thickness.tsv",
         "abide/rh.aparc_table_thickness.tsv",
@@ -85,4 +95,9 @@ def unseen():
 
 
 def other_pipeline():
+    if TINY:
+        cohort = _stand_in(40, 1, 2)
+        return cohort.with_parts(
+            1.2 * cohort.thickness, cohort.participants.assign(pipeline="ANTs")
+        )
     return _load("nki/nki_ants.csv")

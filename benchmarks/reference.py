@@ -13,12 +13,13 @@ from sklearn.model_selection import GroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
+from tiny import sized
 
 import neurovnn as nv
 from neurovnn.brainage import rarity
 
 BANDS, BAND_NAMES = [0, 18, 30, 50, 120], ["under 18", "18-29", "30-49", "from 50"]
-N_DRAWS = 3
+N_DRAWS, N_TREES = sized((3, 100), (1, 2))
 
 
 def errors(people, predicted):
@@ -42,7 +43,7 @@ def peers(scans, people):
     kinds = {
         "ridge": [Ridge(alpha) for alpha in (10, 100, 1000)],
         "extra trees": [
-            ExtraTreesRegressor(100, min_samples_leaf=3, max_features=0.33, random_state=0)
+            ExtraTreesRegressor(N_TREES, min_samples_leaf=3, max_features=0.33, random_state=0)
         ],
         "SVR": [SVR(C=c, gamma=g / width, epsilon=2) for c in (10, 40) for g in (0.3, 1)],
     }
@@ -72,14 +73,16 @@ def accuracy():
         rows["pool's sites left out", "reference"] = errors(
             trained.participants, held_out.predicted
         )
+        # The reference has no folds for a tiny run's simulated sites.
+        folds = sized(held_out.folds, pd.factorize(trained.participants["site"])[0] % 2)
         for name, fit in peers(scans, trained.participants):
             rows["unseen", name] = errors(ours[given], fit(slice(None)).predict(new[given]))
             predicted = np.empty(len(scans))
-            for fold in np.unique(held_out.folds):
-                out = held_out.folds == fold
+            for fold in np.unique(folds):
+                out = folds == fold
                 predicted[out] = fit(~out).predict(scans[out])
             rows["pool's sites left out", name] = errors(trained.participants, predicted)
-        title = f"{'With volumes' if volumes else 'Thickness'}; {(~given).sum()} of {len(given)} withheld"
+        title = f"volumes={volumes}; {(~given).sum()} of {len(given)} withheld"
         show(title, pd.DataFrame(rows).T.sort_index())
 
 
@@ -120,7 +123,7 @@ def scanners():
     for volumes in (False, True):
         model, rows = nv.load_model("reference", volumes=volumes), {}
         rows[0] = rates(pd.concat(scored(model, each) for each in unseen().values()))
-        for count in (1, 5, 20, 50):
+        for count in sized((1, 5, 20, 50), [5]):
             draws = [
                 (draw, *split(large_sites(each, count + 5), count, draw))
                 for each in unseen().values()
@@ -139,9 +142,9 @@ def pipeline():
         "all": cohort,
         "adults": cohort.subset(cohort.participants["age"] >= 18),
     }.items():
-        for count in (20, 50):
+        for count in sized((20, 50), [30]):
             tables = []
-            for draw in range(2 * N_DRAWS):
+            for draw in range(sized(2 * N_DRAWS, 1)):
                 local, others = split(people, count, draw)
                 calibrated = model.calibrate(local)
                 table, thinner = (
