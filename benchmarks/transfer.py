@@ -4,7 +4,7 @@ python benchmarks/transfer.py [abide] [atrophy_maps] [tutorial] [other_scanners]
 """
 
 from functools import reduce
-from itertools import permutations
+from itertools import islice, permutations
 
 import numpy as np
 import pandas as pd
@@ -31,7 +31,8 @@ def abide_quarters():
     scans = reduce(pd.Index.intersection, (each.thickness.index for each in cohorts))
     people = cohorts[0].participants.loc[scans].drop(columns="group")
     cohorts = [nv.Cohort(each.thickness.loc[scans], people, each.atlas) for each in cohorts]
-    for _, rows in KFold(sized(4, 2), shuffle=True, random_state=0).split(scans):
+    splits = KFold(sized(4, 2), shuffle=True, random_state=0).split(scans)
+    for _, rows in islice(splits, sized(None, 1)):
         unseen = scans.isin(scans[rows])
         yield [[each.subset(side) for each in cohorts] for side in (~unseen, unseen)]
 
