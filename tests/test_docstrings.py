@@ -20,6 +20,7 @@ INTERNAL = {
     "from_values",
     "vertex_labels",
     "forward",
+    "members_each",
     "parameter_groups",
     "with_regions",
 }

@@ -40,7 +40,7 @@ def planted(departures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _usual(
     norms: Norms, known: Covariates, measures: Sequence[Measure], atlas: Atlas
 ) -> np.ndarray:
-    """For either sex where they hardly differ, so that a gap does not hang on how it was recorded."""
+    """For either sex where they hardly differ, so that a gap hangs less on its record."""
     usual = norms.expected(known._replace(sexes=np.full(len(known.ages), "")))[0]
     by_sex = np.array([each.differs_by_sex for each in measures for _ in each.columns(atlas)])
     return np.where(by_sex, norms.expected(known)[0], usual) if by_sex.any() else usual

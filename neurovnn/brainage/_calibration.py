@@ -54,7 +54,7 @@ def calibrate_sites(
 
 
 def calibrate_unknown(fitted: Fitted, controls: Cohort, folds: pd.DataFrame | None) -> Fitted:
-    """Calibrate the sites that the model does not know, or whose controls are not as it knows them."""
+    """Calibrate the sites that the model does not know, or whose controls have shifted."""
     scores = Scores(fitted, controls, training_fold(fitted, controls, folds))
     names, wanted = site_names(controls.participants), scores.doubted.copy()
     for name in set(names[~wanted]):

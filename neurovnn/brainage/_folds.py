@@ -117,6 +117,11 @@ def _unit_rows(likenesses: np.ndarray) -> np.ndarray:
     return centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-9)
 
 
+def by_fold(rows: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """A site of format 2 has a row for each network, and a later one a row for all."""
+    return rows[np.minimum(folds + 1, len(rows) - 1)]
+
+
 def by_person(people: pd.DataFrame, assigned: np.ndarray) -> np.ndarray:
     """Give all of a person's scans the fold that any of them has."""
     known = pd.Series(assigned).where(assigned != NO_FOLD)

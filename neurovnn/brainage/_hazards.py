@@ -79,7 +79,7 @@ def _unknown_scanner(scores: Scores, rows: np.ndarray) -> str:
 
 
 def _warn_of_pipelines(scores: Scores, given: np.ndarray) -> None:
-    """A known site's scans should be measured as its controls were. Others' spread allows for it."""
+    """A known site's scans should be measured as its controls were."""
     fitted, places = scores.fitted, scores.places
     # A change within CAT12 is easily missed, so it is named even where the scans are withheld.
     is_redefined = (places.foreign == "CAT12") & ("CAT12" in " ".join(fitted.provenance.pipelines))
@@ -101,7 +101,8 @@ def warn_of_age_range(fitted: Fitted, people: pd.DataFrame) -> None:
         withheld = ", or withheld" * bool(any(why_no_gap(fitted, people["age"].to_numpy(float))))
         warn(
             f"Outside the training ages, {youngest} to {oldest} years: "
-            f"{counted(len(outside), 'scan')} ({some(outside)}). Results there are extrapolated{withheld}.",
+            f"{counted(len(outside), 'scan')} ({some(outside)}). Results there are "
+            f"extrapolated{withheld}.",
             AgeRangeWarning,
         )
 

@@ -32,7 +32,7 @@ def score_held_out(
 ) -> Scores:
     """Score each control by the network and the calibration that did not see them.
 
-    Unknown sites are first calibrated on the group `controls`, unless the model is of format 1 or 2.
+    Unknown sites are first calibrated on the group `controls`, but not by a file from 0.2.
     One network's quirks would read as group differences, so where some people here were trained
     on, the others are dealt to the folds: for the regional gaps, and for all else unless the main
     network is the folds' mean.

@@ -186,7 +186,7 @@ class BrainAgeModel(BaseEstimator):
         local = select_controls(*given, "the calibration")
         fitted = calibrate_unknown(_moving.on_atlas(self.fitted, local.atlas), local, self.folds_)
         label = local.participants["group"].iloc[0] if "group" in local.participants else None
-        return self._with(fitted)._score(cohort, label).table()
+        return self._score(cohort, label, fitted).table()
 
     def contributions(self, cohort: Cohort) -> pd.DataFrame:
         """Split each predicted age over the regions.
@@ -418,9 +418,11 @@ class BrainAgeModel(BaseEstimator):
         other._fitted = fitted
         return other
 
-    def _score(self, cohort: Cohort, controls: str | None = None) -> Scores:
+    def _score(
+        self, cohort: Cohort, controls: str | None = None, fitted: Fitted | None = None
+    ) -> Scores:
         check_cohort("cohort", cohort)
-        fitted = _moving.on_atlas(self.fitted, cohort.atlas)
+        fitted = _moving.on_atlas(fitted or self.fitted, cohort.atlas)
         scores = Scores(fitted, cohort, training_fold(fitted, cohort, self.folds_))
         _hazards.warn_of_hazards(scores, controls)
         if self.folds_ is None:

@@ -180,12 +180,16 @@ class Adaptation:
 
 @dataclass(frozen=True)
 class Blend:
-    """Ages from another pipeline: a `share` of the networks', and a ridge regression's rest."""
+    """Ages from another pipeline: a `share` of the networks', and a ridge regression's rest.
+
+    `spread` is the SD that the corrected gap is expected to have, at every age.
+    """
 
     share: float
     centre: np.ndarray
     weights: np.ndarray
     intercept: float
+    spread: float
 
     def regional(self, scans: np.ndarray) -> np.ndarray:
         """The regression's part, with its prediction as each row's mean."""

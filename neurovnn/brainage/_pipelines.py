@@ -63,6 +63,7 @@ def fit_blend(
     ages: np.ndarray,
     weights: np.ndarray,
     families: np.ndarray,
+    gap_sd: float,
 ) -> tuple[Blend, np.ndarray]:
     """Also how much each control's own and relatives' ages have pulled its prediction, in years.
 
@@ -88,4 +89,4 @@ def fit_blend(
     slopes = sizes / (sizes**2 + penalty) * (target @ axes) @ loadings
     left, left_out = errors(penalty)
     flattery = (left_out - left) / np.where(weights > 0, roots, np.inf)
-    return Blend(_NETWORKS_SHARE, centre, slopes / spread, level), flattery
+    return Blend(_NETWORKS_SHARE, centre, slopes / spread, level, gap_sd), flattery

@@ -291,7 +291,9 @@ _SITE_NORMS = record(SiteNorms, shifts="shifts", trend=Field("trend", _TREND))
 _ADAPTATION = record(
     Adaptation, scale="scale", offset="offset", outlier_distance="outlier_distance"
 )
-_BLEND = record(Blend, share="share", centre="centre", weights="weights", intercept="intercept")
+_BLEND = record(
+    Blend, share="share", centre="centre", weights="weights", intercept="intercept", spread="spread"
+)
 _LEFT_OUT = listed(Codec(lambda site: _SITE.write(site), lambda saved: _SITE.read(saved)))
 _SITE: Codec = record(
     Site,

@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from neurovnn.brainage import _charts
 from neurovnn.brainage._atrophy import local_gaps, monotone_scans, require_atrophy
 from neurovnn.brainage._deviations import covariates_of, require_norms, thickness_norms
-from neurovnn.brainage._folds import NO_FOLD
+from neurovnn.brainage._folds import NO_FOLD, by_fold
 from neurovnn.brainage._markers import CORRECTED, MARKERS, known_gaps
 from neurovnn.brainage._parts import Fitted, Network, Site
 from neurovnn.brainage._placing import (
@@ -24,7 +25,7 @@ from neurovnn.brainage._provenance import possible
 from neurovnn.brainage._regressors import predict_ages, regional_departures
 from neurovnn.cohort import Cohort, as_volumes, lacks_volumes
 from neurovnn.exceptions import InputError
-from neurovnn.normative import Covariates, Norms, SiteLevels, ages_within, standardised
+from neurovnn.normative import Covariates, SiteLevels, standardised
 
 DESCRIBING = ["group", "sex", "site", "session"]
 # Geometry alone misplaces each region's level, by about half an SD in ABIDE's atlases.
@@ -126,14 +127,14 @@ class Scores:
             if network.sites is not None:
                 errors[rows] -= at_sites[rows] @ network.sites.mean(axis=1, dtype=float)
         for site, rows in self.by_site():
-            errors[rows] -= _by_fold(site.gap_shifts, self.folds[rows])
+            errors[rows] -= by_fold(site.gap_shifts, self.folds[rows])
         gaps = errors / correction.divisor
         for site, rows in self.by_site():
             if site.gap_trend is not None:
                 gaps[rows] -= site.gap_trend.at(self.ages[rows])[:, 0]
         if fitted.scanners is not None:  # A network knows ages less well where it never was.
-            rows = self._elsewhere
-            gaps[rows] -= fitted.scanners.gap_norms.expected(self._known.take(rows))[0][:, 0]
+            rows = self.elsewhere
+            gaps[rows] -= fitted.scanners.gap_norms.expected(self.known.take(rows))[0][:, 0]
         return gaps
 
     @cached_property
@@ -151,7 +152,7 @@ class Scores:
             )
         for site, rows in sites:
             trend = site.trend.at(self.ages[rows]) / len(self.fitted.measures)
-            gaps[rows] -= _by_fold(site.shifts, self.folds[rows]) + trend
+            gaps[rows] -= by_fold(site.shifts, self.folds[rows]) + trend
         return gaps
 
     @property
@@ -201,7 +202,7 @@ class Scores:
         return is_sound & ~self.doubted
 
     def table(self) -> pd.DataFrame:
-        ages = np.where(self.no_age == "", [self.predicted, *self._limits()], np.nan)
+        ages = np.where(self.no_age == "", [self.predicted, *_charts.limits(self)], np.nan)
         people, gaps = self.cohort.participants, dict.fromkeys(known_gaps(), np.nan) | self.gaps
         return people[["participant_id", "age"]].assign(
             **dict(zip(("predicted_age", "lower", "upper"), ages, strict=True)),
@@ -212,7 +213,7 @@ class Scores:
             status=self.status,
             outlier=self.outliers,
             **gaps,
-            **{gap.centile: self._centiles(name) for name, gap in known_gaps().items()},
+            **{gap.centile: _charts.centiles(self, name) for name, gap in known_gaps().items()},
             **people.filter(DESCRIBING).dropna(axis=1, how="all"),
             interval_trusted=self.trusted,
         )
@@ -236,7 +237,7 @@ class Scores:
         for network, rows in self._by_network(self.map_folds):
             departures[rows] -= self.fitted.usual(network, self._at_trained_sites.take(rows))
         for site, rows in self.by_site():
-            departures[rows] -= _by_fold(site.pattern_shifts, self.map_folds[rows])
+            departures[rows] -= by_fold(site.pattern_shifts, self.map_folds[rows])
         return departures - departures.mean(axis=1, keepdims=True)
 
     def member_contributions(self) -> np.ndarray:
@@ -255,7 +256,7 @@ class Scores:
         return members
 
     def deviations(self) -> pd.DataFrame:
-        require_norms(self.fitted).thickness[0].warn_of_unknown_sexes(self._known)
+        require_norms(self.fitted).thickness[0].warn_of_unknown_sexes(self.known)
         signs = np.concatenate([each.signs(self.fitted.atlas) for each in self.fitted.measures])
         return self._frame(signs * standardised(self.values, *self._norm()), self.status == OK)
 
@@ -270,26 +271,23 @@ class Scores:
     def norms_at_any_site(self) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the SD of each column within a site, before what is known of a new one."""
         mean, spread = np.empty((2, *self.values.shape))
-        is_new = self.calibrated | self._elsewhere
+        is_new = self.calibrated | self.elsewhere
         for fold in np.unique(self.folds):
             norms = thickness_norms(self.fitted, fold)
             for chosen, rows in ((norms, ~is_new), (norms.for_one_site(), is_new)):
                 rows = rows & (self.folds == fold)
-                mean[rows], spread[rows] = chosen.expected(self._known.take(rows))
+                mean[rows], spread[rows] = chosen.expected(self.known.take(rows))
         return mean, spread
 
     def centile_curves(
         self, gap: str, scan: int, ages: np.ndarray, centiles: Sequence[float]
     ) -> np.ndarray:
         """A gap's chart, shape (n_ages, n_centiles), at the site of the scan in that position."""
-        mean, spread = self._gap_norm(gap, ages, np.full(len(ages), scan))
-        return mean[:, None] + spread[:, None] * self._norms_of(
-            gap, self._elsewhere[scan]
-        ).to_z_scores(centiles)
+        return _charts.centile_curves(self, gap, scan, ages, centiles)
 
     @cached_property
     def known_elsewhere(self) -> Covariates:
-        return self._known._replace(sites=np.full(len(self.ages), ""))
+        return self.known._replace(sites=np.full(len(self.ages), ""))
 
     @cached_property
     def _outputs(self) -> np.ndarray:
@@ -308,15 +306,15 @@ class Scores:
         return outputs
 
     @cached_property
-    def _known(self) -> Covariates:
+    def known(self) -> Covariates:
         return covariates_of(self.cohort.participants)
 
     @cached_property
     def _at_trained_sites(self) -> Covariates:
-        return self._known._replace(sites=np.where(self.places.trained, self._known.sites, ""))
+        return self.known._replace(sites=np.where(self.places.trained, self.known.sites, ""))
 
     @cached_property
-    def _elsewhere(self) -> np.ndarray:
+    def elsewhere(self) -> np.ndarray:
         """The scans that are scored by what the model has learned of scanners at large."""
         rows = ~self.places.trained & (self.fitted.scanners is not None)
         for site, at_site in self.by_site():
@@ -332,77 +330,9 @@ class Scores:
         for site, rows in self.by_site():
             assert site.norms is not None
             trend = site.norms.trend
-            mean[rows] += _by_fold(site.norms.shifts, self.folds[rows]) + trend.at(self.ages[rows])
+            mean[rows] += by_fold(site.norms.shifts, self.folds[rows]) + trend.at(self.ages[rows])
             spread[rows] *= trend.spreads
         return mean, spread
-
-    def _norms_of(self, gap: str, is_elsewhere: bool) -> Norms:
-        if is_elsewhere and gap == CORRECTED and self.fitted.scanners:
-            return self.fitted.scanners.gap_norms
-        return known_gaps()[gap].norms(self.fitted)
-
-    def _centiles(self, gap: str) -> np.ndarray:
-        centiles = np.full(len(self.ages), np.nan)
-        if gap in self.gaps and self.fitted.norms is not None:
-            mean, spread = self._gap_norm(gap, self.ages, np.arange(len(self.ages)))
-            scores = ((self.gaps[gap] - mean) / spread)[:, None]
-            for is_elsewhere in np.unique(self._elsewhere):
-                rows = self._elsewhere == is_elsewhere
-                centiles[rows] = self._norms_of(gap, is_elsewhere).to_centiles(scores[rows])[:, 0]
-        return centiles
-
-    def _gap_norm(
-        self, gap: str, ages: np.ndarray, scans: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Controls' mean and SD at `ages`, at the sites of the scans in those positions."""
-        known, (mean, spread) = (
-            self._known.take(scans)._replace(ages=ages),
-            np.zeros((2, len(ages))),
-        )
-        elsewhere = self._elsewhere[scans]
-        is_new = elsewhere | self.calibrated[scans]  # Their gaps are centred already.
-        if (rows := ~is_new).any():
-            norms = self._norms_of(gap, False).expected(known.take(rows))
-            mean[rows], spread[rows] = (each[:, 0] for each in norms)
-        for is_elsewhere in np.unique(elsewhere[is_new]):
-            rows, within = is_new & (elsewhere == is_elsewhere), self._norms_of(gap, is_elsewhere)
-            spread[rows] = within.for_one_site().expected(known.take(rows))[1][:, 0]
-        if self.fitted.scanners is not None:
-            ratios = known_gaps()[gap].ratio(self.fitted.scanners, ages)
-            spread *= np.sqrt(1 + ratios * self.places.unknown[scans])
-        for site, at_site in self.by_site():
-            if (trend := known_gaps()[gap].site_trend(site)) is not None:
-                spread[at_site[scans]] *= trend.spreads
-        return mean, spread
-
-    def _limits(self) -> tuple[np.ndarray, np.ndarray]:
-        """Away from the training sites, the ages at which the gap's centile would be 5 to 95."""
-        fitted, scanners = self.fitted, self.fitted.scanners
-        shifts, widen = np.zeros((2, len(self.scans))), np.ones(len(self.scans))
-        for site, rows in self.by_site():
-            if not site.is_shrunk:
-                # One shift suits the controls' ages, and the other those of the training set.
-                both = site.interval_shifts, -site.gap_shifts
-                shifts[:, rows] = [_by_fold(each, self.folds[rows]) for each in both]
-                widen[rows] = np.sqrt(1 + 1 / site.n_people)
-                if site.gap_trend is not None:
-                    widen[rows] = np.maximum(widen[rows], site.gap_trend.spreads[0])
-        lower, upper = fitted.intervals.around(self.predicted, shifts, widen)
-        lower, upper = lower.min(axis=0), upper.max(axis=0)
-        if scanners is None:
-            return lower, upper
-        ages, divisor = fitted.provenance.plausible_ages, fitted.correction.divisor
-        mean, spread = scanners.gap_norms.expected(Covariates.of(ages))
-        spread = spread * scanners.gap_norms.to_z_scores([5, 95])
-        sites = [(site, rows) for site, rows in self.by_site() if site.is_shrunk]
-        for site, rows in [*sites, (None, self.places.unknown)]:
-            usual = mean + spread * np.sqrt(1 + scanners.gap_ratio(ages))[:, None]
-            if site is not None and (trend := site.gap_trend) is not None:
-                usual = mean + trend.at(ages) + spread * trend.spreads
-                usual += site.gap_shifts / divisor if site.blend else 0
-            usual = fitted.correction.expected(ages)[:, None] + divisor * usual
-            lower[rows], upper[rows] = ages_within(ages, *usual.T, self.predicted[rows])
-        return lower, upper
 
     @cached_property
     def departures(self) -> np.ndarray:
@@ -443,8 +373,3 @@ class Scores:
         folds = self.folds if folds is None else folds
         for fold in np.unique(folds):
             yield self.fitted.scorer(fold), folds == fold
-
-
-def _by_fold(rows: np.ndarray, folds: np.ndarray) -> np.ndarray:
-    """A site of format 2 has a row for each network, and a later one a row for all."""
-    return rows[np.minimum(folds + 1, len(rows) - 1)]

@@ -78,7 +78,8 @@ def fit_sites(
     if blank.adaptation is not None:
         scans = before.scans - np.transpose(masks) @ np.array([site.offsets for site in sites])
         families = pd.factorize(clusters(before.cohort.participants, np.empty(0)))[0]
-        blend, flattery = fit_blend(scans, before.predicted, before.ages, weights, families)
+        gap_sd = float(fitted.scanners.gap_norms.expected(before.known_elsewhere)[1].mean())
+        blend, flattery = fit_blend(scans, before.predicted, before.ages, weights, families, gap_sd)
         sites = [replace(site, blend=blend) for site in sites]
     after = scored_at(fitted, list(zip(sites, masks, strict=True)), before.cohort, before.folds)
     after.corrected_gaps -= flattery / fitted.correction.divisor
@@ -105,7 +106,8 @@ def _finished(site: Site, controls: _Controls, before: Scores, after: Scores) ->
         return float(mean - old_mean / (1 + count * ratio)), trend
 
     gaps = before.corrected_gaps, after.corrected_gaps
-    shift, trend = centred(*gaps, scanners.gap_norms, scanners.gap_ratio(known.ages))
+    norms = Norms.constant(site.blend.spread) if site.blend else scanners.gap_norms
+    shift, trend = centred(*gaps, norms, scanners.gap_ratio(known.ages))
     site = replace(
         site,
         n_people=round(count),

@@ -20,7 +20,7 @@ def pipelines_of(cohort: Cohort) -> tuple[str, ...]:
 
 
 def warn_of_pipeline_change(trained: Sequence[str], cohort: Cohort) -> bool:
-    """Warn, and tell, if the scans were measured otherwise than those that a model was trained on."""
+    """Warn, and tell, if the scans were measured otherwise than those that trained a model."""
     known = [split_pipeline(text) for text in trained]
     new = {text: split_pipeline(text) for text in pipelines_of(cohort)}
     names = {name.casefold() for name, _ in known}

@@ -114,6 +114,8 @@ def regions_section(scores: Scores, scans: pd.Index) -> Section:
         if name in scores.maps:
             caption = f"{own.label} in every region. For one person it is mostly noise."
             blocks.append(file_only(own.name, caption, by_scan(scores.maps[name].loc[scans])))
+    if reason := scores.fitted.why_no_atrophy:
+        blocks.append(reason)
     return Section("Regions", blocks)
 
 
