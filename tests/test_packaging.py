@@ -38,7 +38,7 @@ def test_a_wheel_made_from_the_sdist_runs_the_demo_and_the_reference_model(tmp_p
 
     data = ["demo/derivatives", "--participants", "demo/participants.tsv"]
     command = ["predict", "reference", *data, "--atlas", "schaefer200", "--out", "gaps.csv"]
-    assert "untested on real CAT12" in python("-m", "neurovnn", *command, **outside).stderr
+    python("-m", "neurovnn", *command, "--controls", "control", "--volumes", **outside)
     reference = pd.read_csv(tmp_path / "gaps.csv")
     assert reference["predicted_age"].corr(reference["age"]) > 0.4
 

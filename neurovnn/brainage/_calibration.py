@@ -12,7 +12,7 @@ from neurovnn.brainage._folds import NO_FOLD, directory, scan_keys, training_fol
 from neurovnn.brainage._hazards import shift_in_the_data
 from neurovnn.brainage._parts import UNNAMED_SITE, Fitted, Site
 from neurovnn.brainage._pipelines import fit_adaptation
-from neurovnn.brainage._placing import FEWEST_FOR_A_PIPELINE, site_names
+from neurovnn.brainage._placing import FEWEST_FOR_A_PIPELINE, site_names, why_no_gap
 from neurovnn.brainage._scanners import fit_scanners, kinds_of, stated_kinds
 from neurovnn.brainage._scoring import Scores
 from neurovnn.brainage._site_levels import blank_site, fit_sites, scored_at
@@ -92,7 +92,10 @@ def _groups(scores: Scores, must: bool) -> Iterator[tuple[np.ndarray, bool]]:
     A site whose controls are mostly outliers counts as a pipeline of its own.
     """
     people = scores.cohort.participants
-    names, usable = site_names(people), ~scores.no_volumes & (scores.no_gap == "")
+    names, usable = (
+        site_names(people),
+        ~scores.no_volumes & (why_no_gap(scores.fitted, scores.ages) == ""),
+    )
     far = pd.Series(scores.outliers & ~scores.places.trained)
     is_odd = far.groupby(names).transform("mean") > _MOST_OUTLIERS
     keys = np.where(

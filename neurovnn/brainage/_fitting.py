@@ -133,7 +133,7 @@ def _fit(
         )
     networks = [Network.mean_of(networks), *networks] if can_be_averaged(regressor) else networks
 
-    predicted = possible(predicted, ages.min(), ages.max())
+    predicted = possible(predicted, ages.min())
     correction = Correction.fit(settings.correction, ages, predicted, weights, sites)
     errors = predicted - correction.expected(ages)
     shifts = np.stack(
@@ -142,7 +142,7 @@ def _fit(
     networks = [each.shifted(shift) for each, shift in zip(networks, shifts, strict=True)]
     gaps = (errors - (sites.design * shifts[folds + 1]).sum(axis=1)) / correction.divisor
     gap_norms = Norms.of_centred(gaps, known, weights, shifts[0] / correction.divisor)
-    atrophy, atrophy_gaps = None, np.nan
+    atrophy, atrophy_gaps = None, np.full(len(ages), np.nan)
     if monotone is not None:
         atrophy, atrophy_gaps = fit_atrophy(
             monotone,

@@ -182,11 +182,11 @@ class BrainAgeModel(BaseEstimator):
         if controls is None:
             return self._score(cohort).table()
         check_cohort("cohort", cohort)
-        given = (controls, None) if isinstance(controls, Cohort) else (cohort, controls)
-        local = select_controls(*given, "the calibration")
+        source, label = (controls, None) if isinstance(controls, Cohort) else (cohort, controls)
+        local = select_controls(source, label, "the calibration")
         fitted = calibrate_unknown(_moving.on_atlas(self.fitted, local.atlas), local, self.folds_)
-        label = local.participants["group"].iloc[0] if "group" in local.participants else None
-        return self._score(cohort, label, fitted).table()
+        group = local.participants["group"].iloc[0] if "group" in local.participants else None
+        return self._score(cohort, group, fitted).table()
 
     def contributions(self, cohort: Cohort) -> pd.DataFrame:
         """Split each predicted age over the regions.

@@ -68,7 +68,8 @@ def move(
                 )
                 usual = bridge.scans.median_distance(fitted.nodes(reference))
                 moved = _rerouted(fitted, bridge=bridge._replace(usual_distance=usual))
-        record = Move(method, fitted.route.home.name, n_people)
+        is_shifted = method == "published" and _differ_in_age(fitted, reference, n_people)
+        record = Move(method, fitted.route.home.name, n_people, is_shifted or None)
         home_move = record if method == "published" else fitted.route.home_move
         moved = _rerouted(moved, last_move=record, home_move=home_move)
     if fitted.calibration and not moved.calibration:
@@ -78,6 +79,15 @@ def move(
             TransferWarning,
         )
     return moved
+
+
+def _differ_in_age(fitted: Fitted, reference: Cohort, n_people: int) -> bool:
+    """By a quarter of the training ages' SD more than chance would make them."""
+    ages, counts = fitted.provenance.age_histogram.middles, fitted.provenance.age_histogram.counts
+    mean = np.average(ages, weights=counts)
+    spread = np.sqrt(np.average((ages - mean) ** 2, weights=counts))
+    allowed = spread * (0.25 + 2 / np.sqrt(n_people)) + 1  # The histogram's bins are coarse.
+    return bool(abs(reference.participants["age"].mean() - mean) > allowed)
 
 
 def on_atlas(fitted: Fitted, atlas: Atlas) -> Fitted:

@@ -19,6 +19,10 @@ UNLIKE = (
     "the scan is unlike those that the model knows, at a site that it does not know: check the "
     f"segmentation, or calibrate on controls from there ({FEWEST_FOR_A_PIPELINE} if all are so)"
 )
+AGES_SHIFTED = (
+    "no gaps: the published transfer took its controls for people of the training ages, which they "
+    "were not. Calibrate the model, or transfer it by another method"
+)
 _UNLIKE_SITE = (
     "many of this site's controls are unlike the scans that the model knows, as another pipeline's "
     f"are: check the segmentation, or give {FEWEST_FOR_A_PIPELINE} or more controls from there"

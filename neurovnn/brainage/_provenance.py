@@ -12,7 +12,7 @@ from neurovnn._version import __version__
 from neurovnn.brainage._coverage import coverage_table
 from neurovnn.cohort import Cohort, pipelines_of
 
-_HISTOGRAM_STEP = 5
+_HISTOGRAM_STEP, _OLDEST_PERSON = 5, 122
 
 
 @dataclass(frozen=True)
@@ -108,10 +108,10 @@ class Provenance:
         return site.casefold() in {name.casefold() for name in self.sites}
 
 
-def possible(predicted: np.ndarray, youngest: float, oldest: float) -> np.ndarray:
+def possible(predicted: np.ndarray, youngest: float) -> np.ndarray:
     """A network goes on in a straight line past its training ages, even to those nobody has."""
-    youngest, oldest = np.floor(youngest), np.ceil(oldest)
-    return predicted.clip(max(youngest / 2, min(youngest, 3)), max(oldest + 15, 100))
+    youngest = np.floor(youngest)
+    return predicted.clip(max(youngest / 2, min(youngest, 3)), _OLDEST_PERSON)
 
 
 def median_guesses(ages: np.ndarray, folds: np.ndarray) -> np.ndarray:

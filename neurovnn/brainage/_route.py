@@ -12,11 +12,15 @@ from neurovnn.transfer import AveragedOverDetail, Bridge
 
 @dataclass(frozen=True)
 class Move:
-    """A record of one transfer. `n_people` counts the reference controls, if it had any."""
+    """A record of one transfer. `n_people` counts the reference controls, if it had any.
+
+    A published one `shifts_ages` if those controls were clearly older or younger than the model's.
+    """
 
     method: str
     source: str
     n_people: int | None = None
+    shifts_ages: bool | None = None
 
 
 @dataclass(frozen=True)

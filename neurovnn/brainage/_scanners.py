@@ -106,7 +106,8 @@ def fit_scanners(
         offsets = _borrowed_offsets(fitted, scans, known.ages, pipelines)
     offsets = offsets * fitted.scaling.learned
 
-    grid = np.geomspace(*np.quantile(known.ages, [0.02, 0.98]).round(1).clip(0.1), _PROBE_AGES)
+    youngest, oldest = np.quantile(known.ages, [0.02, 0.98]).round(1).clip(0.1)
+    grid = np.geomspace(youngest, oldest, _PROBE_AGES)
     rows = np.abs(grid[:, None] - known.ages).argsort(kind="stable")[:, :_PROBES_AN_AGE].ravel()
     probes = np.vstack([scans[rows] + offset for offset in (0, *offsets)])
     at_ages = Covariates.of(known.ages[rows])

@@ -177,7 +177,11 @@ _BRIDGE = record(
     usual_distance="usual_distance",
 )
 MOVE = record(
-    Move, method="method", source="source", n_people=Field("n_people", left_out_if_none=True)
+    Move,
+    method="method",
+    source="source",
+    n_people=Field("n_people", left_out_if_none=True),
+    shifts_ages=Field("shifts_ages", left_out_if_none=True),
 )
 _ROUTE = record(
     Route,

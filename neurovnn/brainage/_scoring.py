@@ -13,6 +13,7 @@ from neurovnn.brainage._folds import NO_FOLD, by_fold
 from neurovnn.brainage._markers import CORRECTED, MARKERS, known_gaps
 from neurovnn.brainage._parts import Fitted, Network, Site
 from neurovnn.brainage._placing import (
+    AGES_SHIFTED,
     OK,
     Places,
     place,
@@ -61,6 +62,8 @@ class Scores:
         self.moved = self.places.trained & (fitted.route.last_move is not None)
         self.doubted = self.places.unknown | self.moved
         self.no_gap = why_no_gap(fitted, self.ages)
+        if (move := fitted.route.home_move) and move.shifts_ages:
+            self.no_gap[~self.calibrated] = AGES_SHIFTED
 
         self.values = fitted.nodes(cohort)
         for adaptation, rows in self.places.adaptations:
@@ -108,7 +111,7 @@ class Scores:
     def predicted(self) -> np.ndarray:
         if self.fitted.scanners is None:
             return self._unbounded
-        return possible(self._unbounded, *self.fitted.provenance.age_range)
+        return possible(self._unbounded, self.fitted.provenance.age_range[0])
 
     @cached_property
     def _unbounded(self) -> np.ndarray:
@@ -265,7 +268,7 @@ class Scores:
         mean, spread = self._norm()
         low, high = self._as_measured(mean), self._as_measured(mean + spread)
         frames = (self._frame(each, self.status == OK) for each in (low, high - low))
-        return tuple(each.iloc[:, : len(self.fitted.atlas)] for each in frames)  # type: ignore[return-value]
+        return tuple(each.iloc[:, : len(self.fitted.atlas)] for each in frames)
 
     @cached_property
     def norms_at_any_site(self) -> tuple[np.ndarray, np.ndarray]:

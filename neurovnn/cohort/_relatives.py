@@ -1,5 +1,7 @@
 """Which scans are not independent: those of one person or family, and copies of each other."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -47,7 +49,7 @@ def _near_copies(scans: np.ndarray) -> list[tuple[int, int]]:
     sketch = scores @ np.linalg.qr(directions)[0].astype(np.float32)
     halves = (sketch**2).sum(axis=1) / 2
     loose = 1.5 * limit * sketch.shape[1] / scores.shape[1]
-    pairs = []
+    pairs: list[Any] = []
     for start in range(0, len(sketch), _ROWS_AT_ONCE):
         block = slice(start, start + _ROWS_AT_ONCE)
         closeness = sketch[block] @ sketch[start:].T

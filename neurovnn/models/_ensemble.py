@@ -159,7 +159,7 @@ def _pooled(tasks: Sequence[Task], counts: Sequence[int]) -> tuple[Task, list[Sh
     if len(tasks) == 1:
         return tasks[0], shares
     weights = [torch.ones_like(t.targets) if t.weights is None else t.weights for t in tasks]
-    inputs, targets = (torch.cat([task[part] for task in tasks]) for part in (0, 1))
+    inputs, targets = torch.cat([t.inputs for t in tasks]), torch.cat([t.targets for t in tasks])
     recipe = max(tasks, key=lambda task: len(task.inputs)).recipe
     return Task(inputs, targets, recipe, torch.cat(weights)), shares
 

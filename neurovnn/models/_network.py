@@ -152,7 +152,7 @@ class NetworkRegressor(TrainingSettings, RegressorMixin, BaseEstimator):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Check everything, fit the scaling, and return the standardised scans and the target."""
         self._check_settings()
-        vars(self).pop("parts_", None)
+        self.__dict__.pop("parts_", None)
         scans, target = validate_data(
             self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2
         )

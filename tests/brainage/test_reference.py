@@ -30,7 +30,7 @@ def test_intervals_and_centiles_hold_at_unknown_scanners(reference, real_data):
     cohort = nv.load_cohort(real_data / "fcon1000/fcon1000.csv")
     table = reference.predict(cohort.subset(cohort.participants["site"] != "NewYork_a_ADHD"))
     assert 0.86 < table["age"].between(table["lower"], table["upper"]).mean() < 0.95
-    assert max(outside(table)) < 0.14 and table["predicted_age"].between(3, 101).all()
+    assert max(outside(table)) < 0.14 and table["predicted_age"].between(3, 122).all()
     assert table["gap"].abs().groupby(table["age"] // 20).mean().mean() < 12
 
 

@@ -41,7 +41,8 @@ def test_every_regressor_fits_saves_and_loads(name, cohort, simulate, tmp_path):
     loaded, new = nv.load_model(tmp_path / "m.safetensors"), simulate(4, 1, "desikan", n_sites=1)
     pd.testing.assert_frame_equal(loaded.predict(new), fitted.predict(new), atol=1e-3)
     smaller = new.volumes.assign(**{"Left-Hippocampus": 0.9 * new.volumes["Left-Hippocampus"]})
-    change = loaded.predict(new.with_parts(volumes=smaller)).gap - loaded.predict(new).gap
+    scans = [loaded.fitted.nodes(each) for each in (new, new.with_parts(volumes=smaller))]
+    change = pd.Series(loaded.regressor_.predict(scans[1]) - loaded.regressor_.predict(scans[0]))
     assert loaded.regressor_.n_features_in_ == 68 + 19 and change.abs().max() > 0
 
 

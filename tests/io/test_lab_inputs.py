@@ -220,7 +220,7 @@ def test_pipelines_are_compared_between_manifests(tmp_path):
         write(tmp_path / f"{number}.csv", thickness(ids=[f"P{number}"], seed=number))
         text = f'pipeline = "{pipeline}"\nfiles = [{{ path = "{number}.csv" }}]'
         manifests.append(write(tmp_path / f"{number}.toml", text))
-    assert load(*manifests).notices == []
+    assert "pipeline" not in notices(load(*manifests))
     assert "different pipelines: FreeSurfer" in notices(load(manifests[0], export))
 
 

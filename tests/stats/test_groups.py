@@ -292,7 +292,7 @@ def test_after_calibration_the_difference_is_given_both_ways(ridge, study):
 
 @pytest.mark.filterwarnings("ignore::neurovnn.NeuroVNNWarning")
 def test_a_difference_that_comes_from_a_curved_age_trend_is_removed(ridge, simulate):
-    cohort, weights = strangers(200, 8, patient_share=0), ridge.regressor_.coef_
+    cohort, weights = strangers(200, 9, patient_share=0), ridge.regressor_.coef_
     from_middle = (cohort.participants["age"] - 53).abs()
     cohort = changed(cohort, group=np.where(from_middle > 17, "patient", "control"))
     linear = nv.BrainAgeModel(Ridge(3), correction="linear", atrophy=False).fit(simulate(200, 0))

@@ -103,7 +103,7 @@ def test_the_published_transfer_is_exact(simulate):
         weights = {name: torch.tensor(w[0]).double() for name, w in fold.regressor.weights_.items()}
         expected += direct_contributions(torch.tensor(scores), weights, torch.tensor(matrix)) / 2
     moved = model.transfer(cohort, method="published")
-    np.testing.assert_allclose(moved.contributions(cohort), expected, atol=1e-8)
+    np.testing.assert_allclose(moved.regressor_.contributions(scans), expected, atol=1e-8)
 
 
 @pytest.mark.parametrize("region_bias", [True, False])
@@ -188,3 +188,14 @@ def test_a_folds_pair_of_draws_gives_a_quadratics_mean():
     np.testing.assert_allclose(folds.contributions(scans), expected)
     np.testing.assert_allclose(folds.contributions(scans, per_member=True).mean(axis=0), expected)
     np.testing.assert_allclose(folds.predict(scans), expected.mean(axis=1))
+
+
+@uncalibrated
+@pytest.mark.filterwarnings("ignore::neurovnn.AgeTrendWarning")
+def test_a_published_transfer_from_other_ages_gives_no_gap_until_calibrated(trained, simulate):
+    cohort = simulate(300, 3, "desikan", n_sites=1)
+    old = cohort.subset(cohort.participants["age"].between(68, 84))
+    moved = trained.transfer(old, method="published")
+    table = moved.predict(old)
+    assert table["atrophy_gap"].isna().all() and "published transfer" in table["status"].iloc[0]
+    assert abs(moved.predict(old, controls=old)["atrophy_gap"].mean()) < 3

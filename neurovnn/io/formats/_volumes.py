@@ -48,7 +48,7 @@ def volumes_beside(scan: str) -> dict[str, float]:
 
 
 def _catroi_volumes(path: Path) -> dict[str, float]:
-    volumes = {}
+    volumes: dict[str, float] = {}
     for entry in (entry for entry in entries_in(path) if entry.atlas == CAT12_ATLAS):
         for tissue in entry.measures.keys() & TISSUES:
             if len(values := numbers_in(entry.measures[tissue], path)) == len(entry.names):
