@@ -1,6 +1,6 @@
 """The reference model on scanners that it never saw, with no controls and with a few.
 
-python benchmarks/reference.py [accuracy] [scanners] [pipeline]
+python benchmarks/reference.py [accuracy] [scanners] [own_model] [pipeline]
 """
 
 import numpy as np
@@ -13,7 +13,7 @@ from sklearn.model_selection import GroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
-from tiny import sized
+from tiny import quick, sized
 
 import neurovnn as nv
 from neurovnn.brainage import rarity
@@ -135,6 +135,17 @@ def scanners():
         show(f"Per cent, by controls at each site; volumes={volumes}", pd.DataFrame(rows), 1)
 
 
+def own_model():
+    """A model of too few sites to learn how scanners differ, which borrows that."""
+    people = pool().participants
+    is_home = people["site"].isin(sized(["Guys", "HH", "IOP"], ["site1", "site2", "site3"]))
+    model, rows = quick(nv.BrainAgeModel()).fit(pool().subset(is_home)), {}
+    others = pool().subset(~is_home & ~people["site"].isin(["QTIM", "AOMIC"]))
+    for name, cohort in ({"OpenNeuro": others} | unseen()).items():
+        rows[name] = rates(scored(model, cohort.subset(cohort.participants["age"] > 20)))
+    show("IXI's model on adults elsewhere, with no controls", pd.DataFrame(rows), 1)
+
+
 def pipeline():
     model, cohort, rows = nv.load_model("reference"), other_pipeline(), {}
     print(model.predict(cohort)["status"].value_counts().to_string())
@@ -170,4 +181,4 @@ def pipeline():
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, accuracy, scanners, pipeline)
+    run_parts(__doc__, accuracy, scanners, own_model, pipeline)

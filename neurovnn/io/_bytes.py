@@ -4,8 +4,9 @@ import gzip
 import re
 import warnings
 import zlib
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from bs4 import UnicodeDammit
 from lxml import etree
@@ -89,6 +90,15 @@ def parse_xml(data: bytes, source: object) -> etree._Element:
     if declared is not None and (declared.entities() or list(root.iter(etree.Entity))):
         raise InputError(f"{source} declares XML entities, which are never expanded.")
     return root
+
+
+def refuse_entities(file: IO[bytes], source: object) -> None:
+    """For XML that another library will parse. Only its start is read, and other data pass."""
+    starts = etree.iterparse(file, ("start",), resolve_entities=False, no_network=True)
+    with suppress(etree.XMLSyntaxError):
+        declared = next(starts)[1].getroottree().docinfo.internalDTD
+        if declared is not None and declared.entities():
+            raise InputError(f"{source} declares XML entities, which are never expanded.")
 
 
 def read_struct(path: Path) -> dict[str, Any]:

@@ -71,7 +71,17 @@ class NetworkRegressor(TrainingSettings, RegressorMixin, BaseEstimator):
     parts_: tuple[Self, ...]  # only in the result of `mean_of`
 
     def set_params(self, **params: Any) -> Self:
-        """Change settings. A new `device` also applies to a regressor that is already fitted."""
+        """Change settings. A new `device` also applies to a regressor that is already fitted.
+
+        Parameters
+        ----------
+        **params
+            Any of the constructor's arguments.
+
+        Returns
+        -------
+        self
+        """
         for part in getattr(self, "parts_", ()):
             part.set_params(device=params.get("device", self.device))
         return super().set_params(**params)

@@ -141,7 +141,7 @@ def test_a_blend_leaves_out_whole_people():
     person = np.repeat(np.arange(20), 2)
     scans = rng.normal(size=(20, 30))[person] + rng.normal(0, 0.05, (40, 30))
     ages = 50 + 8 * scans[:, :10].sum(axis=1) + rng.normal(0, 5, 20)[person]
-    blend, flattery = fit_blend(scans, np.zeros(40), ages, np.full(40, 0.5), person)
+    blend, flattery = fit_blend(scans, np.zeros(40), ages, np.full(40, 0.5), person, 1.0)
     fitted, scores = blend.regional(scans).mean(axis=1), zscore(scans)
 
     def left_out(penalty):

@@ -93,7 +93,7 @@ def test_entities_in_a_workbook_are_refused(tmp_path):
             if "sheet1" in name:
                 part = b'<!DOCTYPE worksheet [<!ENTITY a "2.9">]>' + part.replace(b"2.637", b"&a;")
             new.writestr(name, part)
-    with pytest.raises(InputError, match="EntitiesForbidden"):
+    with pytest.raises(InputError, match="declares XML entities"):
         load(tmp_path / "t.xlsx")
 
 

@@ -193,8 +193,11 @@ def _sheets(path: Path, data: bytes) -> dict[str, list[Row]]:
     from openpyxl import load_workbook
 
     try:
-        unpacked = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
+        parts = zipfile.ZipFile(io.BytesIO(data))
+        unpacked = sum(member.file_size for member in parts.infolist())
         _bytes.check_size(path, unpacked, _bytes.MAX_TABLE_BYTES)
+        for member in parts.infolist():
+            _bytes.refuse_entities(parts.open(member), path)
         sheets = {}
         with warnings.catch_warnings(action="ignore"):  # About styles, which are not read.
             for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
