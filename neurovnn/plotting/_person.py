@@ -11,21 +11,14 @@ from scipy import stats
 from neurovnn._messages import check_choice, some
 from neurovnn.atlas import region_systems
 from neurovnn.brainage import OK, BrainAgeModel, FoldsLike, Scores, known_gaps, score_among
-from neurovnn.cohort import (
-    Cohort,
-    Label,
-    check_cohort,
-    evident_control_label,
-    find_control_label,
-    pool_controls,
-)
+from neurovnn.cohort import Cohort, Label
 from neurovnn.exceptions import InputError
 from neurovnn.normative import standardised
 from neurovnn.people import person_of, visit_order
 from neurovnn.plotting._colours import BLUE, ORANGE
 from neurovnn.plotting._figure import INK, AxesLike, canvas, rows_height
 from neurovnn.plotting._inputs import gap_labels, having
-from neurovnn.stats import check_model
+from neurovnn.stats import checked_inputs
 
 _CENTILES = 5, 25, 50, 75, 95
 _OUTER_BAND, _INNER_BAND = "0.9", "0.78"
@@ -221,14 +214,8 @@ def score_person(
     controls: Label | None,
     folds: FoldsLike | None,
 ) -> Scores:
-    check_model(model)
-    check_cohort("cohort", cohort)
-    cohort, controls = pool_controls(cohort, controls)
-    people = cohort.participants
-    label = (
-        evident_control_label(people) if controls is None else find_control_label(people, controls)
-    )
-    ids = people["participant_id"].unique()
+    cohort, label = checked_inputs(model, cohort, controls, of_one_person=True)
+    ids = cohort.participants["participant_id"].unique()
     if participant is None and len(ids) > 1:
         raise InputError(f"This plot is of one person. Give participant, one of {some(ids)}.")
     person = cohort if participant is None else _one_person(cohort, str(participant))

@@ -10,15 +10,7 @@ import pandas as pd
 
 from neurovnn._messages import PathLike
 from neurovnn.brainage import BrainAgeModel, FoldsLike, Scores, score_held_out, summarise
-from neurovnn.cohort import (
-    Cohort,
-    Label,
-    check_cohort,
-    evident_control_label,
-    find_control_label,
-    group_labels,
-    pool_controls,
-)
+from neurovnn.cohort import Cohort, Label
 from neurovnn.exceptions import InputError
 from neurovnn.plotting import score_person
 from neurovnn.report._blocks import Section
@@ -40,7 +32,7 @@ from neurovnn.report._regions_page import atrophy_section, contributions_section
 from neurovnn.report._study import Study
 from neurovnn.report._summary_page import summary_section
 from neurovnn.report._warnings import noting_warnings, warnings_section
-from neurovnn.stats import Plan, analyse, check_model, own_change, unnamed
+from neurovnn.stats import Plan, analyse, checked_inputs, own_change, unnamed
 
 _COHORT_SECTIONS = (
     summary_section,
@@ -116,13 +108,11 @@ def write_report(
     ...     nv.write_report(model, cohort, f"{folder}/one.html", participant="sim0001").name
     'one.html'
     """
-    check_model(model)
-    check_cohort("cohort", cohort)
-    cohort, controls = pool_controls(cohort, controls)
+    cohort, label = checked_inputs(model, cohort, controls, of_one_person=participant is not None)
     cohort = unnamed(cohort)
     path = check_report_output(path, overwrite)
     options = stages, match, caliper, ages, n_permutations, maps, random_state
-    plan = Plan(scores, covariates, p_correction, *options).checked(cohort.participants)
+    plan = Plan(scores, covariates, p_correction, *options).checked(cohort.participants, label)
     wanted = [plan.scores, plan.covariates, plan.stages, match, n_permutations, plan.maps]
     if participant is not None and any(wanted):
         raise InputError(
@@ -134,7 +124,6 @@ def write_report(
         with noting_warnings() as noted:
             study = None
             if participant is None:
-                label = _control_label(cohort.participants, controls)
                 scored = score_held_out(model, cohort, folds, label)
                 study = Study(scored, analyse(scored, label, plan), plan)
                 summary, *sections = (build(study) for build in _COHORT_SECTIONS)
@@ -144,7 +133,7 @@ def write_report(
                 scored = score_person(model, cohort, str(participant), controls, folds)
                 summary, *sections = person_sections(scored)
                 if len(scored.cohort) > 1:
-                    change = own_change(model, scored, cohort, controls, folds)
+                    change = own_change(model, scored, cohort, label, folds)
                     sections.insert(1, own_change_section(change))
                 settings = {"participant": scored.cohort.participants["participant_id"].iloc[0]}
                 settings["controls"] = controls
@@ -186,9 +175,3 @@ def _record(scored: Scores, path: Path, given: dict[str, Any], command: Command 
     call = f"nv.write_report(model, cohort, {path.name!r}, {', '.join(keywords)})"
     made_by = f"{fitted.provenance.id}, by neurovnn {fitted.provenance.package_version}"
     return record_section(command or call, settings, checksums, made_by)
-
-
-def _control_label(people: pd.DataFrame, controls: Label | None) -> str | None:
-    if controls is None and len(group_labels(people)) == 1:
-        return evident_control_label(people)  # A lone group may well be patients.
-    return find_control_label(people, controls)

@@ -5,12 +5,10 @@ from ._change import change_of as change_of
 from ._change import change_scores as change_scores
 from ._change import cohort_change as cohort_change
 from ._change import own_change as own_change
-from ._design import EVERYONE as EVERYONE
-from ._design import labels_of as labels_of
 from ._groups import analyse as analyse
-from ._groups import check_model as check_model
 from ._groups import compare_groups as compare_groups
-from ._groups import unnamed as unnamed
+from ._inputs import checked_inputs as checked_inputs
+from ._inputs import unnamed as unnamed
 from ._linear import ALPHA as ALPHA
 from ._matching import MatchedSample as MatchedSample
 from ._matching import match_controls as match_controls
@@ -25,3 +23,6 @@ from ._result import map_of_thinning as map_of_thinning
 from ._spin import SpinTest as SpinTest
 from ._spin import spin_test as spin_test
 from ._usual_change import change_z as change_z
+from ._values import EVERYONE as EVERYONE
+from ._values import groups_of as groups_of
+from ._values import labels_of as labels_of

@@ -1,6 +1,6 @@
 """Whether groups can be compared, and what weakens the comparison."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,36 +8,24 @@ import pandas as pd
 from neurovnn._messages import counted, some, warn
 from neurovnn.brainage import CORRECTED
 from neurovnn.exceptions import ComparisonWarning, DataWarning, FewControlsWarning, InputError
-from neurovnn.stats._design import (
-    FEWEST_IN_GROUP,
-    UNKNOWN,
-    Comparison,
-    Design,
-    groups_of,
-    labels_of,
-)
+from neurovnn.stats._design import FEWEST_IN_GROUP, Comparison, Design
 from neurovnn.stats._linear import partial_effect
+from neurovnn.stats._values import UNKNOWN, groups_of, labels_of
 
 _ENOUGH_IN_GROUP = 10
 _LARGE_INFLATION = 2.5
 _LARGE_AGE_DIFFERENCE = 0.8  # in standard deviations
 
 
-def check_one_group_each(people: pd.DataFrame) -> None:
-    if "group" not in people:
-        return
-    n_groups = people.groupby("participant_id")["group"].nunique()
+def reasons_left_out(people: pd.DataFrame, covariates: Sequence[str] = ()) -> pd.Series:
+    """Why each scan cannot enter the statistics; "" if it can."""
+    groups = groups_of(people)
+    n_groups = pd.Series(groups).groupby(people["participant_id"].to_numpy()).nunique()
     if len(changed := n_groups.index[n_groups > 1]):
         raise InputError(
             f"The scans of {some(changed)} are in more than one group. Give each person one group, "
             "such as the first diagnosis; if they are different people, give them different ids."
         )
-
-
-def reasons_left_out(
-    people: pd.DataFrame, groups: np.ndarray, covariates: Sequence[str]
-) -> pd.Series:
-    """Why each scan cannot enter the statistics; "" if it can."""
     missing = {"no age": people["age"].isna().to_numpy(), "no group": pd.isna(groups)}
     missing |= {f"no {name}": people[name].isna().to_numpy() for name in covariates}
     reasons = pd.Series(np.select(list(missing.values()), list(missing), ""), people.index)
@@ -51,28 +39,20 @@ def reasons_left_out(
 def copies(people: pd.DataFrame, same: np.ndarray) -> pd.Series:
     """Why to leave out scans that stand under another id too; `same` is shared by such ids."""
     table = pd.DataFrame({"id": people["participant_id"].astype(str), "group": groups_of(people)})
-    kept, n_groups = (
-        table.groupby(same)[c].transform(f) for c, f in (("id", "min"), ("group", "nunique"))
-    )
+    kept = table.groupby(same)["id"].transform("min")
+    n_groups = table.groupby(same)["group"].transform("nunique")
     reasons = ("a copy of a scan of " + kept).where(table["id"] != kept, "")
     return reasons.mask(n_groups > 1, "the same scan stands in two groups, under two ids")
 
 
-def obstacles(design: Design, controls: str) -> dict[str, str]:
-    """Why each group cannot be compared with the controls, if it cannot."""
-    others = [group for group in design.labels if group != controls]
-    if (count := int((design.groups == controls).sum())) < FEWEST_IN_GROUP:
-        reason = (
-            f"A comparison needs at least {FEWEST_IN_GROUP} controls with gaps, an age and every "
-            f"covariate, and the group {controls!r} has {count}."
-        )
-        return dict.fromkeys(others, reason)
-    found = {group: _obstacle(Comparison(design, group, controls)) for group in others}
-    return {group: reason for group, reason in found.items() if reason}
-
-
-def _obstacle(comparison: Comparison) -> str | None:
+def obstacle(comparison: Comparison) -> str | None:
+    """Why the group cannot be compared with the controls, if it cannot."""
     design, group = comparison.design, comparison.group
+    if (count := int(comparison.controls.sum())) < FEWEST_IN_GROUP:
+        return (
+            f"A comparison needs at least {FEWEST_IN_GROUP} controls with gaps, an age and every "
+            f"covariate, and the group {comparison.reference!r} has {count}."
+        )
     if (count := int(comparison.members.sum())) < FEWEST_IN_GROUP:
         return (
             f"The group {group!r} is too small to test: it has {count}, and needs at least "
@@ -110,32 +90,30 @@ def warn_of_weak_design(design: Design, comparisons: Sequence[Comparison]) -> No
             warn(f"The group {comparison.group!r} {weakness}", ComparisonWarning)
 
 
-def _weaknesses(comparison: Comparison) -> list[str]:
+def _weaknesses(comparison: Comparison) -> Iterator[str]:
     design, members, reference = comparison.design, comparison.members, comparison.controls
-    found = []
     if members.sum() < _ENOUGH_IN_GROUP:
-        found.append(f"has only {members.sum()} people: its results are unsteady.")
+        yield f"has only {members.sum()} people: its results are unsteady."
     sites = labels_of(design.scans, "site")
     alone = members[design.person] & ~pd.Index(sites).isin(sites[reference[design.person]])
     if alone.any():
-        found.append(
+        yield (
             f"has {counted(int(alone.sum()), 'scan')} at sites with no controls "
             f"({some(np.unique(sites[alone]))}), which tell next to nothing about the difference."
         )
     ages, control_ages = design.ages[members], design.ages[reference]
     apart = ages.mean() - control_ages.mean()
     if abs(apart) > _LARGE_AGE_DIFFERENCE * np.sqrt((ages.var() + control_ages.var()) / 2) + 1e-6:
-        found.append(
+        yield (
             f"is {abs(apart):.1f} years {'older' if apart > 0 else 'younger'} than the controls on "
             "average, so its difference leans on the adjustment for age. Check it with matched "
             "controls (--match)."
         )
     if (inflation := comparison.inflation()) > _LARGE_INFLATION:
-        found.append(
+        yield (
             f"is largely confounded with the covariates ({some(design.adjusted_for, 10)}): they "
             f"widen its interval by a factor of {np.sqrt(inflation):.1f}."
         )
-    return found
 
 
 def needs_curved_age(comparison: Comparison) -> bool:

@@ -10,10 +10,8 @@ from scipy import sparse
 from neurovnn.brainage import CORRECTED
 from neurovnn.stats._linear import Effect, Projection
 from neurovnn.stats._scored import ScoreTables
-from neurovnn.stats._values import as_numbers
+from neurovnn.stats._values import as_numbers, holds_categories, labels_of
 
-EVERYONE = "all"
-UNKNOWN = "unknown"
 NETWORK = "scoring network"
 CALIBRATION = "age by site"
 FEWEST_IN_GROUP = 3
@@ -27,28 +25,27 @@ class Design:
     """
 
     def __init__(
-        self, scores: ScoreTables, rows: np.ndarray, groups: np.ndarray, covariates: Sequence[str]
+        self, scores: ScoreTables, rows: np.ndarray, variance_ratios: dict[str, float]
     ) -> None:
-        self.scores, self.rows, self.covariates = scores, rows, covariates
-        self.scans, self.scan_groups = scores.people[rows], groups
+        self.scores, self.rows, self.variance_ratios = scores, rows, variance_ratios
+        self.scans = scores.people[rows]
         self.person, ids = pd.factorize(self.scans["participant_id"])
         self.ids, self.n_scans = np.asarray(ids), np.bincount(self.person)
         entries = 1 / self.n_scans[self.person], (self.person, np.arange(len(self.person)))
         self._average = sparse.csr_array(entries)
-        in_time = np.lexsort([labels_of(self.scans, "site").astype(str), scores.ages[rows]])
-        self._first = first = in_time[np.unique(self.person[in_time], return_index=True)[1]]
-        self.groups, self.folds = groups[rows][first], scores.folds[rows][first]
+        sites = labels_of(self.scans, "site")
+        in_time = np.lexsort([sites.astype(str), scores.ages[rows]])
+        first = in_time[np.unique(self.person[in_time], return_index=True)[1]]
+        self.groups, self.folds = scores.groups[rows][first], scores.folds[rows][first]
+        self.sexes, self.sites = labels_of(self.scans, "sex")[first], sites[first]
         self.labels: list[str] = sorted(set(self.groups))
         # A number for each person, shared by relatives, whatever the rows' order.
         self.families = pd.factorize(scores.families[rows][first], sort=True)[0]
-        self.variance_ratios: dict[str, float] = {}
         self.ages = self.by_person(scores.ages)
 
-        columns = {"age": _standardised(self.scans["age"])}
-        for name in dict.fromkeys(("sex", "site", *covariates)):
-            if name in self.scans and name != "age":
-                columns[name] = _encoded(self.scans[name], name in scores.categories)
-        columns[NETWORK] = _encoded(pd.Series(scores.folds[rows]), True)
+        names = dict.fromkeys(("age", "sex", "site", *scores.plan.covariates))
+        columns = {name: self._encoded(name) for name in names if name in self.scans}
+        columns[NETWORK] = pd.get_dummies(scores.folds[rows]).to_numpy(dtype=float)
         # With each site's level and slope free, a calibration's errors cannot enter a difference.
         at_site = scores.sloped_sites[rows]
         columns[CALIBRATION] = (at_site * columns["age"])[:, ~at_site.all(axis=0)]
@@ -60,6 +57,15 @@ class Design:
         if scores.is_curved and "age" in self.terms:
             self.terms["age"] = self.terms["age"] ** np.array([1, 2])
 
+    def _encoded(self, name: str) -> np.ndarray:
+        if name != "age" and holds_categories(self.scores.people[name]):
+            return pd.get_dummies(labels_of(self.scans, name)).to_numpy(dtype=float)
+        values = as_numbers(self.scans[name])
+        return ((values - values.mean()) / (values.std() or 1))[:, None]
+
+    def people(self) -> pd.DataFrame:
+        return pd.DataFrame({"participant_id": self.ids, "group": self.groups})
+
     def by_person(self, values: np.ndarray | pd.DataFrame) -> np.ndarray:
         """Average values that have a row for every scan of the cohort."""
         return self._average @ np.asarray(values, dtype=float)[self.rows]
@@ -70,24 +76,15 @@ class Design:
         spread[self.rows] = values[self.person]
         return spread
 
-    def first(self, column: str) -> np.ndarray:
-        """Each person's label at their first scan."""
-        return labels_of(self.scans, column)[self._first]
-
     @property
     def adjusted_for(self) -> list[str]:
         """The terms that are the user's, and not the scoring's."""
         return [name for name in self.terms if name != NETWORK]
 
-    def among(self, *groups: str) -> np.ndarray:
-        return np.logical_or.reduce([self.groups == group for group in groups])
-
     def within(self, rows: np.ndarray) -> "Design":
         if rows[self.rows].all():
             return self
-        design = Design(self.scores, self.rows & rows, self.scan_groups, self.covariates)
-        design.variance_ratios = self.variance_ratios
-        return design
+        return Design(self.scores, self.rows & rows, self.variance_ratios)
 
     def of_people(self, people: np.ndarray) -> "Design":
         return self.within(self.by_scan(people))
@@ -161,27 +158,3 @@ class Comparison:
     def inflation(self, marker: str = CORRECTED) -> float:
         """The factor by which the covariates raise the difference's variance."""
         return self.projection(marker, []).information / self.projection(marker).information
-
-
-def groups_of(people: pd.DataFrame) -> np.ndarray:
-    """Each scan's group as text, or missing; EVERYONE if nobody has one."""
-    if "group" not in people or people["group"].isna().all():
-        return np.full(len(people), EVERYONE, dtype=object)
-    return people["group"].astype(object).map(str, na_action="ignore").to_numpy(dtype=object)
-
-
-def labels_of(people: pd.DataFrame, column: str) -> np.ndarray:
-    if column not in people:
-        return np.full(len(people), UNKNOWN, dtype=object)
-    return people[column].astype(object).fillna(UNKNOWN).map(str).to_numpy(dtype=object)
-
-
-def _encoded(cells: pd.Series, as_categories: bool) -> np.ndarray:
-    if not as_categories:
-        return _standardised(cells)
-    return pd.get_dummies(labels_of(cells.to_frame("label"), "label")).to_numpy(dtype=float)
-
-
-def _standardised(cells: pd.Series) -> np.ndarray:
-    values = as_numbers(cells)
-    return ((values - values.mean()) / (values.std() or 1))[:, None]

@@ -4,36 +4,37 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from neurovnn._messages import some, warn
 from neurovnn.brainage import (
     ATROPHY,
     CORRECTED,
+    DESCRIBING,
     OK,
     BrainAgeModel,
     FoldsLike,
     Scores,
     score_held_out,
 )
-from neurovnn.cohort import (
-    Cohort,
-    Label,
-    check_cohort,
-    find_control_label,
-    group_labels,
-    pool_controls,
-)
+from neurovnn.cohort import Cohort, Label, group_labels
 from neurovnn.exceptions import ComparisonWarning, InputError
 from neurovnn.stats import _comparable, _markers, _regions, _rescans, _residuals, _spin, _stages
 from neurovnn.stats._associations import association_table
-from neurovnn.stats._design import Comparison, Design, groups_of
+from neurovnn.stats._design import Comparison, Design
+from neurovnn.stats._inputs import checked_inputs, unnamed
 from neurovnn.stats._matching import WIDEN
 from neurovnn.stats._permutation import check_arrangements
 from neurovnn.stats._plan import Plan
 from neurovnn.stats._result import BY_SCAN, GroupComparison
 from neurovnn.stats._samples import COMMON, Sampler
 from neurovnn.stats._scored import ScoreTables
+
+_UNLIKE_AGES = (
+    "are of the controls' ages, so a difference cannot be told from that of age. To extrapolate, "
+    'give --ages all (ages="all" in Python).'
+)
 
 
 def compare_groups(
@@ -116,9 +117,7 @@ def compare_groups(
     >>> nv.compare_groups(model, cohort).markers["marker"].tolist()
     ['corrected_gap', 'mean_thickness']
     """
-    check_model(model)
-    check_cohort("cohort", cohort)
-    cohort, controls = pool_controls(cohort, controls)
+    cohort, label = checked_inputs(model, cohort, controls)
     people = cohort.participants
     if len(labels := group_labels(people)) < 2:
         raise InputError(
@@ -126,9 +125,8 @@ def compare_groups(
             f"{f'only {labels[0]!r}' if labels else 'none'}. Include patients and controls, and "
             "name their column with --column group=NAME (columns= in Python)."
         )
-    label = find_control_label(people, controls)
     options = stages, match, caliper, ages, n_permutations, maps, random_state
-    plan = Plan(scores, covariates, p_correction, *options).checked(people)
+    plan = Plan(scores, covariates, p_correction, *options).checked(people, label)
     scored = score_held_out(model, unnamed(cohort), folds, label)
     is_calibrated = bool(model.fitted.calibration and scored.calibrated.any())
     result = analyse(scored, label, plan, must_compare=True, with_calibration=is_calibrated)
@@ -136,20 +134,6 @@ def compare_groups(
         if name in BY_SCAN:
             table.index = people.index
     return result
-
-
-def unnamed(cohort: Cohort) -> Cohort:
-    """pandas refuses to group by participant_id or session if the index has that name too."""
-    index = cohort.thickness.index.to_flat_index().rename(None)
-    return cohort.with_parts(cohort.thickness.set_axis(index), cohort.participants.set_axis(index))
-
-
-def check_model(model: object) -> None:
-    if not isinstance(model, BrainAgeModel):
-        raise InputError(
-            f"model must be a fitted BrainAgeModel, or one from load_model; got "
-            f"{type(model).__name__}."
-        )
 
 
 def analyse(
@@ -161,47 +145,53 @@ def analyse(
     with_calibration: bool = False,
 ) -> GroupComparison:
     """Every statistic that these scans allow. Without controls, groups are only described."""
-    tables = ScoreTables(scores, [*plan.scores, *plan.covariates])
-    people, groups = tables.people, groups_of(tables.people)
-    _comparable.check_one_group_each(people)
-    maps = _spin.named_maps(plan.maps or {}, tables.atlas)
-    if plan.stages and controls is not None and controls not in plan.stages:
-        plan = replace(plan, stages=[controls, *plan.stages])
-    reasons = _comparable.reasons_left_out(people, groups, plan.covariates)
-    reasons = reasons.where(tables.status == OK, tables.status)
+    tables = ScoreTables(scores, plan)
+    people, maps = tables.people, _spin.named_maps(plan.maps or {}, tables.atlas)
+    reasons = _comparable.reasons_left_out(people, plan.covariates)
+    reasons = reasons.where(scores.status == OK, scores.status)
     if (rows := (reasons == "").to_numpy()).any():
         reasons[rows] = _comparable.copies(people[rows], tables.same_person[rows]).to_numpy()
-    if not (reasons == "").any():
+    if not (rows := (reasons == "").to_numpy()).any():
         if must_compare:
             raise InputError(f"No scan can be compared: {some(reasons.unique(), 3)}.")
-        return _scored(scores, tables, controls, plan, reasons)
-    design = Design(tables, (reasons == "").to_numpy(), groups, plan.covariates)
-    compared: list[str] = []
+        return _scored(scores, tables, controls, reasons)
+    design, compared = Design(tables, rows, {}), list[str]()
     if controls is not None and len(group_labels(people)) > 1:
-        compared, skipped = _sort_groups(design, controls, plan, must_compare)
+        compared, skipped = _sort_groups(design, controls, must_compare)
         if compared:  # Otherwise the groups are described.
-            reasons[design.rows] = [skipped.get(group, "") for group in groups[design.rows]]
+            reasons[rows] = [skipped.get(group, "") for group in tables.groups[rows]]
             design = design.within((reasons == "").to_numpy())
         if not tables.is_curved and any(
             _comparable.needs_curved_age(Comparison(design, group, controls)) for group in compared
         ):
             tables.is_curved = True
-            design = Design(tables, design.rows, groups, plan.covariates)
+            design = Design(tables, design.rows, {})
     result = replace(
-        _scored(scores, tables, controls, plan, reasons),
+        _scored(scores, tables, controls, reasons),
         adjusted_for=design.adjusted_for,
-        **_described(design, controls, plan),
+        **_rescans.rescan_tables(design, scores, controls),
+        score_associations=association_table(design, plan.scores),
+        summary=_markers.summary_table(design, controls),
+        mean_gaps=_markers.mean_gaps(design),
     )
     if controls is None or not compared:
         return result
 
     def comparing(*, narrow: bool) -> tuple[GroupComparison, list[Comparison]]:
-        sampler = Sampler(design, plan, narrow=narrow)
+        sampler = Sampler(design, narrow=narrow)
         chosen = [each for group in compared if (each := sampler.compare(group, controls))]
-        check_arrangements(chosen, plan)
-        found = _compared(sampler, chosen, plan, maps)
+        check_arrangements(chosen)
+        found: dict[str, Any] = _regions.regional_tables(chosen)
+        if tables.has_regions:
+            found["regions"] = _residuals.residual_table(chosen, found["by_region"])
+            found |= _residuals.eigenvector_tables(design, chosen)
         if with_calibration:
             found["calibration"] = _markers.calibration_table(chosen)
+        found |= sampler.tables(chosen) | _markers.marker_tables(chosen)
+        found["pairs"] = _stages.pair_table(sampler, [controls, *plan.stages])
+        found["trend"] = _stages.trend_table(sampler, plan.stages)
+        found["interactions"] = _stages.interaction_table(chosen)
+        found["spins"] = _spin.spin_table(found["by_region"], tables.atlas, maps, plan.random_state)
         return replace(result, **found), chosen
 
     leading, comparisons = comparing(narrow=plan.ages != "all")
@@ -212,26 +202,20 @@ def analyse(
 
 
 def _sort_groups(
-    design: Design, controls: str, plan: Plan, must_compare: bool
+    design: Design, controls: str, must_compare: bool
 ) -> tuple[list[str], dict[str, str]]:
     """The groups that can be compared with the controls, and why each other one cannot."""
-    skipped, compared = _comparable.obstacles(design, controls), []
-    others = [group for group in design.labels if group != controls and group not in skipped]
-    if others:
-        design = design.of_people(design.among(controls, *others))
-    sampler = Sampler(design, plan, narrow=plan.ages != "all")
-    for group in others:
-        if sampler.compare(group, controls):
-            compared.append(group)
-        elif plan.match:
-            skipped[group] = f"Too few of the group {group!r} have a match. {WIDEN}"
-        else:
-            skipped[group] = (
-                f"Too few of the group {group!r} are of the controls' ages, so a difference cannot "
-                'be told from that of age. To extrapolate, give --ages all (ages="all" in Python).'
-            )
+    plan, others = design.scores.plan, [group for group in design.labels if group != controls]
+    found = {group: _comparable.obstacle(Comparison(design, group, controls)) for group in others}
+    skipped = {group: reason for group, reason in found.items() if reason}
+    for group in (left := [group for group in others if group not in skipped]):
+        kept = design.of_people(np.isin(design.groups, [controls, *left]))
+        if not Sampler(kept, narrow=plan.ages != "all").compare(group, controls):
+            why = f"have a match. {WIDEN}" if plan.match else _UNLIKE_AGES
+            skipped[group] = f"Too few of the group {group!r} {why}"
+    compared = [group for group in others if group not in skipped]
     messages = list(dict.fromkeys(skipped.values()))
-    if not compared and not messages:
+    if not others:
         messages = [f"Nobody outside the group {controls!r} has gaps, an age and every covariate."]
     if must_compare and not compared:
         raise InputError(" ".join(messages))
@@ -240,81 +224,23 @@ def _sort_groups(
     return compared, skipped
 
 
-def _described(design: Design, controls: str | None, plan: Plan) -> dict[str, Any]:
-    """The results that rest on everyone. The design gains the mixed models' weights."""
-    elapsed = _rescans.elapsed_years(design)
-    retest = _rescans.fit_mixed_models(design, elapsed)
-    change = {name: _rescans.yearly_change(design, elapsed, controls, name) for name in retest}
-    return {
-        "score_associations": association_table(design, plan.scores),
-        "summary": _summary(design, controls),
-        "mean_gaps": _markers.mean_gaps(design),
-        "yearly_change": _by_marker(change),
-        "retest": _by_marker(retest),
-    }
-
-
-def _by_marker(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    filled = {name: table for name, table in tables.items() if len(table)} or tables
-    return pd.concat(filled, names=["marker"]).reset_index(0).reset_index(drop=True)
-
-
-def _compared(
-    sampler: Sampler,
-    comparisons: list[Comparison],
-    plan: Plan,
-    maps: Mapping[str, _spin.RegionalMap],
-) -> dict[str, Any]:
-    """The results that rest on the people whom `sampler` chooses."""
-    scores, found = sampler.design.scores, _regions.regional_tables(comparisons, plan)
-    if scores.has_regions:
-        found["regions"] = _residuals.residual_table(comparisons, found["by_region"], plan)
-        found |= _residuals.eigenvector_tables(sampler.design, comparisons, plan)
-    return found | {
-        **sampler.tables(comparisons),
-        **_markers.marker_tables(comparisons, plan),
-        "pairs": _stages.pair_table(sampler, [comparisons[0].reference, *plan.stages]),
-        "trend": _stages.trend_table(sampler, plan.stages),
-        "interactions": _stages.interaction_table(comparisons),
-        "spins": _spin.spin_table(found["by_region"], scores.atlas, maps, plan.random_state),
-    }
-
-
 def _scored(
-    scores: Scores, tables: ScoreTables, controls: str | None, plan: Plan, reasons: pd.Series
+    scores: Scores, tables: ScoreTables, controls: str | None, reasons: pd.Series
 ) -> GroupComparison:
-    table = tables.table().assign(fold=tables.folds)
-    wanted = dict.fromkeys(["group", "sex", "site", "session", *plan.covariates, *plan.scores])
+    """The result before any statistic."""
+    table = scores.table().drop(columns=DESCRIBING, errors="ignore").assign(fold=tables.folds)
+    wanted = dict.fromkeys([*DESCRIBING, *tables.plan.covariates, *tables.plan.scores])
     known = [name for name in wanted if name in tables.people and name != "age"]
     given = tables.people[known].rename(columns={name: f"{name}_given" for name in table})
-    left_out = [
-        *tables.excluded.itertuples(index=False, name=None),
-        *reasons[reasons != ""].items(),
-    ]
+    left_out = [*scores.cohort.excluded.to_numpy(), *reasons[reasons != ""].items()]
     return GroupComparison(
         controls,
         scans=table.join(given),
-        excluded=pd.DataFrame(left_out, columns=["scan", "reason"]),
+        excluded=pd.DataFrame(map(tuple, left_out), columns=["scan", "reason"]),
         regional_gaps=scores.maps.get(CORRECTED, pd.DataFrame()).copy(),
         regional_atrophy=scores.maps.get(ATROPHY, pd.DataFrame()).copy(),
-        simulated=tables.simulated,
+        simulated=scores.cohort.simulated or scores.fitted.provenance.simulated,
         age_squared=tables.is_curved,
         group_column=scores.cohort.reading["column"].get("group") or "group",
-        calibration_note=tables.calibration_note,
+        calibration_note=tables.calibration_note(),
     )
-
-
-def _summary(design: Design, controls: str | None) -> pd.DataFrame:
-    gaps = design.by_person(design.scores.gaps[CORRECTED])
-    people = pd.DataFrame(
-        {"group": design.groups, "scans": design.n_scans, "age": design.ages, "gap": gaps}
-    )
-    table = people.groupby("group", as_index=False).agg(
-        n_people=("scans", "size"),
-        n_scans=("scans", "sum"),
-        mean_age=("age", "mean"),
-        sd_age=("age", "std"),
-        mean_corrected_gap=("gap", "mean"),
-        sd_corrected_gap=("gap", "std"),
-    )
-    return table.sort_values("group", key=lambda g: g != controls, kind="stable", ignore_index=True)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import linalg, sparse, stats
-from statsmodels.stats.multitest import multipletests
 
 ALPHA = 0.05
 _FEWEST_DEGREES = 2
@@ -158,19 +157,24 @@ def partial_effect(
     return projection.effect(values) if projection.estimable else None
 
 
+def mean_effect(
+    values: np.ndarray, weights: np.ndarray | None, families: np.ndarray
+) -> Effect | None:
+    ones = np.ones(len(values))
+    return partial_effect(values, ones, 0 * ones[:, None], weights, families)
+
+
 def corrected(p: np.ndarray | pd.Series, method: str) -> np.ndarray:
     """Adjust one family of p-values by "holm", "bonferroni" or "fdr". NaN is not a test."""
     adjusted = np.array(p, dtype=float)
-    tested = ~np.isnan(adjusted)
-    if method == "holm":  # statsmodels collects all garbage at each call, which takes far longer.
-        order = np.argsort(adjusted)[: tested.sum()]
-        adjusted[order] = np.maximum.accumulate(
-            adjusted[order] * np.arange(len(order), 0, -1)
-        ).clip(max=1)
-    elif tested.sum() > 1:
-        name = "fdr_bh" if method == "fdr" else method
-        adjusted[tested] = multipletests(adjusted[tested], method=name)[1]
-    return adjusted
+    count = int((~np.isnan(adjusted)).sum())
+    tested = np.argsort(adjusted)[:count]
+    if method == "fdr":
+        adjusted[tested] = stats.false_discovery_control(adjusted[tested])
+    else:  # statsmodels collects all garbage at each call, which takes far longer.
+        factors = count - np.arange(count) * (method == "holm")
+        adjusted[tested] = np.maximum.accumulate(adjusted[tested] * factors)
+    return adjusted.clip(max=1)
 
 
 def with_holm(table: pd.DataFrame, by: list[str]) -> pd.DataFrame:
@@ -180,5 +184,5 @@ def with_holm(table: pd.DataFrame, by: list[str]) -> pd.DataFrame:
 
 def stacked(parts: list[pd.DataFrame], columns: str) -> pd.DataFrame:
     """Rows from several tables under the named columns, which an empty result has too."""
-    table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+    table = pd.concat([part for part in parts if len(part)] or [pd.DataFrame()], ignore_index=True)
     return table.reindex(columns=columns.split())

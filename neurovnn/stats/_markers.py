@@ -7,44 +7,36 @@ import pandas as pd
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
-from neurovnn.brainage import MARKERS, THICKNESS
+from neurovnn.brainage import CORRECTED, MARKERS, THICKNESS
 from neurovnn.stats._design import CALIBRATION, Comparison, Design
-from neurovnn.stats._linear import ALPHA, partial_effect, stacked, with_holm
+from neurovnn.stats._linear import ALPHA, mean_effect, stacked, with_holm
 from neurovnn.stats._permutation import permutation_p
-from neurovnn.stats._plan import Plan
 
 MARKER_COLUMNS = (
     "group marker difference difference_lower difference_upper d d_lower d_upper "
     "auc auc_lower auc_upper p p_corrected p_permutation d_gain d_gain_lower d_gain_upper "
     "se df n_people n_controls"
 )
+_NAMES = {"lower": "difference_lower", "upper": "difference_upper", "n_reference": "n_controls"}
 _MEAN_GAPS = "group marker n_people mean lower upper calibration_se"
 _CALIBRATION = "group marker difference uncalibrated_difference"
 
 
-def marker_tables(comparisons: Sequence[Comparison], plan: Plan) -> dict[str, pd.DataFrame]:
+def marker_tables(comparisons: Sequence[Comparison]) -> dict[str, pd.DataFrame]:
     rows, people = [], []
-    for comparison in comparisons:
-        design, compared = comparison.design, comparison.members | comparison.controls
-        adjusted = pd.DataFrame(
-            {"comparison": comparison.group, "participant_id": design.ids, "group": design.groups}
-        )
+    for each in comparisons:
+        design, adjusted = each.design, each.design.people()
+        adjusted.insert(0, "comparison", each.group)
         for marker, values in design.scores.markers.items():
-            own = comparison.projection(marker).adjusted(
-                design.by_person(values), len(design.labels)
-            )
-            adjusted[marker] = own - own[comparison.controls].mean()
-            row = difference_row(comparison, marker)
-            auc = _auc(comparison, MARKERS[marker].direction * own, _inflation(comparison, marker))
-            p = permutation_p(comparison, pd.DataFrame(values), marker, plan)[0]
-            rows.append(row.assign(**auc, **_gain(comparison, marker), p_permutation=p))
-        people.append(adjusted[compared])
-    names = {"lower": "difference_lower", "upper": "difference_upper", "n_reference": "n_controls"}
-    table = stacked([row.rename(columns=names) for row in rows], MARKER_COLUMNS)
-    return {
-        "markers": with_holm(table, ["marker"]),
-        "adjusted": pd.concat(people, ignore_index=True),
-    }
+            own = each.projection(marker).adjusted(design.by_person(values), len(design.labels))
+            adjusted[marker] = own - own[each.controls].mean()
+            auc = _auc(each, MARKERS[marker].direction * own, _inflation(each, marker))
+            p = permutation_p(each, pd.DataFrame(values), marker)[0]
+            row = difference_row(each, marker).assign(**auc, **_gain(each, marker), p_permutation=p)
+            rows.append(row.rename(columns=_NAMES))
+        people.append(adjusted[each.members | each.controls])
+    table = with_holm(stacked(rows, MARKER_COLUMNS), ["marker"])
+    return {"markers": table, "adjusted": pd.concat(people, ignore_index=True)}
 
 
 def difference_row(comparison: Comparison, marker: str) -> pd.DataFrame:
@@ -105,10 +97,11 @@ def _auc(comparison: Comparison, values: np.ndarray, inflation: float) -> dict[s
 def calibration_table(comparisons: Sequence[Comparison]) -> pd.DataFrame:
     """Calibration moves scans before a network reads them, and a network is not linear."""
     scores, rows = comparisons[0].design.scores, []
+    uncalibrated = scores.uncalibrated_gaps()
     for each in comparisons:
         plain = [term for term in each.design.terms if term != CALIBRATION]
         for gap, values in scores.gaps.items():
-            without = each.effect(scores.uncalibrated_gaps[gap], gap, plain).estimate[0]
+            without = each.effect(uncalibrated[gap], gap, plain).estimate[0]
             rows.append((each.group, gap, each.effect(values, gap).estimate[0], without))
     return pd.DataFrame(rows, columns=_CALIBRATION.split())
 
@@ -118,17 +111,30 @@ def mean_gaps(design: Design) -> pd.DataFrame:
     rows = []
     for group in design.labels:
         members = design.groups == group
-        count = int(members.sum())
-        ones, families = np.ones(count), design.families[members]
+        count, families = int(members.sum()), design.families[members]
         shares = design.by_scan(members / design.n_scans / count)
         for gap, values in design.scores.gaps.items():
             people = pd.Series(design.by_person(values)[members])
             shared = design.scores.calibration_error(gap, shares)
             error, df = people.sem(), len(set(families)) - 1
             if df < count - 1:
-                effect = partial_effect(people.to_numpy(), ones, 0 * ones[:, None], None, families)
+                effect = mean_effect(people.to_numpy(), None, families)
                 error = effect.error[0] if effect else np.nan
             margin = stats.t.isf(ALPHA / 2, df) * np.hypot(error, shared)
             mean = people.mean()
             rows.append((group, gap, count, mean, mean - margin, mean + margin, shared))
     return pd.DataFrame(rows, columns=_MEAN_GAPS.split())
+
+
+def summary_table(design: Design, controls: str | None) -> pd.DataFrame:
+    gaps = design.by_person(design.scores.gaps[CORRECTED])
+    people = design.people().assign(scans=design.n_scans, age=design.ages, gap=gaps)
+    table = people.groupby("group", as_index=False).agg(
+        n_people=("scans", "size"),
+        n_scans=("scans", "sum"),
+        mean_age=("age", "mean"),
+        sd_age=("age", "std"),
+        mean_corrected_gap=("gap", "mean"),
+        sd_corrected_gap=("gap", "std"),
+    )
+    return table.sort_values("group", key=lambda g: g != controls, kind="stable", ignore_index=True)

@@ -1,6 +1,5 @@
 """Matching controls to patients on age, sex and site, and the balance that results."""
 
-import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -17,10 +16,9 @@ from neurovnn.cohort import (
     pool_controls,
 )
 from neurovnn.exceptions import InputError
-from neurovnn.stats._comparable import check_one_group_each, reasons_left_out
-from neurovnn.stats._design import groups_of, labels_of
+from neurovnn.stats._comparable import reasons_left_out
 from neurovnn.stats._plan import check_matching
-from neurovnn.stats._scored import with_persons_sex
+from neurovnn.stats._values import labels_of, with_persons_sex
 
 MATCHES = "group participant_id control_id age control_age"
 BALANCE = (
@@ -98,7 +96,6 @@ def match_controls(
     cohort, controls = pool_controls(cohort, controls)
     check_matching(caliper, random_state)
     scans = with_persons_sex(cohort.participants.reset_index(drop=True))
-    check_one_group_each(scans)
     reference = str(find_control_label(scans, controls))
     labels = group_labels(scans) if group is None else [str(find_control_label(scans, group))]
     if len(others := [label for label in labels if label != reference]) != 1:
@@ -106,7 +103,7 @@ def match_controls(
             f"Matching takes one group besides the controls, and there are {len(others)}"
             + (f": {some(others)}. Name one with group=." if others else ".")
         )
-    usable = (reasons_left_out(cohort.participants, groups_of(scans), []) == "").to_numpy()
+    usable = (reasons_left_out(cohort.participants) == "").to_numpy()
     known = {name: labels_of(scans, name) for name in ("group", "sex", "site")}
     in_time = scans.assign(**known)[usable].sort_values(["age", "site"])
     by_person = in_time.groupby("participant_id", as_index=False)
@@ -116,11 +113,8 @@ def match_controls(
         raise InputError(f"Nobody in the group {others[0]!r} has a match. {WIDEN}")
     kept = people.index.isin(pairs.ravel())
     rows = scans["participant_id"].isin(people["participant_id"][kept]).to_numpy()
-    return MatchedSample(
-        cohort.subset(rows & usable),
-        match_table(people, pairs),
-        balance_table(people, kept, others[0], reference),
-    )
+    balance = balance_table(people, kept, others[0], reference)
+    return MatchedSample(cohort.subset(rows & usable), match_table(people, pairs), balance)
 
 
 def nearest_pairs(
@@ -134,37 +128,23 @@ def nearest_pairs(
     both = both.sort_values("participant_id").sample(frac=1, random_state=seed)
     pairs = []
     for _, alike in both.sort_values("age", kind="stable").groupby(["sex", "site"]):
-        rows, is_member = alike.index.tolist(), (alike["group"] == group).tolist()
-        for a, b in _closest_first(alike["age"].tolist(), is_member, caliper):
+        rows, is_member = alike.index, (alike["group"] == group).to_numpy()
+        for a, b in _closest_first(alike["age"].to_numpy(), is_member, caliper):
             pairs.append((rows[a], rows[b]) if is_member[a] else (rows[b], rows[a]))
     return np.array(sorted(pairs), dtype=int).reshape(-1, 2)
 
 
 def _closest_first(
-    ages: list[float], is_member: list[bool], caliper: float
+    ages: np.ndarray, is_member: np.ndarray, caliper: float
 ) -> Iterator[tuple[int, int]]:
     """In order of age the closest pair is always adjacent, so no matrix of distances is needed."""
-    count = len(ages)
-    before, after, free = list(range(-1, count - 1)), list(range(1, count + 1)), [True] * count
-    heap: list[tuple[float, int, int]] = []
-
-    def offer(a: int, b: int) -> None:
-        if a >= 0 and b < count and is_member[a] != is_member[b] and ages[b] - ages[a] <= caliper:
-            heapq.heappush(heap, (ages[b] - ages[a], a, b))
-
-    for position in range(count):
-        offer(position, position + 1)
-    while heap:
-        _, a, b = heapq.heappop(heap)
-        if free[a] and free[b]:
-            free[a] = free[b] = False
-            left, right = before[a], after[b]
-            if left >= 0:
-                after[left] = right
-            if right < count:
-                before[right] = left
-            offer(left, right)
-            yield a, b
+    free = np.arange(len(ages))
+    while len(free) > 1:
+        apart = np.where(np.diff(is_member[free]), np.diff(ages[free]), np.inf)
+        if apart[at := apart.argmin()] > caliper:
+            return
+        yield free[at], free[at + 1]
+        free = np.delete(free, [at, at + 1])
 
 
 def match_table(people: pd.DataFrame, pairs: np.ndarray) -> pd.DataFrame:
@@ -182,13 +162,10 @@ def balance_table(
     values = pd.get_dummies(people[["age", *varying]], prefix_sep=": ", dtype=float)
     values = values.loc[:, values[sides[0] | sides[1]].any()]
     spread = np.sqrt(sum(values[side].var() for side in sides) / 2)
-    columns, counts = {}, {}
+    table = pd.DataFrame(index=["people", *values])
     for stage, rows in (("before", True), ("after", kept)):
-        for name, side in zip(("group", "controls"), sides, strict=True):
-            columns[f"{name}_{stage}"] = values[side & rows].mean()
-            counts[f"{name}_{stage}"] = float((side & rows).sum())
-        columns[f"smd_{stage}"] = (
-            columns[f"group_{stage}"] - columns[f"controls_{stage}"]
-        ) / spread
-    table = pd.concat([pd.DataFrame(counts, ["people"]), pd.DataFrame(columns)])
-    return table.rename_axis("variable").reset_index().assign(group=group)[BALANCE.split()]
+        members, controls = (values[side & rows] for side in sides)
+        table[f"group_{stage}"] = [len(members), *members.mean()]
+        table[f"controls_{stage}"] = [len(controls), *controls.mean()]
+        table[f"smd_{stage}"] = (members.mean() - controls.mean()) / spread
+    return table.reset_index(names="variable").assign(group=group)[BALANCE.split()]

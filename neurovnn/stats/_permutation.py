@@ -14,7 +14,6 @@ from neurovnn._messages import warn
 from neurovnn.exceptions import ComparisonWarning, InputError
 from neurovnn.stats._design import Comparison
 from neurovnn.stats._linear import ALPHA
-from neurovnn.stats._plan import Plan
 
 _FEWEST_ARRANGEMENTS = 200
 _TIE = 1 - 1e-9
@@ -46,10 +45,10 @@ def arrangements(
 
 
 def permutation_p(
-    comparison: Comparison, values: pd.DataFrame, marker: str, plan: Plan
+    comparison: Comparison, values: pd.DataFrame, marker: str
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each column's two-sided p, alone and against the largest |t|; NaN without permutations."""
-    observed, own = np.full((2, values.shape[1]), np.nan)
+    plan, (observed, own) = comparison.design.scores.plan, np.full((2, values.shape[1]), np.nan)
     if not (count := plan.n_permutations):
         return own, own
     largest = np.zeros(count)
@@ -66,7 +65,8 @@ def permutation_p(
     return own / (count + 1), family / (count + 1)
 
 
-def check_arrangements(comparisons: list[Comparison], plan: Plan) -> None:
+def check_arrangements(comparisons: list[Comparison]) -> None:
+    plan = comparisons[0].design.scores.plan
     if not plan.n_permutations:
         return
     if len(comparisons) / (plan.n_permutations + 1) >= ALPHA:

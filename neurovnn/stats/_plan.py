@@ -29,7 +29,7 @@ class Plan:
     maps: Mapping[str, Any] | None = None
     random_state: int | None = 0
 
-    def checked(self, people: pd.DataFrame) -> "Plan":
+    def checked(self, people: pd.DataFrame, controls: str | None) -> "Plan":
         """With lists of columns and of group labels, and with the defaults settled."""
         check_choice("p_correction", self.p_correction, ("bonferroni", "fdr", "permutation"))
         check_choice("ages", self.ages, ("auto", "common", "all"))
@@ -47,7 +47,7 @@ class Plan:
             self,
             scores=checked_columns("scores", self.scores, people),
             covariates=checked_columns("covariates", self.covariates, people),
-            stages=_checked_stages(self.stages, people),
+            stages=_checked_stages(self.stages, people, controls),
             n_permutations=count,
             maps=dict(self.maps or {}),
         )
@@ -60,7 +60,7 @@ def check_matching(caliper: float | None, random_state: int | None) -> None:
         check_count("random_state", random_state, minimum=0)
 
 
-def _checked_stages(stages: Sequence[Label], people: pd.DataFrame) -> list[str]:
+def _checked_stages(stages: Sequence[Label], people: pd.DataFrame, first: str | None) -> list[str]:
     if not pd.api.types.is_list_like(stages, allow_sets=False) or len(stages) == 1:
         raise InputError(f"stages must list two or more groups in order; got {stages!r}.")
     if len(stages) and not group_labels(people):
@@ -71,4 +71,4 @@ def _checked_stages(stages: Sequence[Label], people: pd.DataFrame) -> list[str]:
     labels = [str(find_control_label(people, stage)) for stage in stages]
     if len(set(labels)) < len(labels):
         raise InputError(f"Each stage may be named once; got {some(labels, 12)}.")
-    return labels
+    return [first, *labels] if labels and first is not None and first not in labels else labels

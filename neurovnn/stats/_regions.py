@@ -10,7 +10,6 @@ from neurovnn.brainage import MARKERS
 from neurovnn.stats._design import Comparison
 from neurovnn.stats._linear import ALPHA, corrected, stacked
 from neurovnn.stats._permutation import permutation_p
-from neurovnn.stats._plan import Plan
 
 _TESTS = "difference lower upper d p p_corrected significant p_permutation p_max"
 BY_REGION = f"group marker region system {_TESTS} n_people n_controls"
@@ -18,14 +17,14 @@ BY_SYSTEM = f"group marker system n_regions {_TESTS} share"
 _OF_STRUCTURES = pd.Series({n: "ventricles" if "Vent" in n else "subcortical" for n in STRUCTURES})
 
 
-def regional_tables(comparisons: Sequence[Comparison], plan: Plan) -> dict[str, pd.DataFrame]:
+def regional_tables(comparisons: Sequence[Comparison]) -> dict[str, pd.DataFrame]:
     scores, regions, systems = comparisons[0].design.scores, [], []
-    cortical = region_systems(scores.atlas)
+    of_nodes = pd.concat([region_systems(scores.atlas), _OF_STRUCTURES])
     for marker, values in scores.maps.items():
-        system = systems_of(values.columns, cortical)
-        table = family_of_tests(comparisons, values, marker, plan)
+        system = of_nodes.reindex(values.columns)
+        table = family_of_tests(comparisons, values, marker)
         regions.append(table.assign(system=table["region"].map(system)))
-        table = family_of_tests(comparisons, system_means(values, cortical), marker, plan)
+        table = family_of_tests(comparisons, values.T.groupby(system.to_numpy()).mean().T, marker)
         table = table.rename(columns={"region": "system"})
         weights = _weights(values.columns, marker, len(scores.atlas)).groupby(system).sum()
         table["n_regions"] = table["system"].map(system.value_counts())
@@ -49,27 +48,17 @@ def effects(
 
 
 def family_of_tests(
-    comparisons: Sequence[Comparison], values: pd.DataFrame, marker: str, plan: Plan
+    comparisons: Sequence[Comparison], values: pd.DataFrame, marker: str
 ) -> pd.DataFrame:
     """A row for each group and each column of `values`, corrected over them all."""
-    parts = []
+    parts, method = [], comparisons[0].design.scores.plan.p_correction
     for comparison in comparisons:
-        own, family = permutation_p(comparison, values, marker, plan)
+        own, family = permutation_p(comparison, values, marker)
         p_max = np.minimum(family * len(comparisons), 1)
         parts.append(effects(comparison, values, marker).assign(p_permutation=own, p_max=p_max))
     table = pd.concat(parts, ignore_index=True)
-    by_permutation = plan.p_correction == "permutation"
-    adjusted = table["p_max"] if by_permutation else corrected(table["p"], plan.p_correction)
+    adjusted = table["p_max"] if method == "permutation" else corrected(table["p"], method)
     return table.assign(p_corrected=adjusted, significant=adjusted < ALPHA)
-
-
-def systems_of(columns: pd.Index, cortical: pd.Series) -> pd.Series:
-    return pd.concat([cortical, _OF_STRUCTURES]).reindex(columns)
-
-
-def system_means(maps: pd.DataFrame, cortical: pd.Series) -> pd.DataFrame:
-    """Scans × networks or lobes, with any structures as two more."""
-    return maps.T.groupby(systems_of(maps.columns, cortical).to_numpy()).mean().T
 
 
 def _weights(columns: pd.Index, marker: str, n_regions: int) -> pd.Series:

@@ -5,24 +5,37 @@ import pandas as pd
 from scipy import linalg, optimize, stats
 
 from neurovnn._messages import counted, some, warn
-from neurovnn.brainage import CORRECTED, MARKERS
+from neurovnn.brainage import CORRECTED, MARKERS, Scores
 from neurovnn.exceptions import ComparisonWarning, SessionAgeWarning
-from neurovnn.stats._design import Design, labels_of
-from neurovnn.stats._linear import ALPHA, corrected, partial_effect, stacked
+from neurovnn.stats._design import Design
+from neurovnn.stats._linear import ALPHA, corrected, mean_effect, partial_effect, stacked
+from neurovnn.stats._values import labels_of
+from neurovnn.stats._visits import DISAGREES, Visits
 
 _LOG_RATIOS = np.arange(-18.0, 31, 3)
 _FEWEST_RESCANNED = 5
-RELIABILITY = "n_people n_rescanned icc lower upper between_sd within_sd"
+RELIABILITY = "marker n_people n_rescanned icc lower upper between_sd within_sd"
 CHANGE = (
-    "group n_people years_followed yearly_change lower upper p "
+    "marker group n_people years_followed yearly_change lower upper p "
     "difference difference_lower difference_upper difference_p difference_p_corrected"
 )
 
 
-def elapsed_years(design: Design) -> np.ndarray:
+def rescan_tables(design: Design, scores: Scores, controls: str | None) -> dict[str, pd.DataFrame]:
+    """The design also gains the mixed models' weights."""
+    if design.n_scans.max() == 1:
+        return {}
+    visits = Visits(scores)
+    elapsed, markers = _elapsed_years(design, visits), visits.scores.markers
+    retest = stacked(_fit_mixed_models(design, elapsed, markers), RELIABILITY)
+    changes = [_yearly_change(design, elapsed, controls, *each) for each in markers.items()]
+    return {"retest": retest, "yearly_change": stacked(changes, CHANGE)}
+
+
+def _elapsed_years(design: Design, visits: Visits) -> np.ndarray:
     """Each scan's age less the mean of that person's at that site; 0 where it tells no time."""
     scans, ids = design.scans, design.scans["participant_id"].to_numpy()
-    table = pd.DataFrame({"id": ids, "age": scans["age"].to_numpy()})
+    table = pd.DataFrame({"id": ids, "age": visits.scores.ages[design.rows]})
     table["site"], table["session"] = labels_of(scans, "site"), labels_of(scans, "session")
     people = table.groupby("id")
     if "session" in scans and scans["session"].notna().any():
@@ -33,9 +46,12 @@ def elapsed_years(design: Design) -> np.ndarray:
         warn(
             f"Sessions share one age for {counted(int(shared.sum()), 'participant')} "
             f"({some(shared.index[shared])}), so they give no yearly change. Give the age at each "
-            "session with --sessions (sessions= in Python).",
+            "session with --sessions (sessions= in Python), or a scan_date column.",
             SessionAgeWarning,
         )
+    if len(unsure := np.unique(ids[visits.fault[design.rows] == DISAGREES])):
+        warn(f"No yearly change comes from {some(unsure)}: {DISAGREES}.", SessionAgeWarning)
+        shared[unsure] = True
     moved = (people["site"].nunique() > 1) & (people["age"].nunique() > 1)
     if moved.any():
         warn(
@@ -47,16 +63,15 @@ def elapsed_years(design: Design) -> np.ndarray:
     return np.where(table["id"].map(shared) | (elapsed.abs() < 1e-9), 0, elapsed)
 
 
-def fit_mixed_models(design: Design, elapsed: np.ndarray) -> dict[str, pd.DataFrame]:
+def _fit_mixed_models(
+    design: Design, elapsed: np.ndarray, markers: dict[str, np.ndarray]
+) -> list[pd.DataFrame]:
     """Fit each marker a random intercept per person; set the weights, and return reliabilities.
 
     Time is centred within each person, so least squares on people's means with these weights
     gives exactly the mixed model's group differences.
     """
-    tables = {marker: stacked([], RELIABILITY) for marker in design.scores.markers}
     counts, n_rescanned = design.n_scans, int((design.n_scans > 1).sum())
-    if not n_rescanned:
-        return tables
     between = linalg.orth(design.matrix(), rcond=1e-9)
     slopes = [elapsed * (design.groups == group)[design.person] for group in design.labels]
     within = linalg.orth(np.column_stack(slopes))
@@ -68,25 +83,22 @@ def fit_mixed_models(design: Design, elapsed: np.ndarray) -> dict[str, pd.DataFr
             "person's scans are averaged.",
             ComparisonWarning,
         )
-        return tables
-    failed = []
-    for marker, values in design.scores.markers.items():
+        return []
+    tables, failed = [], []
+    for marker, values in markers.items():
         means = design.by_person(values)
         departures = values[design.rows] - means[design.person]
         if marker == CORRECTED and np.abs(departures).max() < 1e-4:
-            warn(
-                "Each person's scans have the same gap, so they look like copies, and count as "
-                "one.",
-                ComparisonWarning,
-            )
-            return tables
+            why = "Each person's scans have the same gap, so they look like copies"
+            warn(f"{why}, and count as one.", ComparisonWarning)
+            return []
         squares = float(((departures - within @ (within.T @ departures)) ** 2).sum())
         fit = _reml(means, counts, between, squares, between_df + within_df)
         if fit is None:
             failed.append(MARKERS[marker].words)
         else:
             design.variance_ratios[marker] = fit[0]
-            tables[marker] = _reliability(counts, *fit, (between_df, within_df))
+            tables.append(_reliability(counts, *fit, (between_df, within_df)).assign(marker=marker))
     if failed:
         warn(
             f"The mixed model did not converge ({some(failed)}), so there is no reliability to "
@@ -129,57 +141,41 @@ def _reliability(
     lower, upper = np.maximum((limits - 1) / (limits + count - 1), 0)
     spreads = np.sqrt([ratio * scan_variance, scan_variance])
     row = len(counts), int((counts > 1).sum()), ratio / (1 + ratio), lower, upper, *spreads
-    return pd.DataFrame([row], columns=RELIABILITY.split())
+    return pd.DataFrame([row], columns=RELIABILITY.split()[1:])
 
 
-def yearly_change(
-    design: Design, elapsed: np.ndarray, controls: str | None, marker: str
+def _yearly_change(
+    design: Design, elapsed: np.ndarray, controls: str | None, marker: str, values: np.ndarray
 ) -> pd.DataFrame:
     """Each group's slope within people, as in the mixed model, and its excess over the controls'.
 
     Errors come from how people's own slopes vary, which a random intercept alone would ignore.
     """
-    if not elapsed.any():
-        return stacked([], CHANGE)
-    values = design.scores.markers[marker][design.rows]
     weights = np.bincount(design.person, elapsed**2)
-    followed = weights > 0
-    slopes = np.bincount(design.person, elapsed * values) / np.where(followed, weights, 1)
+    followed, families = weights > 0, design.families
+    sums = np.bincount(design.person, elapsed * values[design.rows])
+    slopes = sums / np.where(followed, weights, 1)
     times = pd.Series(elapsed).groupby(design.person)
     spans = (times.max() - times.min()).to_numpy()
     has_controls = (followed & (design.groups == controls)).sum() >= _FEWEST_RESCANNED
     parts = []
     for group in np.unique(design.groups[followed]):
-        members = design.groups == group
-        rows = followed & members
-        count = int(rows.sum())
-        effect = partial_effect(
-            slopes[rows], np.ones(count), np.zeros((count, 1)), weights[rows], design.families[rows]
-        )
+        rows = followed & (design.groups == group)
+        count, effect = int(rows.sum()), mean_effect(slopes[rows], weights[rows], families[rows])
         if effect is None or count < _FEWEST_RESCANNED:
             if marker == CORRECTED:  # Once is enough.
-                warn(
-                    f"Too few people in the group {group!r} were followed over time for a yearly "
-                    f"change: {count}.",
-                    ComparisonWarning,
-                )
+                why = f"Too few people in the group {group!r} were followed over time"
+                warn(f"{why} for a yearly change: {count}.", ComparisonWarning)
             continue
         shares = np.zeros(len(design.rows))
         shares[design.rows] = elapsed * rows[design.person] / weights[rows].sum()
         error = np.hypot(effect.error, design.scores.calibration_error(marker, shares))
         part = effect._replace(error=error).table("yearly_change")
         if has_controls and controls is not None and group != controls:
-            others = design.matrix(but=(group, controls))[followed]
-            excess = partial_effect(
-                slopes[followed],
-                members[followed] * 1.0,
-                others,
-                weights[followed],
-                design.families[followed],
-            )
-            if excess is not None:
+            model = slopes, rows * 1.0, design.matrix(but=(group, controls)), weights, families
+            if excess := partial_effect(*(each[followed] for each in model)):
                 table = excess.table("").add_prefix("difference_")
                 part = part.join(table.rename(columns={"difference_": "difference"}))
         parts.append(part.assign(group=group, n_people=count, years_followed=spans[rows].mean()))
-    table = stacked(parts, CHANGE)
+    table = stacked(parts, CHANGE).assign(marker=marker)
     return table.assign(difference_p_corrected=corrected(table["difference_p"], "holm"))

@@ -139,8 +139,8 @@ class GroupComparison:
     by_system: pd.DataFrame = field(default_factory=lambda: stacked([], BY_SYSTEM))
     regions: pd.DataFrame = field(default_factory=lambda: stacked([], RESIDUALS))
     alignment: pd.DataFrame = field(default_factory=lambda: stacked([], ALIGNMENT))
-    yearly_change: pd.DataFrame = field(default_factory=lambda: stacked([], f"marker {CHANGE}"))
-    retest: pd.DataFrame = field(default_factory=lambda: stacked([], f"marker {RELIABILITY}"))
+    yearly_change: pd.DataFrame = field(default_factory=lambda: stacked([], CHANGE))
+    retest: pd.DataFrame = field(default_factory=lambda: stacked([], RELIABILITY))
     projections: pd.DataFrame = field(default_factory=pd.DataFrame)
     adjusted: pd.DataFrame = field(default_factory=pd.DataFrame)
     summary: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -220,9 +220,8 @@ class GroupComparison:
         for sample in self.samples.itertuples():
             lines += _group_lines(self, sample)
         for row in self.trend.itertuples():
-            lines += [f"  Trend for each step of {row.stages} ({row.n_people} people):"] * (
-                row.Index == 0
-            )
+            if row.Index == 0:
+                lines.append(f"  Trend for each step of {row.stages} ({row.n_people} people):")
             slope = _amount(row.slope, row.marker, row.lower, row.upper)
             lines.append(f"    {MARKERS[row.marker].label}: {slope}, p {row.p:.2g}")
         for row in self.spins.itertuples():
@@ -269,10 +268,9 @@ def by_scan(table: pd.DataFrame) -> pd.DataFrame:
     return table.reset_index(names="scan", allow_duplicates=True)
 
 
-def _amount(value: float, marker: str, *limits: float) -> str:
-    digits, unit = MARKERS[marker].digits, MARKERS[marker].unit
-    interval = " to ".join(f"{limit:+.{digits}f}" for limit in limits)
-    return f"{value:+.{digits}f} {unit}" + f" ({interval})" * bool(limits)
+def _amount(value: float, marker: str, lower: float, upper: float) -> str:
+    style = f"+.{MARKERS[marker].digits}f"
+    return f"{value:{style}} {MARKERS[marker].unit} ({lower:{style}} to {upper:{style}})"
 
 
 def _group_lines(result: GroupComparison, sample: Any) -> list[str]:
@@ -290,9 +288,7 @@ def _group_lines(result: GroupComparison, sample: Any) -> list[str]:
                 f"{row.d_gain_upper:+.2f})"
             )
     marker = map_of_thinning(result)
-    tests = result.by_region.query("marker == @marker and group == @sample.group").dropna(
-        subset="p"
-    )
+    tests = result.by_region.query("marker == @marker and group == @sample.group and p.notna()")
     name = "Atrophy map" if marker == ATROPHY else "Thickness"
     return [*lines, f"    {name}: {tests['significant'].sum()} of {len(tests)} regions differ"]
 

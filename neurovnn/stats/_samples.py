@@ -1,6 +1,7 @@
 """Who is compared with whom: everyone, those of the ages that both groups have, or matches."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,6 @@ from scipy import stats
 from neurovnn.stats._design import Comparison, Design
 from neurovnn.stats._linear import stacked
 from neurovnn.stats._matching import BALANCE, MATCHES, balance_table, match_table, nearest_pairs
-from neurovnn.stats._plan import Plan
 
 COMMON, EXTRAPOLATED, MATCHED = "common ages", "extrapolated", "matched"
 SAMPLES = "group basis n_people n_controls youngest oldest"
@@ -31,18 +31,11 @@ def common_ages(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
 class Sampler:
     """Chooses each comparison's people. Only if `narrow` does it keep to the common ages."""
 
-    def __init__(self, design: Design, plan: Plan, *, narrow: bool) -> None:
-        self.design, self._plan, self._narrow = design, plan, narrow
-        self._people = pd.DataFrame(
-            {
-                "participant_id": design.ids,
-                "group": design.groups,
-                "age": design.ages,
-                "sex": design.first("sex"),
-                "site": design.first("site"),
-            }
-        )
-        self._matches: dict[tuple[str, str], np.ndarray] = {}
+    def __init__(self, design: Design, *, narrow: bool) -> None:
+        self.design, self._plan, self._narrow = design, design.scores.plan, narrow
+        self._people = design.people().assign(age=design.ages, sex=design.sexes, site=design.sites)
+        caliper, seed = self._plan.caliper, self._plan.random_state
+        self._matched = cache(partial(nearest_pairs, self._people, caliper=caliper, seed=seed))
 
     def compare(self, group: str, reference: str) -> Comparison | None:
         """None if the people who are left cannot be compared, or only by extrapolating unasked."""
@@ -93,10 +86,3 @@ class Sampler:
             return None
         comparison = Comparison(self.design.of_people(people), group, reference, basis)
         return comparison if comparison.is_testable else None
-
-    def _matched(self, group: str, reference: str) -> np.ndarray:
-        if (group, reference) not in self._matches:
-            self._matches[group, reference] = nearest_pairs(
-                self._people, group, reference, self._plan.caliper, self._plan.random_state
-            )
-        return self._matches[group, reference]

@@ -203,9 +203,8 @@ def _spin(
             f"The maps have values in too few of the same regions to rotate them: {n_regions}."
         )
     null = null[~np.isnan(null)]
-    return SpinTest(
-        r, float((1 + (np.abs(null) >= abs(r)).sum()) / (1 + len(null))), n_regions, null
-    )
+    p = (1 + (np.abs(null) >= abs(r)).sum()) / (1 + len(null))
+    return SpinTest(r, float(p), n_regions, null)
 
 
 def _rotations(count: int, seed: int | None) -> Iterator[np.ndarray]:

@@ -8,10 +8,11 @@ import pandas as pd
 
 from neurovnn._messages import some, warn
 from neurovnn.exceptions import ComparisonWarning
-from neurovnn.stats._design import FEWEST_IN_GROUP, UNKNOWN, Comparison, Design
-from neurovnn.stats._linear import Projection, stacked, with_holm
+from neurovnn.stats._design import FEWEST_IN_GROUP, Comparison, Design
+from neurovnn.stats._linear import partial_effect, stacked, with_holm
 from neurovnn.stats._markers import difference_row
 from neurovnn.stats._samples import Sampler
+from neurovnn.stats._values import UNKNOWN
 
 _PAIRS = (
     "group reference marker n_people n_reference difference lower upper d d_lower d_upper "
@@ -27,8 +28,7 @@ def pair_table(sampler: Sampler, first: Sequence[str]) -> pd.DataFrame:
     order = [label for label in dict.fromkeys([*first, *labels]) if label in labels]
     for reference, group in combinations(order, 2):
         if (comparison := sampler.compare(group, reference)) is not None:
-            rows = [difference_row(comparison, name) for name in comparison.design.scores.markers]
-            parts += rows
+            parts += [difference_row(comparison, name) for name in comparison.design.scores.markers]
     return with_holm(stacked(parts, _PAIRS), ["marker"])
 
 
@@ -38,7 +38,7 @@ def trend_table(sampler: Sampler, stages: Sequence[str]) -> pd.DataFrame:
     present = [stage for stage in stages if stage in design.labels]
     people = np.zeros(len(design.groups), dtype=bool)
     for stage in present[1:]:
-        people |= sampler.choose(stage, present[0])[0] & design.among(stage, present[0])
+        people |= sampler.choose(stage, present[0])[0] & np.isin(design.groups, [stage, present[0]])
     if people.any():
         design = design.of_people(people)
         ranks = pd.Index(stages).get_indexer(design.groups).astype(float)
@@ -61,13 +61,12 @@ def interaction_table(comparisons: Sequence[Comparison]) -> pd.DataFrame:
         term = (design.groups == each.group) * (design.ages - design.ages.mean())
         rows = _effects(design, term, design.matrix(), "estimate")
         parts += [row.assign(group=each.group, term="age", contrast="per year") for row in rows]
-        sex = design.first("sex")
-        cells = pd.crosstab(design.groups, sex).drop(columns=UNKNOWN, errors="ignore")
+        cells = pd.crosstab(design.groups, design.sexes).drop(columns=UNKNOWN, errors="ignore")
         cells = cells.loc[:, cells.min() >= FEWEST_IN_GROUP]
         if cells.shape[1] == 2:
             first, second = cells.columns
-            design = design.of_people((sex == first) | (sex == second))
-            term = (design.groups == each.group) & (design.first("sex") == second)
+            design = design.of_people(np.isin(design.sexes, cells.columns))
+            term = (design.groups == each.group) & (design.sexes == second)
             rows = _effects(design, term * 1.0, design.matrix(), "estimate")
             contrast = f"{second} - {first}"
             parts += [row.assign(group=each.group, term="sex", contrast=contrast) for row in rows]
@@ -76,13 +75,9 @@ def interaction_table(comparisons: Sequence[Comparison]) -> pd.DataFrame:
 
 def _effects(design: Design, term: np.ndarray, others: np.ndarray, name: str) -> list[pd.DataFrame]:
     """A row for each marker in which `term` can be estimated."""
-    rows, unweighted = [], Projection(term, others, None, design.families)
+    rows = []
     for marker, values in design.scores.markers.items():
-        weights = design.weights(marker)
-        projection = (
-            unweighted if weights is None else Projection(term, others, weights, design.families)
-        )
-        if projection.estimable:
-            effect = projection.effect(design.by_person(values))
+        people, weights = design.by_person(values), design.weights(marker)
+        if effect := partial_effect(people, term, others, weights, design.families):
             rows.append(effect.table(name).assign(marker=marker))
     return rows

@@ -4,12 +4,28 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
+from neurovnn.brainage import OK
+
 FEWEST_CONTROLS = 10
+_FEW = f"no z-score: it needs {FEWEST_CONTROLS} unrelated controls who were rescanned"
+_UNLIKE = "no z-score: too few controls were rescanned after such an interval"
+# So many controls must have an interval about as long as a scan's, and so many one about as short.
+_FEWEST_ALIKE, _ALIKE_RATIO, _ALIKE_YEARS = 3, 1.5, 0.5
 # The intervals, in years, at which people's own rates of change would double the noise's variance.
 _DOUBLING = np.array([np.inf, 8, 4, 2, 1, 0.5])
 # As one control's worth of belief that a year adds nothing, for when all intervals are alike.
 _PRIOR = np.diag([1e-9, 1, 1e-3])
 _SMALLEST_P = 1e-300
+
+
+def why_no_z(years: np.ndarray, weights: np.ndarray, families: np.ndarray) -> np.ndarray:
+    spans = pd.Series(years[weights > 0]).groupby(families[weights > 0]).agg(["min", "max"])
+    own = spans.reindex(families)
+    least, most = (years - _ALIKE_YEARS) / _ALIKE_RATIO, years * _ALIKE_RATIO + _ALIKE_YEARS
+    longer = len(spans) - np.searchsorted(np.sort(spans["max"]), least) - (own["max"] >= least)
+    shorter = np.searchsorted(np.sort(spans["min"]), most, "right") - (own["min"] <= most)
+    are_few = len(spans) - own["min"].notna() < FEWEST_CONTROLS
+    return np.select([are_few, np.minimum(longer, shorter) < _FEWEST_ALIKE], [_FEW, _UNLIKE], OK)
 
 
 def change_z(

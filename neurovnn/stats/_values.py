@@ -1,4 +1,4 @@
-"""Users' columns of scores and covariates, as numbers or categories."""
+"""Users' columns of groups, scores and covariates, as numbers or categories."""
 
 from collections.abc import Sequence
 
@@ -6,12 +6,32 @@ import numpy as np
 import pandas as pd
 
 from neurovnn._messages import counted, some, warn
+from neurovnn.cohort import group_labels
 from neurovnn.exceptions import DataWarning, InputError
 
+EVERYONE, UNKNOWN = "all", "unknown"
 _REPEATED = [77, 88, 98, 99, 777, 888, 995, 996, 997, 998, 999, 7777, 8888, 9998, 9999, 99999]
 _CODES = [*_REPEATED, *(-code for code in _REPEATED), -1, -4, -7, -8, -9]
 _FAR, _FEWEST_OTHERS = 3, 5  # SDs beyond all other values; and how many of those there must be
 _MOST_NUMBERED_CATEGORIES = 6
+
+
+def labels_of(people: pd.DataFrame, column: str, missing: str | None = UNKNOWN) -> np.ndarray:
+    cells = people.get(column, pd.Series(None, people.index)).astype(object)
+    return np.where(cells.isna(), np.array(missing, object), cells.map(str).to_numpy(object))
+
+
+def groups_of(people: pd.DataFrame, missing: str | None = None) -> np.ndarray:
+    """Each scan's group as text; EVERYONE if nobody has one."""
+    return labels_of(people, "group", missing if group_labels(people) else EVERYONE)
+
+
+def with_persons_sex(people: pd.DataFrame) -> pd.DataFrame:
+    """A sex that is given at only some of a person's visits holds at the others too."""
+    if "sex" not in people:
+        return people
+    known = people["sex"].groupby(people["participant_id"].to_numpy()).transform("first")
+    return people.assign(sex=people["sex"].where(people["sex"].notna(), known.to_numpy()))
 
 
 def checked_columns(argument: str, names: str | Sequence[str], people: pd.DataFrame) -> list[str]:

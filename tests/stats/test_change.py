@@ -88,6 +88,33 @@ def test_dates_or_times_give_the_interval(model, cohort, form):
     pd.testing.assert_frame_equal(table, exact, atol=2e-3)
 
 
+@pytest.mark.parametrize("birthdays", [True, False])
+def test_a_groups_yearly_change_takes_its_intervals_from_the_dates_too(model, cohort, birthdays):
+    days, is_ill = LATER * (100 + 5 * PERSON), PERSON % 2
+    start = np.repeat(cohort.participants["age"][~LATER] // 1, 2).to_numpy()
+    thickness = cohort.thickness.copy()
+    thickness[LATER] = thickness[~LATER].to_numpy() + np.random.default_rng(0).normal(0, 0.01, 68)
+    thickness = thickness.sub(0.05 * is_ill * days / 365.25, axis=0)
+    exact = changed(
+        cohort, thickness, age=start + days / 365.25, group=np.where(is_ill, "ill", "control")
+    )
+    ages = (start + birthdays * (0.6 + days / 365.25)) // 1
+    whole = changed(exact, age=ages, scan_date=np.datetime64("2020-01-05") + days)
+    found, expected = (nv.compare_groups(model, each).yearly_change for each in (whole, exact))
+    for name in ("n_people", "years_followed", "yearly_change"):
+        np.testing.assert_allclose(found[name], expected[name], atol=1e-3)
+    row = found.set_index(["marker", "group"]).loc["mean_thickness", "ill"]
+    assert row["difference"] == pytest.approx(-0.05, abs=0.002)
+
+
+def test_ages_that_disagree_with_the_dates_give_no_yearly_change(model, cohort):
+    start = np.repeat(cohort.participants["age"][~LATER] // 1, 2).to_numpy()
+    days, groups = LATER * np.where(PERSON == 0, 1500, 365), np.where(PERSON % 2, "ill", "control")
+    dated = changed(cohort, age=start + LATER, days_since_baseline=days, group=groups)
+    with pytest.warns(nv.SessionAgeWarning, match="give different intervals"):
+        assert list(nv.compare_groups(model, dated).change["n_people"]) == [29, 30]
+
+
 def test_an_unknown_interval_is_withheld(model, cohort):
     ages = np.repeat(cohort.participants["age"][~LATER], 2).to_numpy()
     table = nv.change_scores(model, changed(cohort, age=ages))

@@ -9,15 +9,14 @@ import neurovnn as nv
 from neurovnn.atlas import averaging_matrix, region_centres, sphere_coordinates
 from neurovnn.brainage import Scores
 from neurovnn.stats import Plan, spin_test
-from neurovnn.stats._design import Comparison, Design, groups_of
+from neurovnn.stats._design import Comparison, Design
 from neurovnn.stats._permutation import arrangements, exchange_blocks, permutation_p
 from neurovnn.stats._scored import ScoreTables
 
 
 def comparison_of(model, cohort, folds=None):
-    tables = ScoreTables(Scores(model.fitted, cohort, folds))
-    design = Design(tables, np.ones(len(cohort), dtype=bool), groups_of(tables.people), [])
-    return Comparison(design, "patient", "control")
+    tables = ScoreTables(Scores(model.fitted, cohort, folds), Plan(n_permutations=4000))
+    return Comparison(Design(tables, np.ones(len(cohort), dtype=bool), {}), "patient", "control")
 
 
 def test_permutation_p_is_scipys_when_nothing_is_adjusted_for(ridge, simulate):
@@ -27,8 +26,7 @@ def test_permutation_p_is_scipys_when_nothing_is_adjusted_for(ridge, simulate):
     )
     values = np.random.default_rng(0).normal(size=(24, 5)) + 0.7 * is_patient[:, None]
     comparison = comparison_of(ridge, nv.Cohort(cohort.thickness, people))
-    plan = Plan(n_permutations=4000)
-    own, family = permutation_p(comparison, pd.DataFrame(values), "corrected_gap", plan)
+    own, family = permutation_p(comparison, pd.DataFrame(values), "corrected_gap")
     expected = stats.permutation_test(
         (values[is_patient], values[~is_patient]),
         lambda a, b, axis: np.abs(stats.ttest_ind(a, b, axis=axis).statistic),

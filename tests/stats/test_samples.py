@@ -95,7 +95,7 @@ def test_pairs_are_those_of_a_search_through_all_distances():
         pair = np.unravel_index(distances.argmin(), distances.shape)
         expected.append(pair)
         distances[pair, :] = distances[:, pair] = np.inf
-    assert list(_closest_first(list(ages), list(is_member), 2)) == expected
+    assert list(_closest_first(ages, is_member, 2)) == expected
 
 
 def test_matching_several_groups_at_once_is_refused(staged):
