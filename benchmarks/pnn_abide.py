@@ -31,14 +31,13 @@ GRAPHS = {
 class OnCovariance(PNNRegressor):
     """The PNN's own network on the covariance. The poster's row of that name had the inverse."""
 
-    def _fixed_precision(self, scores):
+    def _estimate_graph(self, scores):
         return estimate_covariance(scores)
 
     def fit(self, X, y):
         super().fit(X, y)
         # The hook above is private, and a rename would silently bring back the precision matrix.
         np.testing.assert_allclose(self.graph_ / self.graph_[0, 0], np.corrcoef(X.T), atol=1e-5)
-        del self.precision_
         return self
 
 

@@ -16,13 +16,7 @@ from scipy.linalg import block_diag
 from tiny import quick, sized
 
 from neurovnn import SparseVNNRegressor, check_stability
-from neurovnn.covariance import (
-    absolute_probabilities,
-    default_penalty,
-    drop_at_random,
-    ranked_probabilities,
-    threshold_covariance,
-)
+from neurovnn.covariance import default_penalty, sparsify
 from neurovnn.nn import DenseGraph, SparseGraph
 
 SIZES = sized((20, 50, 100, 400), (20,))
@@ -35,10 +29,8 @@ VARIANTS = {"dense": {"threshold": 0.0}} | {
 def estimates(scans, rng):
     dense, level = np.corrcoef(scans.T), default_penalty(*scans.shape)
     yield "dense", dense
-    yield "hard", threshold_covariance(dense, level, soft=False)
-    yield "soft", threshold_covariance(dense, level, soft=True)
-    yield "acv", drop_at_random(dense, absolute_probabilities(dense), rng)
-    yield "rcv", drop_at_random(dense, ranked_probabilities(dense, 0.5, rng), rng)
+    for method in ("hard", "soft", "acv", "rcv"):
+        yield method, sparsify(dense, method, level, 0.5, rng)
 
 
 def error():

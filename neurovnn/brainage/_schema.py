@@ -138,7 +138,7 @@ def _read_regressor(saved: dict[str, Any]) -> Any:
         kind == "vnn"
     ):  # Earlier formats lack some of these settings, and their networks these parts.
         settings, state = PLAIN_VNN | settings, {"linear_share_": 0.0, "thinning_": 0.0} | state
-    regressor = MODELS[kind].cls(**settings)
+    regressor = MODELS[kind](**settings)
     for attribute, value in state.items():
         setattr(regressor, attribute, value)
     regressor.n_features_in_ = len(regressor.mean_)

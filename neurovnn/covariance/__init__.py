@@ -16,12 +16,7 @@ from neurovnn.covariance._neighbours import Neighbours
 from neurovnn.covariance._nonnegative import fill_monotone, nonnegative_weights
 from neurovnn.covariance._online import OnlineCovariance
 from neurovnn.covariance._robust import Corrections
-from neurovnn.covariance._sparse import (
-    absolute_probabilities,
-    drop_at_random,
-    ranked_probabilities,
-    threshold_covariance,
-)
+from neurovnn.covariance._sparse import sparsify
 from neurovnn.covariance._wavelets import FAMILIES, FEWEST_SCALES
 
 # The documented names, for users' type checkers.

@@ -3,8 +3,10 @@ from ._folds import assign_folds as assign_folds
 from ._folds import fold_splits as fold_splits
 from ._folds import hold_out as hold_out
 from ._folds import person_codes as person_codes
+from ._layers import PLAIN_VNN as PLAIN_VNN
 from ._mean import mean_of as mean_of
 from ._methods import Method as Method
+from ._methods import describe_method as describe_method
 from ._monotone import MonotoneVNNRegressor as MonotoneVNNRegressor
 from ._network import NetworkRegressor as NetworkRegressor
 from ._pca import PCARegressor as PCARegressor
@@ -12,7 +14,6 @@ from ._pnn import PNNRegressor as PNNRegressor
 from ._pnn import history_table as history_table
 from ._registry import MODELS as MODELS
 from ._registry import class_name as class_name
-from ._registry import describe_method as describe_method
 from ._registry import make_regressor as make_regressor
 from ._robust import RobustVNNRegressor as RobustVNNRegressor
 from ._scattering import CovarianceScattering as CovarianceScattering
@@ -25,5 +26,4 @@ from ._side_by_side import fit_each as fit_each
 from ._sparse import SparseVNNRegressor as SparseVNNRegressor
 from ._spatiotemporal import SpatiotemporalVNN as SpatiotemporalVNN
 from ._target import TargetScale as TargetScale
-from ._vnn import PLAIN_VNN as PLAIN_VNN
 from ._vnn import VNNRegressor as VNNRegressor

@@ -1,7 +1,7 @@
 """The VNN that evens out its error between groups."""
 
-from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -9,22 +9,17 @@ import pandas as pd
 import torch
 from numpy.typing import ArrayLike
 
-from neurovnn._messages import check_choice, check_number, some, warn
-from neurovnn.covariance import (
-    balanced_covariance,
-    debiased_covariance,
-    estimate_covariance,
-    scale_spectrum,
-)
+from neurovnn._messages import some, warn
+from neurovnn.covariance import balanced_covariance, debiased_covariance, scale_spectrum
 from neurovnn.exceptions import DataWarning, InputError
-from neurovnn.models._ensemble import train_ensemble
-from neurovnn.models._graphs import CovarianceGraph, ReplaceableGraph, copy_with, fixed_graph_error
-from neurovnn.models._layers import VNNLayers
-from neurovnn.nn import VNN, FairObjective
+from neurovnn.models._ensemble import train_ensembles
+from neurovnn.models._layers import CovarianceVNN
+from neurovnn.models._settings import choice, number
+from neurovnn.nn import FairObjective
 
 
 @dataclass(eq=False, repr=False)
-class FairVNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
+class FairVNNRegressor(CovarianceVNN):
     """A VNN on a less group-dependent covariance, trained to give groups like errors.
 
     It follows summaries of arXiv 2409.08558 and is no exact reproduction. The objective is our
@@ -75,11 +70,11 @@ class FairVNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
 
     sensitive: str = "sex"
     _: KW_ONLY
-    covariance: str = "debiased"
-    beta: float = 1.0
-    balance: float = 0.5
-    task_weight: float = 0.5
-    target: str = "standard"
+    covariance: str = choice("debiased", "balanced", "sample")
+    beta: float = number(1.0)
+    balance: float = number(0.5, high=1)
+    task_weight: float = number(0.5, high=1)
+    target: str = choice("standard", "spread", "raw")
 
     def fit(
         self,
@@ -104,23 +99,16 @@ class FairVNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
         -------
         self
         """
-        scores, target = self._start_fit(X, y, groups)
-        codes = self._number_groups(sensitive, len(scores))
-        if not codes.any() or self.covariance == "sample":
-            self.graph_ = estimate_covariance(scores)
-        elif self.covariance == "balanced":
-            self.graph_ = scale_spectrum(balanced_covariance(scores, codes, self.balance))
-        else:
-            self.graph_ = scale_spectrum(debiased_covariance(scores, codes, self.beta))
-        task = self._plan_training(scores, target, groups)
-        group_of_scan = torch.tensor(codes, device=task.inputs.device)
-        task_weight = self.task_weight if codes.any() else 1.0
-
-        def train(network: VNN, seeds: Sequence[int]) -> None:
-            fair = FairObjective(group_of_scan, task_weight, len(seeds))
-            task.trainer(network, seeds, fair).run()
-
-        self.weights_ = train_ensemble(self, self._build_network, task, train)
+        data = self._start_fit(X, y, groups)
+        codes, plan = self._number_groups(sensitive, len(data.scores)), self._plan(data)
+        if codes.any():
+            if self.covariance == "balanced":
+                self.graph_ = scale_spectrum(balanced_covariance(data.scores, codes, self.balance))
+            elif self.covariance == "debiased":
+                self.graph_ = scale_spectrum(debiased_covariance(data.scores, codes, self.beta))
+            group_of_scan = torch.tensor(codes, device=plan.inputs.device)
+            plan = plan._replace(objective=partial(FairObjective, group_of_scan, self.task_weight))
+        (self.weights_,) = train_ensembles(self, [plan])
         return self
 
     def _number_groups(self, sensitive: ArrayLike | None, n_scans: int) -> np.ndarray:
@@ -157,13 +145,7 @@ class FairVNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
         super()._check_settings()
         if not isinstance(self.sensitive, str):
             raise InputError("sensitive must name a participants column; give the groups to fit.")
-        check_choice("covariance", self.covariance, ("debiased", "balanced", "sample"))
-        check_number("beta", self.beta)
-        check_number("balance", self.balance, high=1)
-        check_number("task_weight", self.task_weight, high=1)
 
-    def _with_graph_of(self, scores: np.ndarray) -> Self:
-        if self.covariance != "sample":
-            reason = f"the {self.covariance} covariance needs each scan's group"
-            raise fixed_graph_error(self, reason)
-        return copy_with(self, graph_=estimate_covariance(scores))
+    def _why_graph_is_fixed(self) -> str | None:
+        reason = f"the {self.covariance} covariance needs each scan's group"
+        return None if self.covariance == "sample" else reason

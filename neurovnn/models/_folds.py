@@ -18,9 +18,9 @@ def person_codes(people: ArrayLike | None, n_scans: int) -> np.ndarray:
     return np.unique(np.asarray(people, dtype=str), return_inverse=True)[1]
 
 
-def first_scans(people: ArrayLike | None, n_scans: int) -> np.ndarray:
-    """The row of each person's first scan."""
-    return np.unique(person_codes(people, n_scans), return_index=True)[1]
+def first_scans(people: np.ndarray) -> np.ndarray:
+    """The row of each person's first scan, in order."""
+    return np.sort(np.unique(people, return_index=True)[1])
 
 
 def assign_folds(

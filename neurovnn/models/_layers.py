@@ -5,13 +5,21 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+import torch
 
 from neurovnn._messages import check_choice
-from neurovnn.models._graphs import graph_module
+from neurovnn.covariance import LowRank, estimate_covariance
 from neurovnn.models._network import NetworkRegressor
-from neurovnn.nn import VNN
+from neurovnn.models._settings import choice
+from neurovnn.nn import VNN, DenseGraph, Graph, LowRankGraph
 
+# The settings that turn off what `region_bias` may bring with it in a `VNNRegressor`.
+PLAIN_VNN: dict[str, Any] = {
+    "pooling": False,
+    "input_limit": None,
+    "linear_share": 0.0,
+    "thinning": 0.0,
+}
 PUBLISHED_NETWORK: dict[str, Any] = {
     "widths": (35, 35, 35),
     "taps": (2, 2, 9),
@@ -31,16 +39,27 @@ _PUBLISHED_TRAINING = {
 }
 
 
+def graph_module(matrix: np.ndarray | LowRank) -> Graph:
+    if isinstance(matrix, LowRank):
+        vectors, values = torch.tensor(matrix.vectors), torch.tensor(matrix.values)
+        return LowRankGraph(vectors, values, matrix.remainder)
+    return DenseGraph(torch.tensor(matrix))
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
 class VNNLayers(NetworkRegressor):
     """Filter banks with ReLU, a bias for each region if wanted, and a readout."""
 
-    region_bias: bool = True
-    readout: str = "linear"
+    region_bias: bool = choice(True, False)
+    readout: str = choice("linear", "mean")
 
     @classmethod
     def published(cls, **settings: Any) -> Self:
-        """The layers and training of `VNNRegressor.published`, on this class's graph.
+        """The network of the VNN tutorial's case study 2, on this class's graph at full rank.
+
+        Ten members with three layers of 35 channels and 2, 2 and 9 taps learn raw years by Adam
+        at 0.01 on the squared error. The tutorial gives no batch size or epochs: 40 and 100 are
+        those of its authors' other experiments. The last epoch's weights are kept.
 
         Parameters
         ----------
@@ -53,37 +72,16 @@ class VNNLayers(NetworkRegressor):
 
         Examples
         --------
-        >>> from neurovnn import SparseVNNRegressor
-        >>> SparseVNNRegressor.published(n_members=3).taps
+        >>> from neurovnn import VNNRegressor
+        >>> VNNRegressor.published(n_members=3).taps
         (2, 2, 9)
         """
-        return cls().set_params(**PUBLISHED_NETWORK | _PUBLISHED_TRAINING | settings)
-
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Standardise, estimate the graph and train.
-
-        Parameters
-        ----------
-        X : array of shape (n_scans, n_regions)
-        y : array of shape (n_scans,)
-        groups : array of shape (n_scans,), optional
-            The person behind each scan, so that rescans do not make the data look less noisy.
-
-        Returns
-        -------
-        self
-        """
-        scores, target = self._start_fit(X, y, groups)
-        self._train(scores, target, groups)
-        return self
-
-    def _train(self, scores: np.ndarray, target: np.ndarray, groups: ArrayLike | None) -> None:
-        """Set `graph_` and `weights_` from standardised scans."""
-        raise NotImplementedError
+        chosen = PUBLISHED_NETWORK | _PUBLISHED_TRAINING | PLAIN_VNN | {"rank": None}
+        own = {name: chosen[name] for name in chosen.keys() & cls().get_params()}
+        return cls().set_params(**own | settings)
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        check_choice("region_bias", self.region_bias, (True, False))
         if self.readout == "mean":  # its outputs cannot go below zero, as centred targets do
             check_choice("With readout='mean', target", self.target, ("raw",))
 
@@ -96,3 +94,16 @@ class VNNLayers(NetworkRegressor):
             readout=self.readout,
             seeds=seeds,
         )
+
+
+class CovarianceVNN(VNNLayers):
+    """Those layers on a covariance matrix."""
+
+    graph = "covariance"
+
+    @property
+    def covariance_(self) -> np.ndarray:
+        return self.graph_.dense() if isinstance(self.graph_, LowRank) else self.graph_
+
+    def _estimate_graph(self, scores: np.ndarray) -> np.ndarray | LowRank:
+        return estimate_covariance(scores)

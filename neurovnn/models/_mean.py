@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from neurovnn.covariance import LowRank, Neighbours
-from neurovnn.models._ensemble import joined_weights
 from neurovnn.models._target import TargetScale
 
 _AVERAGED = [
@@ -33,13 +32,22 @@ def mean_of(regressors: Sequence[Any]) -> Any:
     mean.parts_ = tuple(regressors)
     for name in set(_AVERAGED) & set(vars(mean)):
         setattr(mean, name, _average([getattr(each, name) for each in regressors]))
-    mean.weights_ = joined_weights([each.weights_ for each in regressors])
+    mean.weights_ = _joined([each.weights_ for each in regressors])
     scales = [each.target_scale_ for each in regressors]
     centre = np.mean([each.to_years(np.zeros(1)) for each in scales])
     unit = np.array([0.0, 1.0])
     years = centre + unit * np.mean([each.usual_slope() for each in scales])
     mean.target_scale_ = TargetScale(years, unit)
     return mean
+
+
+def _joined(ensembles: Sequence[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """The members of all, in turn. A weight that an ensemble lacks is zero for its members."""
+    examples = {name: value for each in ensembles for name, value in each.items()}
+    return {
+        name: np.concatenate([each.get(name, np.zeros_like(example)) for each in ensembles])
+        for name, example in examples.items()
+    }
 
 
 def _average(values: Sequence[Any]) -> Any:

@@ -10,8 +10,9 @@ import torch
 from scipy.linalg import solve_triangular
 from scipy.optimize import nnls
 
-from neurovnn.models._ensemble import Task
-from neurovnn.models._ridge import solve_ridge
+from neurovnn.models._base import Data
+from neurovnn.models._ensemble import Plan
+from neurovnn.models._ridge import at_most, solve_ridge
 from neurovnn.models._target import TargetScale
 from neurovnn.nn import ExtendedVNN
 
@@ -27,9 +28,9 @@ _USUAL_ALLOWANCE = 0.48
 _MOST_SCANS = 1024
 
 
-def usual_thinning(scores: np.ndarray, target: np.ndarray) -> float:
+def usual_thinning(data: Data) -> float:
     """The allowance. It is 0 unless the target clearly rises as the scans' mean falls."""
-    means = scores.mean(axis=1)
+    means, target = data.scores.mean(axis=1), data.target
     falls = means @ (target - target.mean()) < -2 * means.std() * target.std() * len(means) ** 0.5
     return _USUAL_ALLOWANCE if falls else 0.0
 
@@ -56,21 +57,19 @@ def thinning_patches(scores: np.ndarray, ages: np.ndarray) -> np.ndarray:
 
 
 def line_against_thinning(
-    network: ExtendedVNN, task: Task, scale: TargetScale, allowance: float
+    network: ExtendedVNN, plan: Plan, scale: TargetScale, allowance: float
 ) -> tuple[np.ndarray, float]:
     """The line of least variance that, added to the network, makes each patch read older.
 
     It is scaled down if its SD is more than `allowance` times the network's median training error.
     """
-    scores, wanted = (each.cpu().double().numpy() for each in (task.inputs, task.targets))
-    weights = np.ones(len(scores)) if task.weights is None else task.weights.cpu().double().numpy()
+    scores, wanted, weights = map(_on_host, (plan.inputs, plan.targets, plan.weights))
     patches = thinning_patches(scores, scale.to_years(wanted[:, None])[:, 0])
     margins = _MARGIN * wanted.std() * (patches < 0).mean(axis=1)
-    rows = np.flatnonzero(weights)
-    rows = rows[:: -(-len(rows) // _MOST_SCANS)]
+    rows = at_most(np.flatnonzero(weights), _MOST_SCANS)
     # The slope halfway into a patch is close to the mean slope across it.
     halfway = scores[rows] + patches[np.arange(len(rows)) % _N_PATCHES] / 2
-    outputs, gradients = _outputs_and_gradients(network, halfway, task)
+    outputs, gradients = _outputs_and_gradients(network, halfway, plan)
     years_per_score = np.interp(outputs, scale.scores, np.gradient(scale.years, scale.scores))
     slopes = np.average(gradients, axis=0, weights=years_per_score * weights[rows])
 
@@ -79,9 +78,8 @@ def line_against_thinning(
     pulls = solve_ridge(spread, _RIDGE, patches.T)
     # The dual of this quadratic programme is a non-negative least squares.
     factor = np.linalg.cholesky(patches @ pulls + _N_PATCHES / _STIFFNESS * np.eye(_N_PATCHES))
-    line = (
-        pulls @ nnls(factor.T, solve_triangular(factor, margins - patches @ slopes, lower=True))[0]
-    )
+    shortfalls = solve_triangular(factor, margins - patches @ slopes, lower=True)
+    line = pulls @ nnls(factor.T, shortfalls)[0]
 
     unthinned = outputs - ((halfway - scores[rows]) * gradients).sum(axis=1)
     most = allowance * np.median(np.abs(unthinned - wanted[rows]))
@@ -92,11 +90,15 @@ def line_against_thinning(
 
 @torch.enable_grad()
 def _outputs_and_gradients(
-    network: ExtendedVNN, scans: np.ndarray, task: Task
+    network: ExtendedVNN, scans: np.ndarray, plan: Plan
 ) -> tuple[np.ndarray, np.ndarray]:
     outputs, gradients = [], []
-    for batch in task.inputs.new_tensor(scans).split(task.recipe.batch_size):
+    for batch in plan.inputs.new_tensor(scans).split(plan.recipe.batch_size):
         output = network(batch.requires_grad_()).mean(0)
         gradients += torch.autograd.grad(output.sum(), batch)
         outputs.append(output.detach())
-    return torch.cat(outputs).cpu().double().numpy(), torch.cat(gradients).cpu().double().numpy()
+    return _on_host(torch.cat(outputs)), _on_host(torch.cat(gradients))
+
+
+def _on_host(values: torch.Tensor) -> np.ndarray:
+    return values.cpu().double().numpy()  # in this order, since MPS has no float64

@@ -1,8 +1,8 @@
 """Precision neural networks."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.metaestimators import available_if
 from torch import Tensor
 
-from neurovnn._messages import check_choice, check_count, check_number, track
+from neurovnn._messages import track
 from neurovnn.covariance import (
     PrecisionProblem,
     default_penalty,
@@ -22,27 +22,22 @@ from neurovnn.covariance import (
     soft_threshold,
 )
 from neurovnn.exceptions import InputError
-from neurovnn.models._ensemble import (
-    Task,
-    ensemble_sharing,
-    finite_array,
-    train_ensemble,
-    trained_weights,
-    within_memory,
-)
-from neurovnn.models._graphs import ReplaceableGraph, copy_with, fixed_graph_error, graph_module
-from neurovnn.models._layers import VNNLayers
-from neurovnn.nn import VNN, HeadedVNN, LearnedGraph, Recipe, Trainer
+from neurovnn.models._base import Data
+from neurovnn.models._ensemble import Plan, finite_array, trained_weights, trainer_on_learned_graph
+from neurovnn.models._layers import VNNLayers, graph_module
+from neurovnn.models._settings import choice, count, number
+from neurovnn.nn import VNN, HeadedVNN, LearnedGraph, Trainer
 
 # The methods that learn their matrix, each with its learning rate times the number of regions:
 # Adam moves every entry by about the rate, which can move an eigenvalue by n_regions times as much.
 _LEARNED = {"naive": 0.1, "joint": 2.0}
 _NAIVE_THRESHOLD = 1e-3
+_MOST_SETTLED = 1024  # scans at once
 _HISTORY = ("objective", "task", "glasso", "coupling", "n_edges")
 
 
 @dataclass(eq=False, repr=False)
-class PNNRegressor(VNNLayers, ReplaceableGraph):
+class PNNRegressor(VNNLayers):
     """A precision neural network: graph filters on the inverse of the covariance.
 
     With L(P) = tr(C P) - logdet(P + epsilon I) + penalty * (sum of |P_ij| off the diagonal), the
@@ -121,19 +116,20 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
     ((4, 4), 3)
     """
 
-    method: str = "joint"
+    method: str = choice("joint", "naive", "glasso", "sample")
     _: KW_ONLY
-    alpha: float = 0.5
-    gamma: float = 0.01
-    penalty: float | None = None
-    penalty_scale: float = 1.0
-    epsilon: float = 0.0
-    max_eigenvalue: float | None = None
-    coupling: str = "unsquared"
-    n_rounds: int = 10
-    graph_epochs: int = 1
-    graph_optimiser: str = "adam"
-    graph_learning_rate: float | None = None
+    readout: str = choice("linear", "mean", "mlp")
+    alpha: float = number(0.5, high=1)
+    gamma: float = number(0.01)
+    penalty: float | None = number(None)
+    penalty_scale: float = number(1.0)
+    epsilon: float = number(0.0)
+    max_eigenvalue: float | None = number(None, low=1e-3)
+    coupling: str = choice("unsquared", "squared")
+    n_rounds: int = count(10)
+    graph_epochs: int = count(1)
+    graph_optimiser: str = choice("adam", "descent")
+    graph_learning_rate: float | None = number(None)
 
     graph = "precision"
     contributions = available_if(lambda pnn: pnn.readout != "mlp")(VNNLayers.contributions)
@@ -170,19 +166,15 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
         network.set_params(penalty_scale=20.0, graph_optimiser="descent")
         return network.set_params(**settings)
 
-    def _train(self, scores: np.ndarray, target: np.ndarray, groups: ArrayLike | None) -> None:
-        task = self._plan_training(scores, target, groups)
+    def _train(self, data: Data) -> None:
         if self.method in _LEARNED:
-            self._alternate(self._problem(scores), within_memory(self, task))
-            return
+            self._alternate(self._problem(data.scores), self._plan(data))
+        else:
+            super()._train(data)
 
-        def train(network: VNN, seeds: Sequence[int]) -> None:
-            task.train(network, seeds)
-            _settle(network, task.inputs, task.recipe)
-
-        self.precision_, self.history_ = self._fixed_precision(scores), history_table([])
-        self.graph_ = scale_spectrum(self.precision_)
-        self.weights_ = train_ensemble(self, self._build_network, task, train)
+    def _plan(self, data: Data) -> Plan:
+        plan, self.history_ = super()._plan(data), history_table([])
+        return plan._replace(finish=lambda network: _settle(network, plan.inputs, _MOST_SETTLED))
 
     def _problem(self, scores: np.ndarray) -> PrecisionProblem:
         covariance = sample_covariance(scores)
@@ -193,23 +185,23 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
         bound = self.max_eigenvalue or 2 / max(np.linalg.eigvalsh(covariance)[0], 1e-3)
         return PrecisionProblem(covariance, penalty, self.epsilon, bound)
 
-    def _fixed_precision(self, scores: np.ndarray) -> np.ndarray:
+    def _estimate_graph(self, scores: np.ndarray) -> np.ndarray:
+        """The methods that learn their matrix start at the graphical lasso's."""
         problem = self._problem(scores)
-        return problem.solve() if self.method == "glasso" else invert_covariance(problem.covariance)
+        is_plain = self.method == "sample"
+        self.precision_ = invert_covariance(problem.covariance) if is_plain else problem.solve()
+        return scale_spectrum(self.precision_)
 
-    def _with_graph_of(self, scores: np.ndarray) -> Self:
-        if self.method in _LEARNED:
-            reason = f"with method={self.method!r} it was learned from the labels"
-            raise fixed_graph_error(self, reason)
-        precision = self._fixed_precision(scores)
-        return copy_with(self, precision_=precision, graph_=scale_spectrum(precision))
+    def _why_graph_is_fixed(self) -> str | None:
+        reason = f"with method={self.method!r} it was learned from the labels"
+        return reason if self.method in _LEARNED else None
 
-    def _alternate(self, problem: PrecisionProblem, task: Task) -> None:
+    def _alternate(self, problem: PrecisionProblem, plan: Plan) -> None:
         """Learn matrix and weights in turns. `precision` is the papers' P, and `free` their Q."""
-        precision = problem.solve()
+        free = precision = self.precision_
         graph = LearnedGraph(torch.tensor(precision), float(np.linalg.eigvalsh(precision)[-1]))
-        self.graph_ = precision / graph.scale
-        network, seeds = ensemble_sharing(graph, self, self._build_network, task)
+        weight_trainer = trainer_on_learned_graph(self, plan, graph)
+        network = weight_trainer.network
         anchor, glasso = self._on_device(precision), _GlassoSlope(problem, self._on_device)
 
         def graph_objective(losses: Tensor, rows: Tensor) -> Tensor:
@@ -219,35 +211,34 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
 
         rate = self.graph_learning_rate
         graph_recipe = replace(
-            task.recipe,
+            weight_trainer.recipe,
             epochs=self.n_rounds * self.graph_epochs,
             learning_rate=_LEARNED[self.method] / len(precision) if rate is None else rate,
             weight_decay=0.0,
+            optimiser=self.graph_optimiser,
         )
-        data = (network, task.inputs, task.targets)
-        graph_trainer = Trainer(
-            *data, graph_recipe, seeds, objective=graph_objective, parameters=[graph.entries]
-        )
-        if self.graph_optimiser == "descent":
-            graph_trainer.optimizer = _Descent(graph.entries)  # type: ignore[assignment]
-        weight_trainer = task.trainer(network, seeds)
-        meter = Trainer(*data, replace(task.recipe, noise=0.0), seeds)
+        trainer = partial(Trainer, network, plan.inputs, plan.targets, seeds=weight_trainer.seeds)
+        entries = [{"params": [graph.entries]}]
+        graph_trainer = trainer(graph_recipe, objective=graph_objective, groups=entries)
+        meter = trainer(replace(weight_trainer.recipe, noise=0.0))
 
-        free = precision
         history = [self._measure(meter, problem, precision, free)]
-        shares = _epoch_shares(self.epochs_, self.n_rounds)
-        for number, epochs in enumerate(track(shares, "Training the PNN", len(shares)), start=1):
+        # The epochs are spread evenly, and the last round always has one.
+        shares = np.diff(np.arange(self.n_rounds + 1) * self.epochs_ // self.n_rounds).tolist()
+        for done, epochs in enumerate(track(shares, "Training the PNN", len(shares)), start=1):
             if self.method == "joint":
                 precision = problem.solve(precision, free, self.gamma / (1 - self.alpha))
                 anchor.copy_(self._on_device(precision))
             else:
                 glasso.start_at(free)
-            network.requires_grad_(False).graph.requires_grad_(True)
+            network.requires_grad_(False)
+            graph.requires_grad_(True)
             graph_trainer.run(self.graph_epochs)
-            network.requires_grad_(True).graph.requires_grad_(False)
+            network.requires_grad_(True)
+            graph.requires_grad_(False)
             free = finite_array(graph.matrix()).astype(float)
             if self.method == "naive":
-                threshold = _NAIVE_THRESHOLD * (number == self.n_rounds) * (1 - np.eye(len(free)))
+                threshold = _NAIVE_THRESHOLD * (done == self.n_rounds) * (1 - np.eye(len(free)))
                 precision = free = problem.into_bounds(soft_threshold(free, threshold))
                 graph.entries.copy_(self._on_device(free))
             weight_trainer.run(epochs)
@@ -265,9 +256,9 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
         self, meter: Trainer, problem: PrecisionProblem, precision: np.ndarray, free: np.ndarray
     ) -> list[float]:
         """One row of the history."""
-        _settle(meter.network, meter.inputs, meter.recipe)
+        _settle(meter.network, meter.inputs, min(meter.recipe.most_at_once, _MOST_SETTLED))
         rows = torch.arange(len(meter.inputs), device=meter.inputs.device)
-        size = min(self.batch_size, meter.recipe.most_at_once or self.batch_size)
+        size = min(self.batch_size, meter.recipe.most_at_once)
         batches = rows.expand(self.members_each(), -1).split(size, dim=1)
         with torch.no_grad():
             total = sum(meter.loss(batch) * batch.shape[1] for batch in batches)
@@ -280,22 +271,8 @@ class PNNRegressor(VNNLayers, ReplaceableGraph):
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        check_choice("method", self.method, ("sample", "glasso", *_LEARNED))
-        check_choice("coupling", self.coupling, ("squared", "unsquared"))
-        check_choice("readout", self.readout, ("linear", "mean", "mlp"))
-        check_choice("graph_optimiser", self.graph_optimiser, ("adam", "descent"))
-        check_count("n_rounds", self.n_rounds)
-        check_count("graph_epochs", self.graph_epochs)
-        check_number("alpha", self.alpha, high=1)
         if self.alpha == 1:
             raise InputError("alpha must be below 1, or nothing ties the matrix to the covariance.")
-        for name in ("gamma", "epsilon", "penalty_scale"):
-            check_number(name, getattr(self, name))
-        for name in ("penalty", "graph_learning_rate"):
-            if getattr(self, name) is not None:
-                check_number(name, getattr(self, name))
-        if self.max_eigenvalue is not None:
-            check_number("max_eigenvalue", self.max_eigenvalue, low=1e-3)
 
     def _build_network(self, seeds: Sequence[int]) -> VNN:
         if self.readout != "mlp":
@@ -309,25 +286,6 @@ def history_table(rows: ArrayLike) -> pd.DataFrame:
     """A PNN's `history_`, from its rows of numbers."""
     table = pd.DataFrame(np.reshape(rows, (-1, len(_HISTORY))), columns=list(_HISTORY))
     return table.astype({"n_edges": int}).rename_axis("round")
-
-
-def _epoch_shares(epochs: int, n_rounds: int) -> list[int]:
-    """Spread the epochs evenly over the rounds; the last round always has one."""
-    return np.diff(np.arange(n_rounds + 1) * epochs // n_rounds).tolist()
-
-
-class _Descent:
-    """Plain gradient steps on one matrix, in the place of a `Trainer`'s optimiser."""
-
-    def __init__(self, matrix: Tensor) -> None:
-        self.matrix = matrix
-
-    def zero_grad(self) -> None:
-        self.matrix.grad = None
-
-    def step(self, rate: float, _momentum: float) -> None:
-        assert self.matrix.grad is not None
-        self.matrix.detach().sub_(self.matrix.grad, alpha=rate)
 
 
 class _GlassoSlope:
@@ -358,6 +316,6 @@ class _GlassoSlope:
         return ((self.covariance - self.inverse) * matrix).sum() + self.problem.penalty * edges
 
 
-def _settle(network: torch.nn.Module, inputs: Tensor, recipe: Recipe) -> None:
+def _settle(network: torch.nn.Module, inputs: Tensor, batch_size: int) -> None:
     if isinstance(network, HeadedVNN):
-        network.settle(inputs, math.ceil(len(inputs) / min(recipe.most_at_once or 1024, 1024)))
+        network.settle(inputs, batch_size)

@@ -4,12 +4,11 @@ Errors are leave-one-out, in closed form, on each person's first scan.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.metrics.pairwise import rbf_kernel
 
+from neurovnn.models._base import Data
 from neurovnn.models._folds import first_scans
 
 _PENALTIES = np.logspace(0, 6, 37)
@@ -23,30 +22,21 @@ _ERROR_RATIOS, _SHARES = (0.955, 0.985, 1.0, 1.02, 1.15), (0.0, 0.4, 0.75, 0.9, 
 _UNEXPLAINED, _LEAST_SHARES = (0.42, 0.52), (0.0, 0.36)
 
 
-class Ridge(NamedTuple):
-    """The best penalty, and its mean squared leave-one-out error."""
-
-    penalty: float
-    error: float
-
-
-def ridge_penalty(scores: np.ndarray, target: np.ndarray, groups: ArrayLike | None) -> float:
+def ridge_penalty(scores: np.ndarray, target: np.ndarray, people: np.ndarray) -> float:
     """The best penalty, divided by the number of people."""
-    people = np.sort(first_scans(groups, len(scores)))
-    if len(people) < _FEWEST_PEOPLE:
+    if len(first := first_scans(people)) < _FEWEST_PEOPLE:
         return 0.0
-    rows = _at_most(people, _MOST_SCANS)
-    return _best_ridge(scores[rows], target[rows]).penalty / len(people)
+    rows = at_most(first, _MOST_SCANS)
+    return float(_PENALTIES[_ridge_errors(scores[rows], target[rows]).argmin()]) / len(first)
 
 
-def ridge_line(
-    scores: np.ndarray, target: np.ndarray, penalty: float, weights: np.ndarray | None
-) -> tuple[np.ndarray, float]:
-    """Slopes and intercept at this penalty for each scan."""
+def ridge_line(data: Data, target: np.ndarray) -> tuple[np.ndarray, float]:
+    """Slopes and intercept, at the best penalty."""
+    scores, _, people, weights = data
     centre, level = (np.average(each, axis=0, weights=weights) for each in (scores, target))
-    roots = np.ones(len(scores)) if weights is None else np.sqrt(weights)
-    rows, ridge = (scores - centre) * roots[:, None], max(penalty * len(scores), _PENALTIES[0])
-    slopes = solve_ridge(rows, ridge, (target - level) * roots @ rows)
+    rows = (scores - centre) * np.sqrt(weights)[:, None]
+    ridge = max(ridge_penalty(scores, target, people) * len(scores), _PENALTIES[0])
+    slopes = solve_ridge(rows, ridge, (target - level) * np.sqrt(weights) @ rows)
     return slopes, float(level - centre @ slopes)
 
 
@@ -58,29 +48,28 @@ def solve_ridge(rows: np.ndarray, ridge: float, sides: np.ndarray) -> np.ndarray
     return (sides - rows.T @ np.linalg.solve(rows @ rows.T + diagonal, rows @ sides)) / ridge
 
 
-def linear_share(scores: np.ndarray, target: np.ndarray, groups: ArrayLike | None) -> float:
+def linear_share(data: Data) -> float:
     """How far to trust a linear model: the less that a curved one gains on it, the more.
 
     Kernel ridge regression stands in for the network, whose own held-out error would take several
     more fits to measure.
     """
-    people = np.sort(first_scans(groups, len(scores)))
-    if len(people) < _FEWEST_PEOPLE:
+    if len(first := first_scans(data.people)) < _FEWEST_PEOPLE:
         return 0.0
-    rows = _at_most(people, _MOST_KERNEL_SCANS)
-    straight = _best_ridge(scores[rows], target[rows]).error
-    curved = _kernel_error(scores[rows], target[rows])
+    rows = at_most(first, _MOST_KERNEL_SCANS)
+    scores, target = data.scores[rows], data.target[rows]
+    straight, curved = _ridge_errors(scores, target).min(), _kernel_error(scores, target)
     by_gain = np.interp(math.sqrt(curved / (straight or 1.0)), _ERROR_RATIOS, _SHARES)
-    by_signal = np.interp(curved / (target[rows].var() or 1.0), _UNEXPLAINED, _LEAST_SHARES)
+    by_signal = np.interp(curved / (target.var() or 1.0), _UNEXPLAINED, _LEAST_SHARES)
     return float(max(by_gain, by_signal))
 
 
-def _at_most(rows: np.ndarray, count: int) -> np.ndarray:
+def at_most(rows: np.ndarray, count: int) -> np.ndarray:
     return rows[:: math.ceil(len(rows) / count)]
 
 
-def _best_ridge(scores: np.ndarray, target: np.ndarray) -> Ridge:
-    """RidgeCV's choice. All penalties at once is ten times faster than its loop."""
+def _ridge_errors(scores: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """RidgeCV's error for each penalty. All of them at once is ten times faster than its loop."""
     centred, target = scores - scores.mean(axis=0), target - target.mean()
     if len(centred) > centred.shape[1]:
         variances, axes = np.linalg.eigh(centred.T @ centred)
@@ -91,8 +80,7 @@ def _best_ridge(scores: np.ndarray, target: np.ndarray) -> Ridge:
     weights = 1 / (variances[:, None] + _PENALTIES)
     residuals = target[:, None] - components * (target @ components) @ weights
     leverages = components**2 @ weights + 1 / len(target)
-    errors = ((residuals / (1 - leverages)) ** 2).mean(axis=0)
-    return Ridge(float(_PENALTIES[errors.argmin()]), float(errors.min()))
+    return ((residuals / (1 - leverages)) ** 2).mean(axis=0)
 
 
 def _kernel_error(scores: np.ndarray, target: np.ndarray) -> float:

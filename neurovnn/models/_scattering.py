@@ -1,26 +1,21 @@
 """Covariance scattering: features that need no labels, and a regressor on them."""
 
-import copy
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, fields
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import (
-    BaseEstimator,
-    ClassNamePrefixFeaturesOutMixin,
-    RegressorMixin,
-    TransformerMixin,
-)
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.linear_model import Ridge, RidgeCV
-from sklearn.preprocessing import StandardScaler
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from neurovnn._messages import check_choice, check_count, check_number
+from neurovnn._messages import check_count
 from neurovnn.covariance import FAMILIES, FEWEST_SCALES, estimate_covariance
 from neurovnn.exceptions import InputError
+from neurovnn.models._base import ScanRegressor
 from neurovnn.models._folds import first_scans
+from neurovnn.models._settings import check_fields, choice, count, number
 
 Path = tuple[int, ...]
 
@@ -31,13 +26,13 @@ _PREDICTION_VALUES = 2**22
 
 @dataclass(eq=False, repr=False)
 class _Settings:
-    wavelets: str = "diffusion"
+    wavelets: str = choice("diffusion", "hann", "monic")
     _: KW_ONLY
     n_scales: int = 4
-    n_levels: int = 3
-    aggregation: str = "identity"
-    pruning: float = 0.0
-    reverse: bool = False
+    n_levels: int = count(3)
+    aggregation: str = choice("identity", "mean")
+    pruning: float = number(0.0)
+    reverse: bool = choice(False, True)
 
 
 class CovarianceScattering(
@@ -125,16 +120,14 @@ class CovarianceScattering(
     def _n_features_out(self) -> int:
         return len(self.paths_) * (1 if self.aggregation == "mean" else self.n_features_in_)
 
-    def _responses(self, eigenvalues: np.ndarray) -> np.ndarray:
-        values = np.clip(eigenvalues, 0, 1)
-        return FAMILIES[self.wavelets](1 - values if self.reverse else values, self.n_scales)
-
     def _cascade(
         self, scans: np.ndarray, kept: set[Path] | None
     ) -> Iterator[tuple[Path, np.ndarray]]:
         """Yield the kept nodes breadth first; with `kept` None, decide which they are."""
         values, vectors = np.linalg.eigh(self.covariance_)
-        wavelets = [vectors * response @ vectors.T for response in self._responses(values)]
+        values = 1 - values.clip(0, 1) if self.reverse else values.clip(0, 1)
+        responses = FAMILIES[self.wavelets](values, self.n_scales)
+        wavelets = [vectors * each @ vectors.T for each in responses]
         queue: list[tuple[Path, np.ndarray]] = [((), scans)]
         yield queue[0]
         while queue and self.n_levels > 1:
@@ -151,12 +144,8 @@ class CovarianceScattering(
                     queue.append((path, child))
 
     def _check_settings(self) -> None:
-        check_choice("wavelets", self.wavelets, FAMILIES)
+        check_fields(self)
         check_count("n_scales", self.n_scales, FEWEST_SCALES[self.wavelets])
-        check_count("n_levels", self.n_levels)
-        check_choice("aggregation", self.aggregation, ("identity", "mean"))
-        check_number("pruning", self.pruning)
-        check_choice("reverse", self.reverse, (True, False))
         if sum(int(self.n_scales) ** depth for depth in range(self.n_levels)[:12]) > _MOST_NODES:
             raise InputError(
                 f"{self.n_levels} levels of {self.n_scales} wavelets make a tree of over "
@@ -169,7 +158,7 @@ def _norm_share(child: np.ndarray, parent: np.ndarray) -> float:
     return float(np.mean(np.linalg.norm(child, axis=1) / np.where(norms > 0, norms, 1)))
 
 
-class ScatteringRegressor(_Settings, RegressorMixin, BaseEstimator):
+class ScatteringRegressor(_Settings, ScanRegressor):
     """Ridge regression on the `CovarianceScattering` features of standardised scans.
 
     The ridge penalty is chosen by leave-one-out cross-validation, on one scan per person. The
@@ -206,6 +195,8 @@ class ScatteringRegressor(_Settings, RegressorMixin, BaseEstimator):
     [(), (0,), (1,), (2,), (3,)]
     """
 
+    _fitted_last = "feature_coef_"
+
     def fit(
         self,
         X: ArrayLike,
@@ -228,20 +219,14 @@ class ScatteringRegressor(_Settings, RegressorMixin, BaseEstimator):
         -------
         self
         """
-        scans, target = validate_data(
-            self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2
-        )
-        check_consistent_length(scans, groups)
+        scores, target, people, _ = self._start_fit(X, y, groups)
         if unlabelled is not None:
-            others = validate_data(self, unlabelled, dtype=np.float64, reset=False)
-            scans = np.vstack([scans, others])
-        scaler = StandardScaler().fit(scans)
-        self.mean_, self.scale_ = scaler.mean_, scaler.scale_
-        scores = (scans - self.mean_) / self.scale_
+            scans = [self._validate(each, reset=False) for each in (X, unlabelled)]
+            scores = self._fit_scaling(np.vstack(scans))
         scattering = self._new_scattering().fit(scores)
         self.covariance_, self.paths_ = scattering.covariance_, scattering.paths_
         labelled = scattering.transform(scores[: len(target)])
-        first = first_scans(groups, len(target))
+        first = first_scans(people)
         if len(first) < 2:
             raise InputError("Choosing the ridge penalty needs scans of two people or more.")
         penalty = RidgeCV(_RIDGE_PENALTIES).fit(labelled[first], target[first]).alpha_
@@ -249,38 +234,15 @@ class ScatteringRegressor(_Settings, RegressorMixin, BaseEstimator):
         self.feature_coef_, self.intercept_ = ridge.coef_, float(ridge.intercept_)
         return self
 
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """Predict the target.
-
-        Parameters
-        ----------
-        X : array of shape (n_scans, n_regions)
-
-        Returns
-        -------
-        ndarray of shape (n_scans,)
-        """
-        scores, scattering = self._standardise(X), self.scattering_
+    def _predict(self, scans: np.ndarray) -> np.ndarray:
+        scores, scattering = self._standardise(scans), self.scattering_
         n_values = len(self.paths_) * scores.size
         chunks = np.array_split(scores, min(n_values // _PREDICTION_VALUES + 1, len(scores)))
         outputs = [scattering.transform(chunk) @ self.feature_coef_ for chunk in chunks]
         return np.concatenate(outputs) + self.intercept_
 
-    def with_covariance(self, X: ArrayLike) -> Self:
-        """Return a copy with the same tree, weights and scaling, and the covariance of `X`.
-
-        Parameters
-        ----------
-        X : array of shape (n_scans, n_regions)
-            Scans on the same atlas. They need no ages.
-
-        Returns
-        -------
-        ScatteringRegressor
-        """
-        other = copy.deepcopy(self)
-        other.covariance_ = estimate_covariance(self._standardise(X))
-        return other
+    def _replace_graph(self, scores: np.ndarray) -> None:
+        self.covariance_ = estimate_covariance(scores)
 
     @property
     def scattering_(self) -> CovarianceScattering:
@@ -288,10 +250,6 @@ class ScatteringRegressor(_Settings, RegressorMixin, BaseEstimator):
         scattering.covariance_, scattering.paths_ = self.covariance_, self.paths_
         scattering.n_features_in_ = self.n_features_in_
         return scattering
-
-    def _standardise(self, X: ArrayLike) -> np.ndarray:
-        check_is_fitted(self, "feature_coef_")
-        return (validate_data(self, X, dtype=np.float64, reset=False) - self.mean_) / self.scale_
 
     def _new_scattering(self) -> CovarianceScattering:
         settings = {field.name: getattr(self, field.name) for field in fields(_Settings)}

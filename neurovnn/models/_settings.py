@@ -1,9 +1,39 @@
-"""An estimator's settings as JSON values, and back."""
+"""An estimator's settings: their checks, and their JSON values."""
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import field, fields
+from functools import partial
+from typing import Any, get_args
 
 import sklearn.covariance
 from sklearn.base import BaseEstimator
+
+from neurovnn._messages import check_choice, check_count, check_number
+
+
+def checked(default: object, check: Callable[[str, Any], None]) -> Any:
+    """A dataclass's field, whose name and value `check_fields` gives to `check`."""
+    return field(default=default, metadata={"check": check})
+
+
+def number(default: float | None, **limits: float) -> Any:
+    return checked(default, partial(check_number, **limits))
+
+
+def count(default: int | None, minimum: int = 1) -> Any:
+    return checked(default, partial(check_count, minimum=minimum))
+
+
+def choice(default: object, *others: object) -> Any:
+    return checked(default, partial(check_choice, choices=(default, *others)))
+
+
+def check_fields(estimator: Any) -> None:
+    """None passes wherever a field's type allows it."""
+    for each in fields(estimator):
+        value = getattr(estimator, each.name)
+        if "check" in each.metadata and not (value is None and type(None) in get_args(each.type)):
+            each.metadata["check"](each.name, value)
 
 
 def describe_settings(estimator: BaseEstimator) -> dict[str, Any]:

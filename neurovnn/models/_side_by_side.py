@@ -8,8 +8,9 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from neurovnn._messages import track
+from neurovnn.models._ensemble import train_ensembles
 from neurovnn.models._monotone import MonotoneVNNRegressor
-from neurovnn.models._network import NetworkRegressor, fit_side_by_side
+from neurovnn.models._network import NetworkRegressor
 from neurovnn.models._vnn import VNNRegressor
 
 
@@ -27,8 +28,14 @@ def fit_each(regressor: Any, sets: Sequence[TrainingSet]) -> list[Any]:
     """A fitted copy for each set. Nothing that one learns comes from another's scans."""
     copies = [clone(regressor, safe=False) for _ in sets]
     # A subclass with a `fit` of its own must get its call.
-    if getattr(type(regressor), "fit", None) in (VNNRegressor.fit, MonotoneVNNRegressor.fit):
-        fit_side_by_side(copies, [(s.scans, s.target, s.groups, s.weights) for s in sets])
+    kinds = VNNRegressor, MonotoneVNNRegressor
+    if any(isinstance(regressor, kind) and type(regressor).fit is kind.fit for kind in kinds):
+        plans = [
+            copy._plan(copy._start_fit(each.scans, each.target, each.groups, each.weights))  # noqa: SLF001
+            for copy, each in zip(copies, sets, strict=True)
+        ]
+        for copy, weights in zip(copies, train_ensembles(copies[0], plans), strict=True):
+            copy.weights_ = weights
         return copies
     for copy, each in track(zip(copies, sets, strict=True), "Training on each fold", len(sets)):
         extra = {"groups": each.groups, "sensitive": each.sensitive}

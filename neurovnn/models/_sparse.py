@@ -2,30 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Self
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 
-from neurovnn._messages import check_choice, check_number
-from neurovnn.covariance import (
-    absolute_probabilities,
-    default_penalty,
-    drop_at_random,
-    ranked_probabilities,
-    sample_covariance,
-    scale_spectrum,
-    threshold_covariance,
-)
-from neurovnn.models._ensemble import draw_seeds, train_ensemble
-from neurovnn.models._graphs import CovarianceGraph, ReplaceableGraph, copy_with
-from neurovnn.models._layers import VNNLayers
+from neurovnn.covariance import default_penalty, sample_covariance, scale_spectrum, sparsify
+from neurovnn.models._base import Data
+from neurovnn.models._ensemble import Plan, draw_seeds
+from neurovnn.models._layers import CovarianceVNN
+from neurovnn.models._settings import choice, number
 from neurovnn.nn import VNN, SparseGraph, sparse_is_faster
 
 
 @dataclass(eq=False, repr=False)
-class SparseVNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
+class SparseVNNRegressor(CovarianceVNN):
     """A VNN on a covariance matrix with its weak entries dropped (arXiv 2410.01669).
 
     Products skip the zeros where that is faster. Our own choices: the diagonal is always kept, the
@@ -65,36 +55,19 @@ class SparseVNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
     4
     """
 
-    method: str = "hard"
+    method: str = choice("hard", "soft", "acv", "rcv")
     _: KW_ONLY
-    threshold: float = 1.0
-    keep: float = 0.5
+    threshold: float = number(1.0)
+    keep: float = number(0.5, high=1)
 
-    def _train(self, scores: np.ndarray, target: np.ndarray, groups: ArrayLike | None) -> None:
+    def _plan(self, data: Data) -> Plan:
         self.mask_seed_ = draw_seeds(self.random_state, 1)[0]
-        self.graph_ = self._estimate_graph(scores)
-        task = self._plan_training(scores, target, groups)
-        self.weights_ = train_ensemble(self, self._build_network, task)
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        check_choice("method", self.method, ("hard", "soft", "acv", "rcv"))
-        check_number("threshold", self.threshold)
-        check_number("keep", self.keep, high=1)
+        return super()._plan(data)
 
     def _estimate_graph(self, scores: np.ndarray) -> np.ndarray:
         dense, rng = sample_covariance(scores), np.random.default_rng([2, self.mask_seed_])
-        if self.method in ("hard", "soft"):
-            level = self.threshold * default_penalty(*scores.shape)
-            return scale_spectrum(threshold_covariance(dense, level, self.method == "soft"))
-        if self.method == "acv":
-            chances = absolute_probabilities(dense)
-        else:
-            chances = ranked_probabilities(dense, self.keep, rng)
-        return scale_spectrum(drop_at_random(dense, chances, rng))
-
-    def _with_graph_of(self, scores: np.ndarray) -> Self:
-        return copy_with(self, graph_=self._estimate_graph(scores))
+        level = self.threshold * default_penalty(*scores.shape)
+        return scale_spectrum(sparsify(dense, self.method, level, self.keep, rng))
 
     def _build_network(self, seeds: Sequence[int]) -> VNN:
         network, matrix = super()._build_network(seeds), torch.tensor(self.covariance_)

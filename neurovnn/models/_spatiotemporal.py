@@ -7,15 +7,15 @@ from typing import NamedTuple, Self
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from neurovnn._messages import check_count, check_number
+from neurovnn._messages import check_number
 from neurovnn.covariance import OnlineCovariance
 from neurovnn.exceptions import InputError
+from neurovnn.models._base import Standardising
 from neurovnn.models._ensemble import draw_seeds, finite_array
-from neurovnn.models._network import mean_and_scale
-from neurovnn.models._training import check_widths
+from neurovnn.models._settings import checked, count, number
+from neurovnn.models._training import check_device, check_widths
 from neurovnn.nn import Recipe, SpatiotemporalNetwork, Trainer, resolve_device
 
 _MOST_TRAINING_VALUES = 2**29  # 2 GB: `fit` holds the covariance of every moment
@@ -35,7 +35,7 @@ class _Moment(NamedTuple):
 
 
 @dataclass(eq=False, repr=False)
-class SpatiotemporalVNN(BaseEstimator):
+class SpatiotemporalVNN(Standardising):
     """Forecasts a multivariate series with covariance filters over its recent past.
 
     The covariance follows the series, and `partial_fit` lets the weights follow too (Cavallo,
@@ -62,6 +62,7 @@ class SpatiotemporalVNN(BaseEstimator):
     online_learning_rate : float
         The rate in `partial_fit`. At 0 only the covariance follows the series.
     device : {"auto", "cpu", "cuda", "cuda:N", "mps"}
+        Where `fit` trains. One row at a time is no work for a GPU, so the rest runs on the CPU.
     random_state : int, optional
 
     Attributes
@@ -84,18 +85,20 @@ class SpatiotemporalVNN(BaseEstimator):
     (4,)
     """
 
-    widths: Sequence[int] = (8, 8)
+    widths: Sequence[int] = checked((8, 8), check_widths)
     _: KW_ONLY
-    taps: int = 2
-    window: int = 5
-    horizon: int = 1
-    forgetting: float | None = 0.01
-    epochs: int = 20
-    batch_size: int = 32
-    learning_rate: float = 0.01
-    online_learning_rate: float = 0.0003
-    device: str = "auto"
+    taps: int = count(2)
+    window: int = count(5)
+    horizon: int = count(1)
+    forgetting: float | None = number(0.01, high=1)
+    epochs: int = count(20)
+    batch_size: int = count(32)
+    learning_rate: float = number(0.01)
+    online_learning_rate: float = number(0.0003)
+    device: str = checked("auto", check_device)
     random_state: int | np.random.RandomState | None = None
+
+    _fitted_last = "_stream"
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Train on a series.
@@ -111,29 +114,29 @@ class SpatiotemporalVNN(BaseEstimator):
         self
         """
         self._check_settings()
-        series = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
+        series = self._validate(X, ensure_min_samples=2)
         seeds = draw_seeds(self.random_state, 1)
         network = SpatiotemporalNetwork(self.widths, self.taps, self.window, seeds[0])
         (n_times, n_regions), reach = series.shape, network.reach
         self._check_length(n_times, n_regions, reach)
-        self.mean_, self.scale_ = mean_and_scale(series)
-        scores = (series - self.mean_) / self.scale_
+        scores = self._fit_scaling(series)
         online = OnlineCovariance(np.zeros(n_regions), np.eye(n_regions), 0, self.forgetting)
         moment = _Moment(np.zeros((reach, n_regions)), online)
-        examples = torch.empty(n_times, reach + n_regions, n_regions, dtype=torch.float32)
+        examples = np.empty((n_times, reach + n_regions, n_regions), np.float32)
         for time, row in enumerate(scores):
             moment = moment.advance(row)
-            examples[time] = torch.from_numpy(moment.example())
+            examples[time] = moment.example()
 
         device = resolve_device(self.device)
-        inputs = examples[reach - 1 : -self.horizon].to(device)
-        targets = torch.from_numpy(scores[reach - 1 + self.horizon :]).to(device, torch.float32)
+        inputs = torch.from_numpy(examples[reach - 1 : -self.horizon])
+        targets = torch.from_numpy(scores[reach - 1 + self.horizon :]).float()
         recipe = Recipe(self.epochs, self.batch_size, self.learning_rate, schedule="one_cycle")
-        Trainer(network.to(device, torch.float32), inputs, targets, recipe, seeds).run()
+        network.to(device, torch.float32)
+        Trainer(network, inputs.to(device), targets.to(device), recipe, seeds).run()
         one_example = inputs[:1].clone(), targets[:1].clone()
-        self._stream = Trainer(network, *one_example, Recipe(1, 1, 0.0), seeds)
+        self._stream = Trainer(network.cpu(), *one_example, Recipe(1, 1, 0.0), seeds)
         # The examples whose targets have not been observed yet, oldest first.
-        self._waiting, self._moment = list(examples[-self.horizon :].clone()), moment
+        self._waiting, self._moment = list(examples[-self.horizon :].copy()), moment
         self.forecast()  # refuses if training diverged
         return self
 
@@ -156,10 +159,10 @@ class SpatiotemporalVNN(BaseEstimator):
             return self.fit(X)
         check_number("online_learning_rate", self.online_learning_rate)
         self._stream.recipe = Recipe(1, 1, self.online_learning_rate)
-        for row in self._standardise(X):
+        for row in self._standardise(self._new_scans(X)):
             self._moment = self._moment.advance(row)
-            self._waiting.append(torch.from_numpy(self._moment.example()))
-            self._stream.inputs[0] = self._waiting.pop(0)
+            self._waiting.append(self._moment.example())
+            self._stream.inputs[0] = torch.from_numpy(self._waiting.pop(0))
             self._stream.targets[0] = torch.from_numpy(row)
             self._stream.run()
         return self
@@ -189,7 +192,7 @@ class SpatiotemporalVNN(BaseEstimator):
         ndarray of shape (n_times, n_regions)
             Row t is the forecast of ``X[t + horizon]`` from ``X[: t + 1]``.
         """
-        scores, forecasts = self._standardise(X), []
+        scores, forecasts = self._standardise(self._new_scans(X)), []
         moment = self._moment
         for row in scores:
             moment = moment.advance(row)
@@ -200,26 +203,11 @@ class SpatiotemporalVNN(BaseEstimator):
     def covariance_(self) -> np.ndarray:
         return self._moment.online.covariance
 
-    def _standardise(self, X: ArrayLike) -> np.ndarray:
-        check_is_fitted(self, "_stream")
-        series = validate_data(self, X, dtype=np.float64, reset=False)
-        return (series - self.mean_) / self.scale_
-
     @torch.no_grad()
     def _forecast(self, moment: _Moment) -> np.ndarray:
         example = self._stream.inputs.new_tensor(moment.example())
         scores = finite_array(self._stream.network(example[None, None]))[0, 0]
         return scores * self.scale_ + self.mean_
-
-    def _check_settings(self) -> None:
-        check_widths(self.widths)
-        for name in ("taps", "window", "horizon", "epochs", "batch_size"):
-            check_count(name, getattr(self, name))
-        for name in ("learning_rate", "online_learning_rate"):
-            check_number(name, getattr(self, name))
-        if self.forgetting is not None:
-            check_number("forgetting", self.forgetting, high=1)
-        resolve_device(self.device, n_values=0)
 
     def _check_length(self, n_times: int, n_regions: int, reach: int) -> None:
         if n_times < reach + self.horizon:

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 from scipy.special import ndtr
 
-TARGETS = ("spread", "standard", "raw")
 _RANK_SHARE = 0.25
 _BANDWIDTH = 0.25
 _N_KNOTS = 97

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from neurovnn._messages import check_choice, check_count, check_number
+from neurovnn._messages import check_count
 from neurovnn.covariance import (
     LowRank,
     estimate_covariance,
@@ -17,30 +17,22 @@ from neurovnn.covariance import (
     low_rank_covariance,
     truncate,
 )
-from neurovnn.models._ensemble import CACHED_VALUES, Plan, trained_weights
-from neurovnn.models._graphs import CovarianceGraph, ReplaceableGraph, copy_with, graph_module
-from neurovnn.models._layers import VNNLayers
-from neurovnn.models._network import Matrix, fit_side_by_side, relative_weights
+from neurovnn.models._base import Data
+from neurovnn.models._ensemble import Plan, trained_weights
+from neurovnn.models._layers import CovarianceVNN, graph_module
 from neurovnn.models._patches import line_against_thinning, usual_thinning
-from neurovnn.models._ridge import linear_share, ridge_line, ridge_penalty
-from neurovnn.models._training import Habits
+from neurovnn.models._ridge import linear_share, ridge_line
+from neurovnn.models._settings import checked, choice, count, number
+from neurovnn.models._training import Habits, check_widths
 from neurovnn.nn import VNN, ExtendedVNN
 
-# The settings that turn off what `region_bias` may bring with it.
-PLAIN_VNN: dict[str, Any] = {
-    "pooling": False,
-    "input_limit": None,
-    "linear_share": 0.0,
-    "thinning": 0.0,
-}
 MOST_EXACT_REGIONS, USUAL_RANK = 128, 8
 # A pooled network's steps are light, so sharing their overhead matters more than the cache.
-_POOLED_VALUES = 2**21
-_POOLED_HABITS = Habits(epochs=28, fewest_steps=200, most_steps=4000, noise_share=1.1)
+_POOLED = Habits(epochs=28, fewest_steps=200, most_steps=4000, noise_share=1.1, cached_values=2**21)
 
 
 @dataclass(eq=False, repr=False)
-class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
+class VNNRegressor(CovarianceVNN):
     """A coVariance neural network: graph filters on the covariance between regions.
 
     The prediction is the mean of the regions' outputs. The defaults, with regional weights, pooling
@@ -136,41 +128,17 @@ class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
     ((30,), (30, 4))
     """
 
-    widths: Sequence[int] = (16, 8)
+    widths: Sequence[int] = checked((16, 8), check_widths)
     taps: int | Sequence[int] | Literal["auto"] = "auto"  # type: ignore[assignment]
     covariance: str | BaseEstimator = "sample"
     rank: int | Literal["auto"] | None = "auto"
     _: KW_ONLY
-    batch_size: int = 64
-    graph: str = "covariance"
-    pooling: bool = True
-    input_limit: float | None = 3.0
-    linear_share: float | None = None
-    thinning: float | None = None
-
-    @classmethod
-    def published(cls, **settings: Any) -> Self:
-        """The network of the VNN tutorial's case study 2, on the exact covariance.
-
-        Ten members with three layers of 35 channels and 2, 2 and 9 taps learn raw years by Adam
-        at 0.01 on the squared error. The tutorial gives no batch size or epochs: 40 and 100 are
-        those of its authors' other experiments. The last epoch's weights are kept.
-
-        Parameters
-        ----------
-        **settings
-            Any settings to change.
-
-        Returns
-        -------
-        An unfitted regressor.
-
-        Examples
-        --------
-        >>> VNNRegressor.published(n_members=3).taps
-        (2, 2, 9)
-        """
-        return super().published(**PLAIN_VNN | {"rank": None} | settings)
+    batch_size: int = count(64)
+    graph: str = choice("covariance", "precision", "mean", "none")
+    pooling: bool = choice(True, False)
+    input_limit: float | None = number(3.0, low=0.1)
+    linear_share: float | None = number(None, high=1)
+    thinning: float | None = number(None)
 
     def fit(
         self,
@@ -194,48 +162,38 @@ class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
         -------
         self
         """
-        fit_side_by_side([self], [(X, y, groups, sample_weight)])
+        self._train(self._start_fit(X, y, groups, sample_weight))
         return self
 
-    def _plan(
-        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, weights: ArrayLike | None
-    ) -> Plan:
-        scores, target = self._start_fit(X, y, groups)
-        weights = relative_weights(weights, scores)
-        self.graph_ = self._estimate_graph(scores, planned_rank(self, scores.shape[1]))
-        share = self.linear_share if has_linear_path(self) else 0.0
-        self.linear_share_ = linear_share(scores, target, groups) if share is None else float(share)
-        task = self._plan_training(scores, target, groups, 1 - self.linear_share_, weights)
-        wanted = self.target_scale_.to_scores(target)
-        allowance = self.thinning if _may_add_a_line(self) else 0.0
-        self.thinning_ = usual_thinning(scores, target) if allowance is None else float(allowance)
+    @property
+    def habits(self) -> Habits:
+        return _POOLED if has_pooling(self) else Habits()
+
+    def _plan(self, data: Data) -> Plan:
+        share, allowance = (self.linear_share, self.thinning) if may_add_a_line(self) else (0, 0)
+        self.linear_share_ = float(linear_share(data) if share is None else share)
+        self.thinning_ = float(usual_thinning(data) if allowance is None else allowance)
+        vars(self).pop("graph_", None)  # An earlier fit's would settle the rank.
+        plan = super()._plan(data)
         if self.linear_share_:
-            penalty = ridge_penalty(scores, wanted, groups)
-            slopes, intercept = ridge_line(scores, wanted, penalty, weights)
+            slopes, intercept = ridge_line(data, self.target_scale_.to_scores(data.target))
 
-        def finish(network: VNN) -> None:
-            if isinstance(network, ExtendedVNN):
-                network.settle(task.inputs, -(-len(wanted) // self.batch_size))
-                if self.linear_share_:
-                    network.blend(self._on_device(slopes), intercept, self.linear_share_)
-                if self.thinning_:
-                    line = line_against_thinning(network, task, self.target_scale_, self.thinning_)
-                    network.add_line(self._on_device(line[0]), line[1])
+        def finish(network: Any) -> None:
+            network.settle(plan.inputs, self.batch_size)
+            if self.linear_share_:
+                network.blend(self._on_device(slopes), intercept, self.linear_share_)
+            if self.thinning_:
+                line = line_against_thinning(network, plan, self.target_scale_, self.thinning_)
+                network.add_line(self._on_device(line[0]), line[1])
 
-        return Plan(self._build_network, task, finish)
+        return plan._replace(finish=finish) if self.region_bias else plan
 
-    def _cached_values(self) -> int:
-        return _POOLED_VALUES if has_pooling(self) else CACHED_VALUES
-
-    def with_regions(self, scans: np.ndarray, carry: Callable[[], np.ndarray]) -> Self:
-        other = super().with_regions(scans, carry)
-        network = other.to_module()
-        if isinstance(network, ExtendedVNN) and network.pools:
+    def _move_to(self, scans: np.ndarray, carry: Callable[[], np.ndarray]) -> None:
+        super()._move_to(scans, carry)
+        if isinstance(network := self.to_module(), ExtendedVNN) and network.pools:
             # Averaged weights give other pooled means, which would shift every prediction by years.
-            scores = torch.from_numpy((scans - other.mean_) / other.scale_)
-            network.settle(scores, -(-len(scores) // self.batch_size))
-            other.weights_ = trained_weights(network)
-        return other
+            network.settle(torch.from_numpy(self._standardise(scans)), self.batch_size)
+            self.weights_ = trained_weights(network)
 
     def _build_network(self, seeds: Sequence[int]) -> VNN:
         if not self.region_bias:
@@ -257,65 +215,39 @@ class VNNRegressor(VNNLayers, CovarianceGraph, ReplaceableGraph):
             return super()._layer_taps()
         return [2] + [1 if has_pooling(self) else 2] * (len(self.widths) - 1)
 
-    def _habits(self) -> Habits:
-        return _POOLED_HABITS if has_pooling(self) else Habits()
-
     def _check_settings(self) -> None:
         super()._check_settings()
-        check_choice("graph", self.graph, ("covariance", "precision", "mean", "none"))
-        check_choice("pooling", self.pooling, (True, False))
-        if self.thinning is not None:
-            check_number("thinning", self.thinning)
         if self.rank is not None and not _is_auto(self.rank):
             check_count("rank", self.rank)
-        if self.input_limit is not None:
-            check_number("input_limit", self.input_limit, low=0.1)
-        if self.linear_share is not None:
-            check_number("linear_share", self.linear_share, high=1)
 
-    def _estimate_graph(self, scores: np.ndarray, rank: int | None) -> Matrix:
+    def _estimate_graph(self, scores: np.ndarray) -> np.ndarray | LowRank:
         if self.graph in ("mean", "none"):
             uniform = np.full((scores.shape[1], 1), scores.shape[1] ** -0.5)
             return LowRank(uniform, np.ones(1), float(self.graph == "none"))
+        rank = rank_of(self, scores.shape[1])
         if rank and self.graph == "covariance" and self.covariance == "sample":
             return low_rank_covariance(scores, rank)
         estimate = estimate_covariance if self.graph == "covariance" else estimate_precision
         matrix = estimate(scores, self.covariance)
         return truncate(matrix, rank) if rank else matrix
 
-    def _with_graph_of(self, scores: np.ndarray) -> Self:
-        return copy_with(self, graph_=self._estimate_graph(scores, trained_rank(self)))
-
 
 def has_pooling(vnn: VNNRegressor) -> bool:
     return bool(vnn.region_bias and vnn.pooling and vnn.graph != "none" and len(vnn.widths) > 1)
 
 
-def has_linear_path(vnn: VNNRegressor) -> bool:
-    return _may_add_a_line(vnn) and vnn.linear_share != 0
-
-
-def resists_thinning(vnn: VNNRegressor) -> bool:
-    return _may_add_a_line(vnn) and getattr(vnn, "thinning_", vnn.thinning) != 0
-
-
-def _may_add_a_line(vnn: VNNRegressor) -> bool:
+def may_add_a_line(vnn: VNNRegressor) -> bool:
     return bool(vnn.region_bias and vnn.readout == "linear")
 
 
-def planned_rank(vnn: VNNRegressor, n_regions: int) -> int | None:
-    """The rank of the graph on so many regions, or None if it is exact."""
+def rank_of(vnn: VNNRegressor, n_regions: int) -> int | None:
+    """The rank on so many regions, or None for an exact graph. A fitted model keeps its own."""
     if vnn.rank != "auto":
         return vnn.rank
+    if hasattr(vnn, "graph_"):
+        return USUAL_RANK if isinstance(vnn.graph_, LowRank) else None
     usual = vnn.graph == "covariance" and vnn.covariance == "sample"
     return USUAL_RANK if usual and n_regions > MOST_EXACT_REGIONS else None
-
-
-def trained_rank(vnn: VNNRegressor) -> int | None:
-    """The rank that the weights were trained with, which a new graph keeps."""
-    if vnn.rank != "auto":
-        return vnn.rank
-    return USUAL_RANK if isinstance(vnn.graph_, LowRank) else None
 
 
 def _is_auto(setting: object) -> bool:

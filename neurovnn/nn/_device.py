@@ -33,24 +33,24 @@ def resolve_device(name: str | torch.device, n_values: float = math.inf) -> torc
             f"{kind.upper()} devices here. Use device 'auto' or 'cpu', or install a torch build "
             "for your GPU."
         )
+    if kind == "cuda" and n_values and not _works(name):
+        raise InputError(
+            f"Device {name} is full, or torch {torch.__version__} has no kernels for it. Use "
+            "device 'auto' or 'cpu', or install a torch build for your GPU."
+        )
     return torch.device(name)
 
 
 @cache
 def _cuda_works() -> bool:
+    """Asked once, so that "auto" cannot change in the middle of a fit."""
+    return torch.cuda.is_available() and _works("cuda")
+
+
+def _works(cuda: str | torch.device) -> bool:
     """torch also counts GPUs for which its build has no kernels, and those that are full."""
-    if not torch.cuda.is_available():
-        return False
     try:
-        square = torch.ones(2, 2, device="cuda")
+        square = torch.ones(2, 2, device=cuda)
         return (square @ square).sum().item() == 8
     except RuntimeError:
         return False
-
-
-def keep_freed_memory() -> None:
-    """Stop glibc from returning each step's activations to the system, to fault them in again.
-
-    Freeing one large block raises the size below which it keeps memory. Elsewhere this is harmless.
-    """
-    torch.empty(30 * 2**20, dtype=torch.uint8)

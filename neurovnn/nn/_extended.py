@@ -23,16 +23,17 @@ class _Pool(nn.Module):
     """Maps a layer's means over regions to what every region of the next layer gets added."""
 
     centre: Tensor
+    rate = _CENTRE_RATE
 
     def __init__(self, n_in: int, n_out: int, seeds: Sequence[int]) -> None:
         super().__init__()
         self.weight = uniform_parameter((n_out, n_in), (2 * n_in) ** -0.5, member_generators(seeds))
         self.register_buffer("centre", torch.zeros(len(seeds), n_in, 1))
 
-    def forward(self, means: Tensor, rate: float) -> Tensor:
+    def forward(self, means: Tensor) -> Tensor:
         """From (n_members, n_scans, n_in) to (n_members, n_scans, n_out)."""
         if self.training:
-            self.centre.mT.lerp_(means.detach().mean(1, keepdim=True), rate)
+            self.centre.mT.lerp_(means.detach().mean(1, keepdim=True), self.rate)
         return product((means - self.centre.mT) * _POOLING_GAIN, self.weight.mT)
 
 
@@ -45,6 +46,7 @@ class ExtendedVNN(VNN):
     """
 
     region_slope: Tensor | None
+    pools: Any
 
     def __init__(
         self,
@@ -62,7 +64,7 @@ class ExtendedVNN(VNN):
         super().__init__(
             graph, widths, taps, n_biased_regions=n_regions, readout=readout, seeds=seeds
         )
-        self.input_limit, self._centre_rate = input_limit, _CENTRE_RATE
+        self.input_limit = input_limit
         self._only_first_layer_shifts = all(count == 1 for count in taps[1:])
         self.pools = nn.ModuleList(
             _Pool(*sizes, [seed + depth for seed in seeds])  # not the filters' streams
@@ -95,15 +97,16 @@ class ExtendedVNN(VNN):
         return [shared, regional | {"speed": _REGIONAL_SPEED if self.pools else 1.0}]
 
     @torch.no_grad()
-    def settle(self, scans: Tensor, n_batches: int) -> None:
+    def settle(self, scans: Tensor, batch_size: int) -> None:
         """Centre the pooled means on these scans, and no longer on the last few batches."""
+        n_batches = -(-len(scans) // batch_size)
         for pool in self.pools:  # in turn, as each one's input depends on the centres before it
             pool.train()
             for index in range(n_batches):
-                self._centre_rate = 1 / (index + 1)
+                pool.rate = 1 / (index + 1)
                 self.features(scans[index::n_batches])
+            pool.rate = _CENTRE_RATE
             pool.eval()
-        self._centre_rate = _CENTRE_RATE
 
     @torch.no_grad()
     def blend(self, coefficients: Tensor, intercept: float, share: float) -> None:
@@ -138,7 +141,7 @@ class ExtendedVNN(VNN):
         signal = signal.view(n_members, n_regions, n_scans, -1)
         for layer, pool in zip(later, self.pools, strict=True):
             assert isinstance(layer, FilterBank)
-            pooled = pool(signal.sum(1) / n_regions, self._centre_rate) + layer.bias.mT
+            pooled = pool(signal.sum(1) / n_regions) + layer.bias.mT
             mixed = product(signal.flatten(1, 2), layer.taps.squeeze(1).mT)
             signal = (mixed.unflatten(1, signal.shape[1:3]) + pooled[:, None]).relu_()
         return signal.permute(0, 3, 2, 1)
@@ -148,5 +151,5 @@ class ExtendedVNN(VNN):
         if not depth or not self.pools:
             return output
         means = signal.unflatten(2, shape).sum(3) / shape[1]
-        pooled = self.pools[depth - 1](means.mT, self._centre_rate).mT
+        pooled = self.pools[depth - 1](means.mT).mT
         return output.unflatten(2, shape) + pooled.unsqueeze(3)

@@ -1,5 +1,7 @@
 """The fair VNN's training objective."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -19,7 +21,7 @@ class FairObjective:
         membership = torch.nn.functional.one_hot(codes).float()
         self.shares = membership.mean(0)
         self.averaging = membership / membership.sum(0)
-        self.n_pairs = max(len(self.shares) * (len(self.shares) - 1) // 2, 1)
+        self.n_pairs = math.comb(len(self.shares), 2)
         self.latest = membership.new_zeros(n_members, len(codes))
 
     def __call__(self, losses: Tensor, rows: Tensor) -> Tensor:

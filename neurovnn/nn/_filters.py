@@ -6,11 +6,9 @@ regions are then both matrix products that copy nothing, and elementwise work ru
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.autograd.function import once_differentiable
 
 from neurovnn.nn._graph import Graph, LowRankGraph, Spectrum
 from neurovnn.nn._products import add_product, product
@@ -29,8 +27,9 @@ def member_generators(seeds: Sequence[int] | None) -> Generators:
 
 def uniform_parameter(shape: Sequence[int], bound: float, generators: Generators) -> nn.Parameter:
     """Draw a parameter of shape (n_members, *shape), each member from its own generator."""
-    draws = [torch.empty(*shape).uniform_(-bound, bound, generator=each) for each in generators]
-    return nn.Parameter(torch.stack(draws))
+    blank = torch.empty(*shape, device="cpu")  # where the generators are
+    draws = [blank.clone().uniform_(-bound, bound, generator=each) for each in generators]
+    return nn.Parameter(torch.stack(draws).to(torch.get_default_device()))
 
 
 def frequency_response(taps: Tensor, eigenvalues: Tensor) -> Tensor:
@@ -66,60 +65,16 @@ def apply_filters(
 
 def _filter_in_eigenbasis(signal: Tensor, taps: Tensor, bias: Tensor, spectrum: Spectrum) -> Tensor:
     """H(C)x = h(s)x + V(h(values) - h(s))V'x, where s is the remainder; without one, h(s) is 0."""
-    response, flat_response = frequency_response(taps, spectrum.values), None
+    (n_members, _, n_out, n_in), (n_regions, rank) = taps.shape, spectrum.vectors.shape
+    response, flat = frequency_response(taps, spectrum.values), None
     if spectrum.remainder is not None:
-        flat_response = frequency_response(taps, spectrum.remainder)
-        response, flat_response = response - flat_response, flat_response.squeeze(1)
-    basis = spectrum.vectors.T.expand(len(taps), -1, -1)
-    return _EigenbasisFilter.apply(signal, response.flatten(0, 1), flat_response, bias, basis)
-
-
-class _EigenbasisFilter(torch.autograd.Function):
-    """Written out so that sums accumulate in place: these steps are bound by memory traffic."""
-
-    @staticmethod
-    def forward(
-        ctx: Any, signal: Tensor, response: Tensor, flat: Tensor | None, bias: Tensor, basis: Tensor
-    ) -> Tensor:
-        scores = _project(signal, basis)
-        ctx.save_for_backward(signal, response, flat, basis, scores)
-        if flat is None:
-            # Detached from the product that it is a view of, so that ReLU may work in place.
-            return _expand(product(response, scores), basis, None).add_(bias).detach()
-        return _expand(product(response, scores), basis, product(flat, signal, bias))
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        signal, response, flat, basis, scores = ctx.saved_tensors
-        gradient = gradient.contiguous()
-        projected = _project(gradient, basis)
-        through_flat = None if flat is None else product(flat.mT, gradient)
-        return (
-            _expand(product(response.mT, projected), basis, through_flat),
-            product(projected, scores.mT),
-            None if flat is None else product(gradient, signal.mT),
-            gradient.sum(2, keepdim=True),
-            None,
-        )
-
-
-def _project(signal: Tensor, basis: Tensor) -> Tensor:
-    """Return scores on the eigenvectors, of shape (n_members * rank, n_channels, n_scans)."""
-    n_members, rank, n_regions = basis.shape
+        flat = frequency_response(taps, spectrum.remainder)
+        response = response - flat
+    basis = spectrum.vectors.T.expand(n_members, -1, -1)
     scores = product(basis, signal.view(n_members, -1, n_regions).mT)
-    return scores.view(n_members * rank, signal.shape[1], -1)
-
-
-def _expand(scores: Tensor, basis: Tensor, add_to: Tensor | None) -> Tensor:
-    """Turn scores back into a signal, adding it in place to another if one is given."""
-    n_members, rank, n_regions = basis.shape
-    _, n_channels, n_scans = scores.shape
-    rows = scores.view(n_members, rank, -1).mT
-    if add_to is None:
-        return product(rows, basis).view(n_members, n_channels, n_scans * n_regions)
-    add_product(add_to.view(n_members, -1, n_regions), rows, basis)
-    return add_to
+    filtered = product(response.flatten(0, 1), scores.view(n_members * rank, n_in, -1))
+    output = product(filtered.view(n_members, rank, -1).mT, basis).view(n_members, n_out, -1)
+    return output + bias if flat is None else product(flat.squeeze(1), signal, bias).add_(output)
 
 
 class FilterBank(nn.Module):

@@ -1,10 +1,12 @@
 """The matrix that filters shift signals with. Signals have their regions on the last axis."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+
+from neurovnn.nn._products import product
 
 
 class Spectrum(NamedTuple):
@@ -30,14 +32,14 @@ class Graph(nn.Module):
 class MemberGraphs(Graph):
     """Several graphs, each for the next so many members."""
 
+    graphs: Any
+
     def __init__(self, graphs: Sequence[Graph], counts: Sequence[int]) -> None:
         super().__init__()
         self.graphs, self.counts = nn.ModuleList(graphs), list(counts)
 
     def shift(self, signal: Tensor) -> Tensor:
-        pairs: Iterable[tuple[Any, Tensor]] = zip(
-            self.graphs, signal.split(self.counts), strict=True
-        )
+        pairs = zip(self.graphs, signal.split(self.counts), strict=True)
         return torch.cat([graph.shift(own) for graph, own in pairs])
 
 
@@ -146,3 +148,20 @@ class LowRankGraph(Graph):
             `vectors`, `values` and `remainder`.
         """
         return Spectrum(self.vectors, self.values, self.remainder)
+
+
+class LearnedGraph(Graph):
+    """A symmetric matrix as a parameter. Filters see it divided by a fixed `scale`."""
+
+    def __init__(self, matrix: Tensor, scale: float = 1.0) -> None:
+        super().__init__()
+        self.entries, self.scale = nn.Parameter(matrix.clone()), scale
+
+    def matrix(self) -> Tensor:
+        # The gradient is then symmetric too, and so is every update.
+        return (self.entries + self.entries.T) / 2
+
+    def shift(self, signal: Tensor) -> Tensor:
+        # The matrix's gradient is a product along all the rows, which can be too long for MPS.
+        rows = signal.reshape(1, -1, signal.shape[-1])
+        return product(rows, (self.matrix() / self.scale)[None]).view(signal.shape)

@@ -79,8 +79,9 @@ class HeadedVNN(VNN):
         return self(scans).unsqueeze(2)
 
     @torch.no_grad()
-    def settle(self, scans: Tensor, n_batches: int) -> None:
+    def settle(self, scans: Tensor, batch_size: int) -> None:
         """Measure the statistics under the present weights; running means would lag behind them."""
+        n_batches = -(-len(scans) // batch_size)
         self.train()
         for index in range(n_batches):
             self._momentum = 1 / (index + 1)

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from neurovnn.nn._filters import FilterBank, apply_filters
 from neurovnn.nn._graph import Graph
 from neurovnn.nn._network import VNN
 from neurovnn.nn._products import product
@@ -66,20 +65,15 @@ class MonotoneVNN(VNN):
         channels = self.features(scans)
         weight = functional.softplus(self.readout_weight - math.log(channels.shape[1]))
         outputs = product(weight, channels.flatten(2)).view_as(channels[:, 0])
-        return (
-            outputs + self.readout_bias
-        ) * self.region_gain  # so that every region centres alike
+        # The gain comes after the bias, so that every region centres alike.
+        return (outputs + self.readout_bias) * self.region_gain
 
     def features(self, scans: Tensor) -> Tensor:
-        shape = scans.shape[-2:]
-        signal = -scans.expand(self.n_members, *shape).reshape(self.n_members, 1, -1)
-        for layer in self.layers:
-            assert isinstance(layer, FilterBank)
-            taps = self._positive(layer.taps)
-            signal = apply_filters(signal.contiguous(), taps, layer.bias, self.graph, shape[1])
-            signal = torch.add(functional.hardtanh(signal), signal, alpha=_LEAK)
-        return signal.unflatten(2, shape)
+        return super().features(-scans)
 
-    def _positive(self, free: Tensor) -> Tensor:
+    def _activate(self, signal: Tensor, depth: int) -> Tensor:
+        return torch.add(functional.hardtanh(signal), signal, alpha=_LEAK)
+
+    def _taps(self, free: Tensor) -> Tensor:
         own = functional.softplus(free[:, :1] + 0.5 - math.log(free.shape[3]))
         return torch.cat([own, own * (self.reach * free[:, 1:].sigmoid()).cumprod(1)], dim=1)

@@ -110,21 +110,23 @@ class VNN(nn.Module):
         return signal.unflatten(2, shape)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
-        """For the optimiser: the regions' own weights are spared weight decay."""
-        named = dict(self.named_parameters())
+        """For the optimiser: regions' own weights get no decay, and a learned graph no step."""
+        named = {k: each for k, each in self.named_parameters() if not k.startswith("graph.")}
         regional = [named.pop(name) for name in REGIONAL_WEIGHTS if name in named]
-        groups: list[dict[str, Any]] = [{"params": list(named.values())}]
-        return [*groups, {"params": regional, "weight_decay": 0.0}] if regional else groups
+        return [{"params": list(named.values())}, {"params": regional, "weight_decay": 0.0}]
 
     def _filter(self, signal: Tensor, depth: int, shape: torch.Size) -> Tensor:
         """One layer, up to its activation. `shape` is (n_scans, n_regions)."""
         layer = self.layers[depth]
         assert isinstance(layer, FilterBank)
-        output = apply_filters(signal, layer.taps, layer.bias, self.graph, shape[1])
+        output = apply_filters(signal, self._taps(layer.taps), layer.bias, self.graph, shape[1])
         if depth or self.region_bias is None:
             return output
         bias, gain = self.region_bias * REGIONAL_RATE, self.region_gain * REGIONAL_RATE
         return torch.addcmul(bias, output.unflatten(2, shape), gain + 1)
+
+    def _taps(self, free: Tensor) -> Tensor:
+        return free
 
     def _activate(self, signal: Tensor, depth: int) -> Tensor:
         return signal.relu_()

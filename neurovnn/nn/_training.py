@@ -1,7 +1,8 @@
 """The training loop."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+import sys
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,7 +12,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from neurovnn.nn._adamw import AdamW
-from neurovnn.nn._device import keep_freed_memory
 from neurovnn.nn._network import VNN
 
 # Takes each scan's loss and its row in the data, both of shape (n_members, batch_size).
@@ -37,7 +37,8 @@ class Recipe:
     noise: float = 0.0
     huber_width: float = 0.1
     local_weight: float = 0.0
-    most_at_once: int | None = None
+    most_at_once: int = sys.maxsize
+    optimiser: str = "adam"  # or "descent", for plain gradient steps
 
 
 class Share(NamedTuple):
@@ -58,7 +59,7 @@ class Trainer:
     The data stay on their device, and no step reads a value back from it.
 
     `network` maps (n_members, batch_size, ...) to the same leading axes, and each member has a
-    seed. `parameters` are by default all of its own; a group's "speed" multiplies its rate.
+    seed. The `groups` of parameters are `AdamW`'s, and by default hold all of its own.
     `shares` give each member its own rows and noise. An epoch is then as long as the largest
     share, and the others repeat a few rows.
     """
@@ -72,14 +73,14 @@ class Trainer:
         seeds: Sequence[int],
         *,
         objective: Objective = mean_loss,
-        parameters: Iterable[nn.Parameter] | Iterable[dict[str, Any]] | None = None,
-        shares: Sequence[Share] | None = None,
+        groups: Sequence[dict[str, Any]] | None = None,
+        shares: Sequence[Share] = (),
     ) -> None:
         self.network, self.inputs, self.targets = network, inputs, targets
-        self.recipe, self.objective = recipe, objective
-        self.optimizer = AdamW(
-            network.parameters() if parameters is None else parameters, recipe.weight_decay
-        )
+        self.recipe, self.objective, self.seeds = recipe, objective, seeds
+        groups = groups or [{"params": list(network.parameters())}]
+        self._parameters = [each for group in groups for each in group["params"]]
+        self._adamw = AdamW(groups, recipe.weight_decay)
         shares = shares or [Share(range(len(inputs)), recipe.noise)] * len(seeds)
         self._rows = [np.asarray(each.rows) for each in shares]
         self._epoch_length = max(map(len, self._rows))
@@ -88,10 +89,12 @@ class Trainer:
         self._noise_sizes = inputs.new_tensor(sizes) if any(sizes) else None
         self.steps_taken = 0
         self._shufflers = [np.random.default_rng(seed) for seed in seeds]
-        self._noise = torch.Generator("cpu" if inputs.is_meta else inputs.device)
+        self._noise = torch.Generator(inputs.device)
         # Not the bare seed, whose stream gave the first member its weights.
         self._noise.manual_seed(int(np.random.default_rng([1, seeds[0]]).integers(2**62)))
-        keep_freed_memory()
+        # glibc returns each step's activations to the system, only to fault them in again. Freeing
+        # one large block raises the size below which it keeps memory.
+        torch.empty(30 * 2**20, dtype=torch.uint8, device="cpu")
 
     def run(self, epochs: int | None = None) -> None:
         """Train for the recipe's epochs, or go on for so many of them."""
@@ -106,7 +109,6 @@ class Trainer:
                 # Batches of nearly equal size: no scan is dropped, and no step rests on one scan.
                 for rows in order.tensor_split(self.steps_per_epoch, dim=1):
                     self._step(rows)
-        self.optimizer.zero_grad()
         self.network.eval()
 
     def loss(self, rows: Tensor) -> Tensor:
@@ -137,13 +139,15 @@ class Trainer:
         if self.recipe.schedule == "one_cycle":
             progress = self.steps_taken / (self.recipe.epochs * self.steps_per_epoch)
             share, momentum = _one_cycle(progress)
-        self.optimizer.zero_grad()
-        if rows.shape[1] <= (self.recipe.most_at_once or rows.shape[1]):
-            self.loss(rows).backward()
-        else:
-            for piece in rows.split(self.recipe.most_at_once, dim=1):
-                (self.loss(piece) * (piece.shape[1] / rows.shape[1])).backward()
-        self.optimizer.step(share * self.recipe.learning_rate, momentum)
+        for piece in rows.split(min(self.recipe.most_at_once, rows.shape[1]), dim=1):
+            (self.loss(piece) * (piece.shape[1] / rows.shape[1])).backward()
+        rate = share * self.recipe.learning_rate
+        if self.recipe.optimiser == "adam":
+            self._adamw.step(rate, momentum)
+        for each in self._parameters:
+            if self.recipe.optimiser == "descent":
+                each.detach().sub_(each.grad, alpha=rate)
+            each.grad = None
         self.steps_taken += 1
 
 

@@ -10,7 +10,16 @@ from torch.utils._pytree import tree_leaves, tree_map
 import neurovnn as nv
 from neurovnn.covariance import PrecisionProblem
 from neurovnn.evaluation._workers import _keep_gpu_to_one_process
-from neurovnn.models import _ensemble, _network, _pnn, _spatiotemporal, make_regressor
+from neurovnn.models import (
+    TrainingSet,
+    _ensemble,
+    _network,
+    _pnn,
+    _spatiotemporal,
+    fit_each,
+    make_regressor,
+    mean_of,
+)
 from neurovnn.nn import Trainer, _products, resolve_device
 
 rng = np.random.default_rng(0)
@@ -27,6 +36,8 @@ NETWORKS = [
     ("pnn", ROUNDS),
     ("pnn", ROUNDS | {"method": "naive"}),
     ("pnn", ROUNDS | {"readout": "mlp"}),
+    ("pnn", ROUNDS | {"graph_optimiser": "descent"}),
+    ("pnn", {"method": "glasso", "readout": "mlp"}),
     ("sparse", {}),
     ("fair", {}),
     ("robust", {}),
@@ -47,7 +58,7 @@ class OnMeta(TorchDispatchMode):
 
     def __init__(self):
         super().__init__()
-        self.mixed, self.crossings = set(), []
+        self.mixed, self.doubles, self.crossings = set(), set(), []
 
     def __torch_dispatch__(self, func, types, args=(), kwargs=None):
         kwargs = kwargs or {}
@@ -61,14 +72,25 @@ class OnMeta(TorchDispatchMode):
                 args = tree_map(lambda x: torch.full(x.shape, 0.01, dtype=x.dtype), args)
         elif len(devices) > 1:
             self.mixed.add(func)
-        return func(*args, **kwargs)
+        result = func(*args, **kwargs)
+        made = [x for x in tree_leaves(result) if isinstance(x, torch.Tensor)]
+        if any(x.is_meta and x.dtype == torch.float64 for x in made):
+            self.doubles.add(func)  # MPS has none.
+        return result
 
 
 @pytest.fixture
 def on_meta(monkeypatch):
     """The mode to fit in. Its `in_steps` lists the copies that each training step made."""
     mode, step = OnMeta(), Trainer._step
-    mode.in_steps = []
+    mode.in_steps, mode.generators = [], []
+
+    class StandIn(torch.Generator):
+        """The meta device has no generator, so this only notes where one was asked for."""
+
+        def __new__(cls, device="cpu"):
+            mode.generators.append(str(device))
+            return super().__new__(cls)
 
     def watched(trainer, rows):
         assert rows.is_meta and all(each.is_meta for each in trainer.network.state_dict().values())
@@ -77,6 +99,7 @@ def on_meta(monkeypatch):
         mode.in_steps.append(mode.crossings[before:])
 
     monkeypatch.setattr(Trainer, "_step", watched)
+    monkeypatch.setattr(torch, "Generator", StandIn)
     monkeypatch.setitem(_ensemble._MOST_VALUES, "meta", 2**26)
     for module in (_network, _spatiotemporal):
         monkeypatch.setattr(module, "resolve_device", lambda *_, **__: torch.device("meta"))
@@ -87,14 +110,32 @@ def on_meta(monkeypatch):
 @pytest.mark.parametrize("name,settings", NETWORKS)
 def test_training_keeps_to_its_device_and_no_step_waits(on_meta, name, settings):
     fit(name, settings)
-    assert not on_meta.mixed
+    assert not on_meta.mixed and not on_meta.doubles and "meta" in on_meta.generators
     # The first step may fetch the eigenvectors of a fixed graph.
     assert len(on_meta.in_steps) >= 6 and not any(on_meta.in_steps[1:])
 
 
-def test_the_spatiotemporal_network_keeps_to_its_device(on_meta):
-    nv.SpatiotemporalVNN((2,), window=2, epochs=2, random_state=0).fit(X)
-    assert not on_meta.mixed and on_meta.in_steps and not any(on_meta.in_steps)
+@pytest.mark.parametrize("name,settings", [NETWORKS[i] for i in (0, 2, 4)])
+def test_folds_side_by_side_keep_to_their_device(on_meta, name, settings):
+    sets = [TrainingSet(X[:30], Y[:30]), TrainingSet(X[5:], Y[5:], weights=Y[5:])]
+    fit_each(make_regressor(name, QUICK | settings), sets)
+    assert not on_meta.mixed and not on_meta.doubles
+    assert len(on_meta.in_steps) >= 6 and not any(on_meta.in_steps)
+
+
+def test_the_spatiotemporal_network_trains_on_its_device_and_keeps_nothing_there(on_meta):
+    model = nv.SpatiotemporalVNN((2,), window=2, epochs=2, random_state=0).fit(X)
+    assert not on_meta.mixed and not on_meta.doubles
+    assert on_meta.in_steps and not any(on_meta.in_steps)
+    assert all(each.is_cpu for each in (model._stream.inputs, *model._stream.network.parameters()))
+
+
+def test_the_mean_of_folds_is_one_module_that_moves_whole():
+    parts = fit_each(nv.VNNRegressor(**QUICK), [TrainingSet(X, Y)] * 2)
+    network = mean_of(parts).to_module().to("meta")
+    with OnMeta() as mode:
+        assert network(torch.empty(5, 12, dtype=float, device="meta")).is_meta
+    assert not mode.mixed and not mode.crossings
 
 
 @pytest.mark.parametrize("name,settings", NETWORKS)

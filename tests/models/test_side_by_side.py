@@ -103,3 +103,14 @@ def test_auto_tries_cuda_only_for_a_large_job_and_falls_back(monkeypatch):
     monkeypatch.setattr(_device, "_cuda_works", _device._cuda_works.__wrapped__)
     assert resolve_device("auto", n_values=680).type == "cpu" and not tried
     assert resolve_device("auto").type == "cpu" and tried == ["cuda"]
+
+
+def test_a_named_gpu_that_cannot_compute_is_refused_before_any_training(monkeypatch):
+    def without_kernels(*_, device):
+        raise RuntimeError("no kernel image is available")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch, "ones", without_kernels)
+    with pytest.raises(InputError, match="no kernels"):
+        VNNRegressor(device="cuda").fit(SCANS, AGES)

@@ -17,6 +17,10 @@ UPPER = np.triu_indices(15, 1)
 QUICK = {"widths": (4, 4), "n_members": 1, "epochs": 2, "random_state": 0}
 
 
+def thresholded(matrix, level, method):
+    return _sparse.sparsify(matrix, method, level, keep=0.5, rng=None)
+
+
 @pytest.mark.parametrize("settings", [{"threshold": 0}, {"method": "rcv", "keep": 1}])
 def test_keeping_everything_is_the_plain_vnn(settings):
     expected = VNNRegressor(batch_size=32, **PLAIN_VNN, **QUICK).fit(X, Y).predict(X)
@@ -36,19 +40,18 @@ def test_the_matrix_is_symmetric_sparse_and_scaled_afterwards(method):
 def test_thresholds():
     support = np.ones_like(C, dtype=bool)
     for level in (0.05, 0.2, 0.4, 2):
-        hard, soft = (_sparse.threshold_covariance(C, level, each) for each in (False, True))
+        hard, soft = (thresholded(C, level, each) for each in ("hard", "soft"))
         np.testing.assert_array_equal(hard[UPPER], np.where(np.abs(C) > level, C, 0)[UPPER])
         np.testing.assert_allclose(soft[UPPER], (hard - level * np.sign(hard))[UPPER])
-        np.testing.assert_array_equal(_sparse.threshold_covariance(-C, level, True), -soft)
+        np.testing.assert_array_equal(thresholded(-C, level, "soft"), -soft)
         np.testing.assert_array_equal([np.diag(hard), np.diag(soft)], [np.diag(C)] * 2)
         assert support[hard != 0].all()
         support = hard != 0
 
 
 def test_random_dropping_has_the_moments_of_its_chances():
-    chances, rng = _sparse.absolute_probabilities(C), np.random.default_rng(1)
-    np.testing.assert_allclose(chances, np.abs(C[UPPER]))
-    draws = np.array([_sparse.drop_at_random(C, chances, rng) for _ in range(3000)])
+    chances, rng = np.abs(C[UPPER]), np.random.default_rng(1)
+    draws = np.array([_sparse.sparsify(C, "acv", 0, 0.5, rng) for _ in range(3000)])
     np.testing.assert_allclose(draws.mean(axis=0)[UPPER], chances * C[UPPER], atol=0.02)
     expected = 2 * np.sum(C[UPPER] ** 2 * (1 - chances))
     assert np.sum((draws - C) ** 2) / len(draws) == pytest.approx(expected, rel=0.01)
@@ -56,7 +59,7 @@ def test_random_dropping_has_the_moments_of_its_chances():
 
 @pytest.mark.parametrize("keep", [0, 0.25, 0.8])
 def test_ranked_chances_rise_with_size_and_average_to_keep(keep):
-    chances = _sparse.ranked_probabilities(C, keep, np.random.default_rng(0))
+    chances = _sparse.ranked_chances(np.abs(C[UPPER]), keep, np.random.default_rng(0))
     assert (np.diff(chances[np.argsort(np.abs(C[UPPER]))]) >= 0).all()
     assert chances.mean() == pytest.approx(keep, abs=0.025)
 

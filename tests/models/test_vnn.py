@@ -117,6 +117,12 @@ def test_the_rank_is_low_on_fine_atlases_unless_it_is_set(n_regions, settings, i
     assert ("rank 8" in describe_method(model).sentence) == is_low
 
 
+def test_a_second_fit_chooses_its_own_rank():
+    wide = np.random.default_rng(1).normal(size=(30, 129))
+    again, fresh = (each.fit(wide, Y[:30]) for each in (quick().fit(X, Y), quick()))
+    np.testing.assert_array_equal(again.predict(wide), fresh.predict(wide))
+
+
 def test_a_seed_repeats_and_global_state_is_untouched():
     def global_state():
         return pickle.dumps((np.random.get_state(), random.getstate())), torch.get_rng_state()  # noqa: NPY002

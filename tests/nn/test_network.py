@@ -6,7 +6,7 @@ from direct import direct_contributions, direct_filter
 from neurovnn import InputError
 from neurovnn.covariance import estimate_covariance
 from neurovnn.covariance._low_rank import truncate
-from neurovnn.models._graphs import graph_module
+from neurovnn.models._layers import graph_module
 from neurovnn.nn import VNN, DenseGraph, ExtendedVNN, FilterBank
 from neurovnn.nn._adamw import AdamW
 from neurovnn.nn._device import resolve_device
@@ -116,6 +116,20 @@ def test_adamw_takes_the_steps_of_torchs_own():
         ours.grad, theirs.grad = ours.detach().sin(), theirs.detach().sin()
         optimizer.step(0.1, 0.8), reference.step()
     torch.testing.assert_close(ours, theirs)
+
+
+def test_a_seeded_network_is_drawn_on_the_cpu_and_put_on_the_default_device(monkeypatch):
+    draw, drawn_on = torch.Tensor.uniform_, set()
+
+    def watched(blank, *bounds, generator):
+        drawn_on.add(blank.device)
+        return draw(blank, *bounds, generator=generator)
+
+    monkeypatch.setattr(torch.Tensor, "uniform_", watched)
+    with torch.device("meta"):
+        network = VNN(DenseGraph(torch.eye(4)), (3,), (2,), n_biased_regions=4, seeds=[0])
+    assert drawn_on == {torch.Generator().device}
+    assert all(each.is_meta for each in network.parameters())
 
 
 @pytest.mark.parametrize("name,message", [("cuda:99", "CUDA devices"), ("gpu", "must be 'auto'")])
