@@ -13,7 +13,7 @@ from neurovnn.cohort._controls import (
     select_controls,
     tell_left_out,
 )
-from neurovnn.cohort._fingerprints import fingerprints, fixed_order
+from neurovnn.cohort._fingerprints import check_same_scans, fingerprints, fixed_order
 from neurovnn.cohort._measures import (
     Measure,
     as_volumes,
@@ -23,7 +23,6 @@ from neurovnn.cohort._measures import (
     nodes,
     with_volumes,
 )
-from neurovnn.cohort._pairs import check_same_scans
 from neurovnn.cohort._pipelines import pipelines_of, warn_of_pipeline_change
 from neurovnn.cohort._relatives import clusters
 from neurovnn.cohort._screen import (

@@ -22,10 +22,9 @@ from neurovnn.cohort._frames import (
 )
 from neurovnn.cohort._pairing import Pairing
 from neurovnn.cohort._screen import in_atlas_order, screen
-from neurovnn.cohort._symmetry import note_asymmetry
 from neurovnn.cohort._volumes import volumes_in
 from neurovnn.exceptions import InputError
-from neurovnn.people import People, Reading, Recode, as_label, check_statements, read_frame
+from neurovnn.people import People, Reading, Recode, check_statements, labels_in, read_frame
 
 
 class Cohort:
@@ -94,13 +93,11 @@ class Cohort:
     excluded: pd.DataFrame
     excluded_participants: pd.DataFrame
     unscanned: list[str]
-    simulated: bool = False
+    simulated: bool
     notices: list[str]
-    decisions: Reading = Reading()
-    volume_fault: str | None = None
+    decisions: Reading
+    volume_fault: str | None
     _volumes: pd.DataFrame | None = None
-    _thickness: pd.DataFrame
-    _participants: pd.DataFrame
 
     def __init__(
         self,
@@ -122,7 +119,8 @@ class Cohort:
         others = thickness.iloc[:, [at for at in range(thickness.shape[1]) if at not in regional]]
         said = check_statements(columns, recode)
         people = read_frame(facts_of(others, participants, notices), said, notices)
-        self._fill(values, people, match.atlas, faults, "thickness", notices)
+        made = self.from_values(values, people, match.atlas, faults, "thickness", notices)
+        vars(self).update(vars(made))
         if volumes is not None:
             self.volumes = volumes
         notices.give()
@@ -139,48 +137,29 @@ class Cohort:
         volumes: pd.DataFrame | None = None,
     ) -> "Cohort":
         """A cohort of a reader's values, less the rows in `faults`. It takes the array over."""
-        cohort = cls.__new__(cls)
-        cls._fill(cohort, values, people, atlas, faults, source, notices)
-        if volumes is not None:
-            rows = cohort.participants
+        cohort, rows = cls.__new__(cls), people.participants
+        reasons = screen(values, atlas, rows.index, faults, source, notices)
+        kept = ~np.isin(np.arange(len(rows)), list(reasons))
+        rows, others = rows[kept], rows[~kept]
+        cohort.atlas, cohort.unscanned, cohort.decisions = atlas, people.unscanned, people.reading
+        values = values[kept] if reasons else values
+        cls._accept(cohort, pd.DataFrame(values, rows.index, atlas.regions, copy=False), rows)
+        if volumes is None:
+            cls._take_volumes(cohort, rows)
+        else:
             cohort.volumes = pd.concat([volumes.reindex(rows.index), rows], axis=1)
-        return cohort
-
-    def _fill(
-        self,
-        values: np.ndarray,
-        people: People,
-        atlas: Atlas,
-        faults: dict[int, str],
-        source: str,
-        notices: Notices,
-    ) -> None:
-        """Screen values in atlas order, whether they came from files or from DataFrames."""
-        rows = people.participants
-        index = rows.index
-        reasons = screen(values, atlas, index, faults, source, notices)
-        kept = np.ones(len(index), dtype=bool)
-        kept[list(reasons)] = False
-        thickness = pd.DataFrame(
-            values[kept] if reasons else values, index[kept], atlas.regions, copy=False
-        )
-        self.atlas = atlas
-        self._accept(thickness, rows[kept])
-        self._take_volumes(rows[kept])
-        self.excluded = pd.DataFrame({"scan": list(index[~kept]), "reason": list(reasons.values())})
-        self.excluded_participants = rows[~kept]
-        self.unscanned, self.decisions = people.unscanned, people.reading
-        note_asymmetry(thickness, atlas, notices)
-        note_copies(thickness, rows["participant_id"][kept].tolist(), notices)
+        cohort.excluded = pd.DataFrame({"scan": list(others.index), "reason": [*reasons.values()]})
+        cohort.excluded_participants = others
+        note_copies(cohort.thickness, rows["participant_id"], notices)
         if people.has_ages:
             notices.add_listing(
-                index[kept & rows["age"].isna().to_numpy()],
+                rows.index[rows["age"].isna()],
                 "No usable age for {count}, which can be predicted but not trained on: {names}.",
             )
-        if "simulated" in rows:
-            flags = {str(as_label(flag)).casefold() for flag in rows["simulated"].dropna()}
-            self.simulated = bool(flags) and flags <= {"true", "1", "yes"}
-        self.notices = notices.texts
+        flags = {flag.casefold() for flag in labels_in(people.participants.get("simulated", ()))}
+        cohort.simulated = bool(flags) and flags <= {"true", "1", "yes"}
+        cohort.notices = notices.texts
+        return cohort
 
     @property
     def reading(self) -> pd.DataFrame:
@@ -295,17 +274,18 @@ class Cohort:
         8
         """
         self.check()
-        index = self.thickness.index
-        keep = as_mask(mask, index)
-        volumes = None if self._volumes is None else self._volumes[keep]
-        frames = self.thickness[keep], self.participants[keep]
-        part = self._copy_with(*frames, _pairing=None, _volumes=volumes)
-        absent = {*index[~keep], *self.excluded["scan"], *self.unscanned}
-        part.notices = Notices.without(self.notices, absent)
-        part.excluded = self.excluded.iloc[:0]
-        part.excluded_participants = self.excluded_participants.iloc[:0]
-        part.unscanned = []
-        return part
+        keep = as_mask(mask, self.thickness.index)
+        absent = {*self.thickness.index[~keep], *self.excluded["scan"], *self.unscanned}
+        return self._copy_with(
+            _thickness=self.thickness[keep],
+            _participants=self.participants[keep],
+            _volumes=None if self._volumes is None else self._volumes[keep],
+            _pairing=None,
+            notices=Notices.without(self.notices, absent),
+            excluded=self.excluded.iloc[:0],
+            excluded_participants=self.excluded_participants.iloc[:0],
+            unscanned=[],
+        )
 
     def with_parts(
         self,
@@ -340,23 +320,22 @@ class Cohort:
         """
         self.check()
         other = self._copy_with(
-            self.thickness.copy() if thickness is None else thickness,
-            self.participants.copy() if participants is None else participants,
-            atlas=self.atlas if atlas is None else atlas,
+            _thickness=self.thickness.copy() if thickness is None else thickness,
+            _participants=self.participants.copy() if participants is None else participants,
+            _volumes=None if self._volumes is None else self._volumes.copy(),
             # Afresh, because cells may have been edited since.
             _pairing=Pairing(self.thickness, self.participants, self.atlas),
+            atlas=self.atlas if atlas is None else atlas,
+            notices=list(self.notices),
         )
         other.check()
         if volumes is not None:
             other.volumes = volumes
         return other
 
-    def _copy_with(self, thickness: pd.DataFrame, people: pd.DataFrame, **more: Any) -> "Cohort":
+    def _copy_with(self, **parts: Any) -> "Cohort":
         other = type(self).__new__(type(self))
-        frames = {"_thickness": thickness, "_participants": people}
-        if self._volumes is not None:
-            frames["_volumes"] = self._volumes.copy()
-        other.__setstate__(vars(self) | frames | {"notices": list(self.notices)} | more)
+        other.__setstate__(vars(self) | parts)
         return other
 
     def __getstate__(self) -> dict[str, Any]:

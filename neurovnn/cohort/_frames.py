@@ -49,12 +49,11 @@ def match_columns(thickness: pd.DataFrame, wanted: Atlas | None) -> tuple[Match,
 def as_numbers(table: pd.DataFrame) -> tuple[np.ndarray, dict[int, str]]:
     if all(dtype.kind in "fiu" for dtype in table.dtypes):
         return table.to_numpy(dtype=float, na_value=np.nan), {}
-    values, faults = np.empty(table.shape), {}
-    for row, cells in enumerate(table.to_numpy(dtype=object)):
-        values[row], text = as_millimetres([str(cell) for cell in cells])
-        if text:
-            faults[row] = f"{table.columns[text[0]]} is not a number: {cells[text[0]]!r}"
-    return values, faults
+    cells, faults = table.to_numpy(dtype=object), dict[int, str]()
+    values, text = as_millimetres([str(cell) for cell in cells.flat])
+    for row, at in (divmod(position, table.shape[1]) for position in text):
+        faults.setdefault(row, f"{table.columns[at]} is not a number: {cells[row, at]!r}")
+    return values.reshape(table.shape), faults
 
 
 def facts_of(
@@ -87,8 +86,7 @@ def assigned_thickness(table: pd.DataFrame, atlas: Atlas, notices: Notices) -> p
     except InputError:  # Its atlas may be assigned next; `Cohort.check` refuses it otherwise.
         return table
     values, faults = as_numbers(table)
-    if faults:
-        row, fault = next(iter(faults.items()))
+    for row, fault in faults.items():
         raise InputError(f"thickness, scan {table.index[row]}: {fault}.")
     values = values.copy()
     reasons = screen(values, atlas, table.index, {}, "thickness", Notices()) if len(table) else {}
@@ -153,11 +151,11 @@ def as_mask(mask: ArrayLike | pd.Series, index: pd.Index) -> np.ndarray:
         raise InputError(
             f"mask must hold one value per scan, {len(index)}; got shape {np.shape(mask)}."
         )
-    if isinstance(mask, pd.Series) and not mask.index.equals(index):
-        if not index.isin(mask.index).all():
+    if isinstance(mask, pd.Series):
+        if len(lacking := index[~index.isin(mask.index)]):
             raise InputError(
-                f"mask has another index than the cohort: it lacks "
-                f"{some(index[~index.isin(mask.index)])}. Build it from cohort.participants."
+                f"mask has another index than the cohort: it lacks {some(lacking)}. Build it from "
+                "cohort.participants."
             )
         mask = mask.reindex(index)
     flags = pd.Series(np.asarray(mask))

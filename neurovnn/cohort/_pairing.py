@@ -1,6 +1,8 @@
 """Keeping each scan's thickness and its person in the same row, whatever is done to the frames."""
 
 from collections import Counter
+from collections.abc import Hashable, Sequence
+from operator import is_
 
 import numpy as np
 import pandas as pd
@@ -22,30 +24,26 @@ class Pairing:
     """
 
     def __init__(self, thickness: pd.DataFrame, people: pd.DataFrame, atlas: Atlas) -> None:
-        self.scans = thickness.index
-        self._rows, self._atlas = people.index, atlas
-        self._regions, self._columns = thickness.columns, people.columns
-        self._frames = thickness, people
+        self.scans, self._atlas = thickness.index, atlas
+        self._frames = {
+            "thickness": (thickness, self.scans),
+            "participants": (people, people.index),
+        }
+        self._columns = thickness.columns, people.columns
         self._thickness = thickness.copy(deep=False)
         self._people = people[[name for name in (*_NEEDED, "session") if name in people]]
 
     def holds(self, thickness: pd.DataFrame, people: pd.DataFrame, atlas: Atlas) -> bool:
-        """Whether nothing has moved. pandas makes a new index whenever it moves or drops a row."""
-        return (
-            not self.changed(thickness, people)
-            and thickness.columns is self._regions
-            and people.columns is self._columns
-            and atlas is self._atlas
-        )
+        """Whether nothing has moved."""
+        are_columns_kept = all(map(is_, (thickness.columns, people.columns), self._columns))
+        return are_columns_kept and atlas is self._atlas and not self.changed(thickness, people)
 
-    def changed(self, thickness: pd.DataFrame, people: pd.DataFrame) -> list[str]:
-        """The names of the frames whose rows may have moved."""
-        names = []
-        if thickness is not self._frames[0] or thickness.index is not self.scans:
-            names.append("thickness")
-        if people is not self._frames[1] or people.index is not self._rows:
-            names.append("participants")
-        return names
+    def changed(self, *frames: pd.DataFrame) -> list[str]:
+        """The frames whose rows may have moved. pandas makes a new index whenever it moves one."""
+        pairs = zip(self._frames.items(), frames, strict=False)
+        return [
+            name for (name, (old, rows)), new in pairs if new is not old or new.index is not rows
+        ]
 
     def align(
         self, thickness: pd.DataFrame, people: pd.DataFrame, atlas: Atlas
@@ -69,70 +67,62 @@ class Pairing:
         if not table.index.isin(former).all():  # It has their new names already.
             return table.reindex(scans)
         # A scan is known by its thickness, or else by being the same visit, or else by its name.
-        origins = former.to_flat_index().get_indexer(scans.to_flat_index())
         names = [name for name in ("participant_id", "session") if name in self._people]
-        if all(name in people for name in names):
-            visits = _keys(self._people, names)
-            counts = Counter(visits)
-            rows = {visit: row for row, visit in enumerate(visits) if counts[visit] == 1}
-            origins = np.array(
-                [rows.get(*pair) for pair in zip(_keys(people, names), origins, strict=True)], int
-            )
-        known, theirs = self._origins(thickness)
-        origins[known] = theirs
+        by_visit = _positions(_keys(self._people, names), _keys(people, names))
+        origins = former.to_flat_index().get_indexer(scans.to_flat_index())
+        for better in (by_visit, self._origins(thickness)):
+            origins = np.where(better >= 0, better, origins)
         return table.reindex(former).reset_index(drop=True).reindex(origins).set_axis(scans)
 
     def could_mislead(self, thickness: pd.DataFrame, people: pd.DataFrame) -> bool:
         """Whether frames that do not align could be paired by position, wrongly and unnoticed."""
         if len(thickness) != len(people):
             return False
-        rows, former = self._former_people(thickness)
-        return not len(rows) or not any(
-            _keys(people.iloc[rows], [name]) == _keys(former, [name]) and former[name].nunique() > 1
-            for name in _NEEDED
-            if name in people
-        )
+        names = [name for name in _NEEDED if name in people and self._people[name].nunique() > 1]
+        return not any(self._strays(thickness, people, [name]) == [] for name in names)
 
     def _check_same_people(self, thickness: pd.DataFrame, people: pd.DataFrame) -> None:
         """Refuse the same people dealt out to other scans. New or merged ids are an edit."""
-        names = ["participant_id"]
-        if not Counter(_keys(people, names)) <= Counter(_keys(self._people, names)):
-            return
-        if "session" in people and "session" in self._people:
-            visits = [*names, "session"]
-            if Counter(_keys(people, visits)) <= Counter(_keys(self._people, visits)):
-                names = visits
-        rows, former = self._former_people(thickness)
-        pairs = zip(rows, _keys(people.iloc[rows], names), _keys(former, names), strict=True)
-        if moved := [row for row, now, before in pairs if now != before]:
-            raise InputError(
-                f"The scans {some(thickness.index[moved], 3)} now stand beside another scan's row "
-                "of participants, as when rows are sorted and then numbered afresh. Keep the "
-                "index when you sort or merge; to pair them anew, make a new Cohort."
-            )
+        for names in (["participant_id"], ["participant_id", "session"]):
+            if not Counter(_keys(people, names)) <= Counter(_keys(self._people, names)):
+                return
+            if moved := self._strays(thickness, people, names):
+                raise InputError(
+                    f"The scans {some(moved, 3)} now stand beside another scan's row of "
+                    "participants, as when rows are sorted and then numbered afresh. Keep the "
+                    "index when you sort or merge; to pair them anew, make a new Cohort."
+                )
 
-    def _former_people(self, thickness: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
-        """The positions of the scans that can be recognised, and whose they were."""
-        rows, origins = self._origins(thickness)
-        return rows, self._people.iloc[origins]
+    def _strays(
+        self, thickness: pd.DataFrame, people: pd.DataFrame, names: list[str]
+    ) -> list[object] | None:
+        """The scans that stand beside other values than before; None if none is recognised."""
+        now, before = _keys(people, names), _keys(self._people, names)
+        known = {row: old for row, old in enumerate(self._origins(thickness)) if old >= 0}
+        moved = [thickness.index[row] for row, old in known.items() if now[row] != before[old]]
+        return moved if known else None
 
-    def _origins(self, thickness: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        """The positions of the scans that can be recognised, now and formerly."""
-        if thickness is self._frames[0] and thickness.index is self.scans:
-            return np.arange(len(thickness)), np.arange(len(thickness))
+    def _origins(self, thickness: pd.DataFrame) -> np.ndarray:
+        """Each scan's former position, or -1 if it cannot be recognised."""
+        if not self.changed(thickness):
+            return np.arange(len(thickness))
         try:
             now = row_fingerprints(in_region_order(thickness, self._atlas).astype(float))
         except ValueError:  # Other regions, or text.
-            now = []
-        before = pd.Index(row_fingerprints(self._thickness))
-        is_single = ~before.duplicated(keep=False)
-        origins = before[is_single].get_indexer(now)
-        rows = np.flatnonzero(origins >= 0)
-        return rows, np.flatnonzero(is_single)[origins[rows]]
+            return np.full(len(thickness), -1)
+        return _positions(row_fingerprints(self._thickness), now)
+
+
+def _positions(before: Sequence[Hashable], now: Sequence[Hashable]) -> np.ndarray:
+    """Where each key stood before, or -1 unless it stood there once."""
+    counts = Counter(before)
+    rows = {key: row for row, key in enumerate(before) if counts[key] == 1}
+    return np.array([rows.get(key, -1) for key in now], dtype=int)
 
 
 def _keys(people: pd.DataFrame, names: list[str]) -> list[tuple[str, ...]]:
-    return list(zip(*(map(str, people[name].tolist()) for name in names), strict=True))
+    columns = people.reindex(columns=names)
+    return list(zip(*(map(str, columns[name].tolist()) for name in names), strict=True))
 
 
 def _in_scan_order(people: pd.DataFrame, scans: pd.Index) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import numpy as np
 
 from neurovnn._messages import Notices, counted, some
 from neurovnn.atlas import Atlas, Match, Matching
-from neurovnn.cohort._symmetry import misread_hemispheres
+from neurovnn.cohort._symmetry import judge_hemispheres
 from neurovnn.exceptions import InputError
 from neurovnn.people import MISSING_CODE
 
@@ -15,11 +15,11 @@ MIN_MM, MAX_MM = 0.5, 10.0
 MAX_MISSING_SHARE = 0.05
 # Two copies of a value agree if one is the other rounded to three decimals.
 _ROUNDING_MM = 5.1e-4
-_PLAUSIBLE_MEDIAN_MM = (1.0, 5.0)
-_USUAL_MM = 2.5
+_THINNEST_MM, _USUAL_MM, _THICKEST_MM = 1.0, 2.5, 5.0  # Of a whole cortex.
 # The SD of thickness across regions is under a fifth of its mean; that of volumes is far more.
 _MAX_REGIONAL_VARIATION = 0.35
 _SIDES = {"lh": "left", "rh": "right"}
+_NOT_IN_DKT = ("bankssts", "frontalpole", "temporalpole")
 
 
 def other_measure(source: str, measure: str) -> str:
@@ -74,11 +74,10 @@ def in_atlas_order(
     if len(match.regions) == len(match.atlas) and not match.has_repeats:
         return values.take(np.argsort(match.regions), axis=1)
     arranged = np.full((len(values), len(match.atlas)), np.nan)
-    if not match.has_repeats:
-        arranged[:, match.regions] = values
-        return arranged
     regions, first = np.unique(match.regions, return_index=True)
     arranged[:, regions] = values[:, first]
+    if not match.has_repeats:
+        return arranged
     again = np.setdiff1d(np.arange(len(match.regions)), first)
     rest = replace(match, columns=match.columns[again], regions=match.regions[again])
     repeats = in_atlas_order(values[:, again], rest, source, scans)
@@ -113,10 +112,10 @@ def screen(
             row, f"{n_missing[row]} of {len(atlas)} regions are missing, more than 5 %"
         )
     means = np.nansum(values, axis=1, where=~absurd) / np.maximum(len(atlas) - n_missing, 1)
-    low, high = _PLAUSIBLE_MEDIAN_MM
-    for row in np.flatnonzero((means < low) | (means > high)).tolist():
+    for row in np.flatnonzero((means < _THINNEST_MM) | (means > _THICKEST_MM)).tolist():
         reasons.setdefault(row, f"impossible thickness: the mean is {means[row]:.2f} mm")
-    reasons = dict(sorted((misread_hemispheres(values, atlas) | reasons).items()))
+    misread, unrelated = judge_hemispheres(values, atlas)
+    reasons = dict(sorted((misread | reasons).items()))
     explained = {scans[row]: f"{scans[row]} ({reason})" for row, reason in reasons.items()}
     if len(reasons) == len(scans):
         raise InputError(f"{source}: no scan can be used: {some(explained.values(), 3)}.")
@@ -129,6 +128,13 @@ def screen(
     notices.add_listing(
         [scans[row] for row in incomplete if row not in reasons],
         "Kept {count} with up to 5 % of regions missing, which a model fills in: {names}.",
+    )
+    notices.add_listing(
+        {scans[row]: f"{scans[row]} (r = {r:.2f})" for row, r in unrelated if row not in reasons},
+        "The left and right hemispheres do not agree in {count}: {names}. They usually correlate "
+        "above 0.6 over regions. The cause may be disease or a failed surface, so the scans were "
+        "kept; inspect them.",
+        3,
     )
     return reasons
 
@@ -151,10 +157,10 @@ def _check_units(values: np.ndarray, atlas: Atlas, source: str) -> None:
     rows = rows[:: len(rows) // 2000 + 1]
     sample = np.where(given[rows], values[rows], np.nan)
     medians = np.nanmedian(sample, axis=1)
-    is_plausible = (medians >= _PLAUSIBLE_MEDIAN_MM[0]) & (medians <= _PLAUSIBLE_MEDIAN_MM[1])
+    is_plausible = (medians >= _THINNEST_MM) & (medians <= _THICKEST_MM)
     if is_plausible.mean() < 0.5:
         median, unlike = np.median(medians), "volume, area or gyrification"
-        if median < _PLAUSIBLE_MEDIAN_MM[0]:
+        if median < _THINNEST_MM:
             unlike = "centimetres, differences or standardised values"
         raise InputError(
             f"{source}: the values cannot be cortical thickness in millimetres. Their median is "
@@ -169,10 +175,11 @@ def _check_units(values: np.ndarray, atlas: Atlas, source: str) -> None:
             f"{source}: the values cannot be cortical thickness in millimetres. Regions run from "
             f"{typical.min():.3g} to {typical.max():.3g}, as volumes or depths do. Give thickness."
         )
-    if atlas.name == "desikan" and not present.all():
-        absent = {name[3:] for name, found in zip(atlas.regions, present, strict=True) if not found}
-        if absent == {"bankssts", "frontalpole", "temporalpole"} and (~present).sum() == 6:
-            raise InputError(
-                f"{source}: bankssts, frontalpole and temporalpole are empty in every scan, so "
-                "this is DKT and not Desikan-Killiany. Remove those columns."
-            )
+    absent = {name for name, is_there in zip(atlas.regions, present, strict=True) if not is_there}
+    if atlas.name == "desikan" and absent == {
+        f"{s}_{name}" for s in _SIDES for name in _NOT_IN_DKT
+    }:
+        raise InputError(
+            f"{source}: {some(_NOT_IN_DKT)} are empty in every scan, so this is DKT and not "
+            "Desikan-Killiany. Remove those columns."
+        )

@@ -2,12 +2,13 @@
 
 import re
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.spatial import KDTree
 
-from neurovnn._messages import Notices
 from neurovnn.atlas import (
     HEMISPHERE_VERTICES,
     Atlas,
@@ -18,7 +19,7 @@ from neurovnn.atlas import (
 
 # Correlations over regions, between a scan's sides or between a side and the template.
 _SOUND, _DOUBTFUL, _UNRELATED = 0.55, 0.45, 0.2
-# Shuffling gives about 1 and 0.15 (see `_doubtful`), and one-sided thinning 0.25 and 0.75.
+# Shuffling gives about 1 and 0.15, and one-sided thinning 0.25 and 0.75.
 _LEAST_BOTH_WAYS, _MOST_LEFT_BY_SORTING = 0.7, 0.38
 _FEWEST_PAIRS = 20
 _ROWS_AT_ONCE = 1024
@@ -30,37 +31,13 @@ Mirror = tuple[sparse.csr_array, sparse.csr_array]
 
 def misread_hemispheres(values: np.ndarray, atlas: Atlas) -> dict[int, str]:
     """The rows in which one side's values stand under the wrong regions, and the reason."""
-    scans = _doubtful(values, atlas)
-    is_misread = scans["is_shuffled"].astype(bool)
-    if is_misread.sum() > len(values) / 2:  # The fault is then the whole table's.
-        is_misread[:] = True
-    return {
-        row: f"the {side} hemisphere's values stand under the wrong regions (r = {r:.2f} with the "
-        "other side); export the table again, or give the folder with the surfaces"
-        for row, side, r in scans.loc[is_misread, ["side", "agreement"]].itertuples()
-    }
+    return judge_hemispheres(values, atlas)[0]
 
 
-def note_asymmetry(thickness: pd.DataFrame, atlas: Atlas, notices: Notices) -> None:
-    """Tell of scans whose hemispheres are unrelated, for whatever cause."""
-    agreement = _doubtful(thickness.to_numpy(), atlas)["agreement"]
-    notices.add_listing(
-        {
-            thickness.index[row]: f"{thickness.index[row]} (r = {r:.2f})"
-            for row, r in agreement[agreement < _UNRELATED].items()
-        },
-        "The left and right hemispheres do not agree in {count}: {names}. They usually correlate "
-        "above 0.6 over regions. The cause may be disease or a failed surface, so the scans were "
-        "kept; inspect them.",
-        3,
-    )
-
-
-def _doubtful(values: np.ndarray, atlas: Atlas) -> pd.DataFrame:
-    """The rows whose sides agree poorly: how poorly, the odder side, and whether it is shuffled."""
-    nobody = pd.DataFrame(columns=["agreement", "side", "is_shuffled"])
+def judge_hemispheres(values: np.ndarray, atlas: Atlas) -> tuple[dict[int, str], list[Any]]:
+    """`misread_hemispheres`, and each row whose sides are unrelated, with their correlation."""
     if atlas.labels is None or min(np.bincount(_is_left(atlas), minlength=2)) < _FEWEST_PAIRS:
-        return nobody
+        return {}, []
     rows = np.arange(len(values))
     # Names clear most cohorts, which spares them the loading of the template.
     for make, limit in ((_mirror_by_name, _SOUND), (_mirror_by_place, _DOUBTFUL)):
@@ -69,14 +46,14 @@ def _doubtful(values: np.ndarray, atlas: Atlas) -> pd.DataFrame:
             agreement = np.hstack([_correlations(*_paired(values[at], mirror)) for at in parts])
             rows = rows[agreement < limit]
     if not len(rows):
-        return nobody
+        return {}, []
 
     scans, is_left = _filled(values[rows]), _is_left(atlas)
     usual = averaging_matrix(atlas) @ template_thickness()
     fits = np.array([_correlations(scans[:, at], usual[None, at]) for at in (is_left, ~is_left)])
     has_sound_side = fits.max(axis=0) >= _SOUND
     if (~has_sound_side).sum() > len(values) / 2:  # The template says nothing of such data.
-        return nobody
+        return {}, []
     # Disease moves a side's values one way. Shuffling moves them as far up as down, and sorting
     # undoes it.
     left, right = _paired(scans, _mirror_by_place(atlas))
@@ -89,8 +66,16 @@ def _doubtful(values: np.ndarray, atlas: Atlas) -> pd.DataFrame:
         & (both_ways > _LEAST_BOTH_WAYS * spread)
         & (_rms(np.sort(left) - np.sort(right)) < _MOST_LEFT_BY_SORTING * _rms(differences))
     )
-    columns = _correlations(left, right), np.where(is_left_odd, "left", "right"), is_shuffled
-    return pd.DataFrame(dict(zip(nobody, columns, strict=True)), rows)
+    if is_shuffled.sum() > len(values) / 2:  # The fault is then the whole table's.
+        is_shuffled[:] = True
+    agreement, sides = _correlations(left, right), np.where(is_left_odd, "left", "right")
+    misread = {
+        int(rows[at]): f"the {sides[at]} hemisphere's values stand under the wrong regions (r = "
+        f"{agreement[at]:.2f} with the other side); export the table again, or give the folder "
+        "with the surfaces"
+        for at in np.flatnonzero(is_shuffled)
+    }
+    return misread, [(row, r) for row, r in zip(rows, agreement, strict=True) if r < _UNRELATED]
 
 
 def _filled(values: np.ndarray) -> np.ndarray:
@@ -141,8 +126,6 @@ def _mirror_by_name(atlas: Atlas) -> Mirror | None:
 @lru_cache(maxsize=8)
 def _mirror_by_place(atlas: Atlas) -> Mirror:
     """Each left region, and the right regions that its mirror image covers."""
-    from scipy.spatial import KDTree
-
     left, right = np.split(surface_coordinates("white"), 2)
     own, other = np.split(atlas.vertex_labels(), 2)
     other = other[KDTree(right * [-1, 1, 1]).query(left)[1]]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from neurovnn.atlas import HEAD_SIZE, STRUCTURES, structure_columns
-from neurovnn.people import as_millimetres
+from neurovnn.cohort._frames import as_numbers
 
 # In mm³, in the order of STRUCTURES: a young adult's, and the most that a structure can have.
 USUAL = np.array([*[7800, 3600, 5100, 2000, 4100, 1650, 550, 6500, 300] * 2, 900.0])
@@ -24,7 +24,7 @@ def volumes_in(facts: pd.DataFrame, people: pd.Series) -> tuple[pd.DataFrame | N
     """The volumes among the columns, if any; or else why those found cannot be used."""
     found = pd.DataFrame(np.nan, facts.index, [*STRUCTURES, HEAD_SIZE])
     for at, name in structure_columns(facts.columns).items():
-        values = pd.Series(_numbers(facts.iloc[:, at]), facts.index)
+        values = pd.Series(as_numbers(facts.iloc[:, [at]])[0][:, 0], facts.index)
         if name == HEAD_SIZE:
             values = values.where(values > _HEADS[0], values * _PER_ML)
             values = values.where(values.between(*_HEADS))
@@ -49,12 +49,6 @@ def volumes_in(facts: pd.DataFrame, people: pd.Series) -> tuple[pd.DataFrame | N
     if parts.isna().all(axis=None):
         return None, "Each person's scans all have the same volumes. Give a row for each scan."
     return parts.assign(**{HEAD_SIZE: head}), None
-
-
-def _numbers(cells: pd.Series) -> np.ndarray:
-    if cells.dtype.kind in "fiu":
-        return cells.to_numpy(dtype=float, na_value=np.nan)
-    return as_millimetres([str(cell) for cell in cells])[0]
 
 
 def _fall_with(head: pd.Series, size: pd.Series) -> bool:

@@ -6,6 +6,7 @@ from neurovnn.people._cells import (
     as_millimetres,
     as_number,
     clean,
+    labels_in,
     name_key,
     name_words,
     typed_column,
@@ -15,7 +16,6 @@ from neurovnn.people._clock import scan_times, visit_order
 from neurovnn.people._diagnoses import diagnosis_columns, is_control, word_diagnoses
 from neurovnn.people._ids import LONGITUDINAL, person_of, scan_names
 from neurovnn.people._inputs import (
-    ID_ROLES,
     Recode,
     Source,
     Statements,
@@ -25,9 +25,8 @@ from neurovnn.people._inputs import (
     value_map,
 )
 from neurovnn.people._labels import known_sexes, tidied
-from neurovnn.people._measured import measured_in_scans
-from neurovnn.people._names import propose
-from neurovnn.people._read import People, read_frame, read_people
+from neurovnn.people._read import People, measured_in_scans, read_frame, read_people
 from neurovnn.people._reading import Reading
 from neurovnn.people._scans import Identified, identify
 from neurovnn.people._sites import pipelines_in, split_pipeline, usual_definition
+from neurovnn.people._words import ID_ROLES, propose

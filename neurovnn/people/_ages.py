@@ -1,8 +1,6 @@
 """One column of ages in years: its unit, and the cells that are no age."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,9 +8,8 @@ import pandas as pd
 from neurovnn._messages import Notices, counted, some
 from neurovnn.exceptions import InputError
 from neurovnn.people._cells import as_label, as_number, decoded, labels_in, name_key, value_key
-from neurovnn.people._inputs import Table
-from neurovnn.people._names import UNITS, unit_in_name
-from neurovnn.people._words import meaning, pattern
+from neurovnn.people._sheet import Column
+from neurovnn.people._words import UNITS, meaning, pattern, unit_in_name
 
 MAX_AGE = 120
 PER_YEAR = {"years": 1, "months": 12, "weeks": 365.25 / 7, "days": 365.25}
@@ -33,18 +30,14 @@ _FEWEST_OTHERS = 3
 _PRIVACY_CAPS = (89, 90)
 
 
-def are_bands(table: Table, at: int) -> bool:
+def are_bands(column: Column) -> bool:
     """Whether a column is mostly ranges such as 26-30, or codes for them, given for privacy."""
-    name, cells = table.cells.columns[at], table.column(at)
-    levels = table.levels(name)
-    if _BANDS_IN_PROSE.search(_prose(table.said_of(name))):
+    if _BANDS_IN_PROSE.search(_prose(column)):
         # Prose may speak of bands beside exact ages, but those do not all lie steps apart.
-        numbers = np.sort(decoded(cells, as_number).astype(float).dropna().unique())
+        numbers = np.sort(decoded(column.cells, as_number).astype(float).dropna().unique())
         if len(numbers) > 1 and np.diff(numbers).min() >= _NARROWEST_BAND:
             return True
-    texts = decoded(
-        cells, lambda text: _is_band(levels.get(value_key(text), text) if levels else text)
-    )
+    texts = decoded(column.cells, lambda text: _is_band(column.levels.get(value_key(text), text)))
     return bool(2 * texts.sum() > texts.count())
 
 
@@ -53,23 +46,20 @@ def _is_band(text: str) -> bool:
     return not is_date and bool(_RANGE.search(text) or _OPEN_ENDED.search(text))
 
 
-def ages_in(
-    table: Table, at: int, notices: Notices, usual_unit: str = "years"
-) -> tuple[pd.Series, str]:
+def ages_in(column: Column, notices: Notices, usual_unit: str = "years") -> tuple[pd.Series, str]:
     """A column in years, with NaN where the age is unknown, and the unit that it was in."""
-    name, cells = table.cells.columns[at], table.column(at)
-    place, said = f"{table.source}, column {name}", table.said_of(name)
-    unit = _stated_unit(said, name, place) or usual_unit
-    ages = years_in(cells, unit, place, notices)
+    place = f"{column.sheet.source}, column {column.name}"
+    unit = _stated_unit(column, place) or usual_unit
+    ages = years_in(column.cells, unit, place, notices)
     numbers = (ages * PER_YEAR[unit]).round(6)
     explained = [
         number
-        for code, text in table.levels(name).items()
+        for code, text in column.levels.items()
         if (number := as_number(code)) is not None and _years(text, unit) != number / PER_YEAR[unit]
     ]
     reasons = {
         "is a code, as its .json file says": numbers.isin(explained),
-        "is a cap, so the true age may be higher": numbers >= _cap(said, numbers, unit),
+        "is a cap, so the true age may be higher": numbers >= _cap(column, numbers, unit),
         "lies far beyond everyone else, as a code for no answer does": _is_code(numbers, unit),
     }
     for reason, is_unknown in reasons.items():
@@ -112,17 +102,19 @@ def years_in(cells: pd.Series, unit: str, place: str, notices: Notices) -> pd.Se
 def _years(text: str, unit: str) -> float:
     """An age in years, or a negative number for text that is none."""
     if (number := as_number(text)) is None and (parts := _WITH_UNIT.fullmatch(text)):
-        number, unit = as_number(parts[1]), str(meaning(parts[2].casefold(), *UNITS))
+        number, unit = as_number(parts[1]), str(meaning(parts[2], *UNITS))
     return -1 if number is None else number / PER_YEAR[unit]
 
 
-def _prose(said: Mapping[str, Any]) -> str:
-    return " ".join(str(said.get(key, "")) for key in ("description", "longname")).casefold()
+def _prose(column: Column) -> str:
+    return " ".join(
+        str(column.entry.get(key, "")) for key in ("description", "longname")
+    ).casefold()
 
 
-def _stated_unit(said: Mapping[str, Any], name: object, place: str) -> str | None:
+def _stated_unit(column: Column, place: str) -> str | None:
     """The unit in the sidecar's Units, or else in the column's name, or else in its description."""
-    if stated := as_label(str(said.get("units", said.get("unit", "")))):
+    if stated := as_label(str(column.entry.get("units", column.entry.get("unit", "")))):
         found = re.fullmatch(rf"(?:age)?(?:in|decimal)?{_UNIT}(?:old)?", name_key(stated))
         if not found:
             raise InputError(
@@ -130,10 +122,10 @@ def _stated_unit(said: Mapping[str, Any], name: object, place: str) -> str | Non
                 "day."
             )
         return meaning(found[1], *UNITS)
-    if unit := unit_in_name(name):
+    if unit := unit_in_name(column.name):
         return unit
     # Neither "at the 6 month visit" nor "scanned some days apart" gives a unit.
-    prose = _prose(said).strip(" .")
+    prose = _prose(column).strip(" .")
     for phrase in (
         rf"(?:\bin (?:[a-z]+ )?|[(\[])(?!\w\b|ans\b){_UNIT}\b",
         r"\b(years)\b",
@@ -146,15 +138,15 @@ def _stated_unit(said: Mapping[str, Any], name: object, place: str) -> str | Non
     return None
 
 
-def _cap(said: Mapping[str, Any], numbers: pd.Series, unit: str) -> float:
+def _cap(column: Column, numbers: pd.Series, unit: str) -> float:
     """The cap that the sidecar states, or the usual one if the oldest people are heaped on it."""
     top = numbers.max()
-    maximum = as_number(str(said.get("maximum", ""))) or np.nan
+    maximum = as_number(str(column.entry.get("maximum", ""))) or np.nan
     # Tools also fill in Maximum as the oldest age that occurs, which is no cap.
     is_heaped = (numbers == maximum).sum() > _heap(numbers, unit)
     if is_heaped or maximum / PER_YEAR[unit] >= _PRIVACY_CAPS[0]:
         return maximum
-    for cap in map(int, _CAP_IN_PROSE.findall(_prose(said))):
+    for cap in map(int, _CAP_IN_PROSE.findall(_prose(column))):
         if 0 <= top / PER_YEAR[unit] - cap <= 1:  # With older people, it is no cap.
             return cap * PER_YEAR[unit]
     is_heaped = (numbers == top).sum() > _heap(numbers, unit, 5)

@@ -33,24 +33,16 @@ _WORD = re.compile(r"[^\W\d_]+|\d+")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
+@lru_cache(maxsize=2**17, typed=True)
 def name_key(name: object) -> str:
     """A name without case, punctuation, or a legend as in "Sex (1=m, 2=f)"."""
-    return _name_key(str(name))
-
-
-@lru_cache(maxsize=2**17)
-def _name_key(text: str) -> str:
-    return "".join(words_of(text.partition("(")[0] if "=" in text.partition("(")[2] else text))
+    before, _, after = str(name).partition("(")
+    return "".join(words_of(before if "=" in after else str(name)))
 
 
 def name_words(name: object) -> list[str]:
     """The words and numbers of a name such as AgeMRI_W2."""
-    return list(_name_words(str(name)))
-
-
-@lru_cache(maxsize=2**17)
-def _name_words(text: str) -> list[str]:
-    return _WORD.findall(_HUMP.sub(" ", text).casefold())
+    return _WORD.findall(_HUMP.sub(" ", str(name)).casefold())
 
 
 def clean(cell: str) -> str:

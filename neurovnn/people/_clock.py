@@ -8,15 +8,12 @@ import pandas as pd
 
 from neurovnn._messages import warn
 from neurovnn.exceptions import DataWarning
-from neurovnn.people._cells import as_label, name_key
+from neurovnn.people._cells import as_label
 from neurovnn.people._ids import session_key
-from neurovnn.people._inputs import Table
-from neurovnn.people._visit_ages import elapsed_column
+from neurovnn.people._visit_ages import elapsed_years
 from neurovnn.people._words import best_first, means
 
-_DATES = {r"\d{4}-\d\d?-\d\d?": ["%Y-%m-%d"], r"(19|20)\d{6}": ["%Y%m%d"]}
-_DATES |= {r"\d\d?-[a-z]{3}-\d{4}": ["%d-%b-%Y"], r"\d\d?-\d\d?-\d{4}": ["%d-%m-%Y", "%m-%d-%Y"]}
-_DATES |= {r"\d\d?-\d\d?-\d\d": ["%d-%m-%y", "%m-%d-%y"]}
+_DATES = ("%Y-%m-%d", "%Y%m%d", "%d-%b-%Y", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y")
 
 
 def scan_times(people: pd.DataFrame) -> pd.Series:
@@ -30,32 +27,27 @@ def scan_times(people: pd.DataFrame) -> pd.Series:
 
 
 def _clocks(people: pd.DataFrame) -> Iterator[pd.Series]:
-    columns = best_first("scan date", map(name_key, people.columns))
-    columns += [at for at, name in enumerate(people.columns) if name == "session"]
-    for at in columns:
-        yield from _as_years(people.iloc[:, at])
-    table = Table("participants", people.reset_index(drop=True), "frame", False)
+    columns = best_first("scan date", people.columns)
+    for at in columns + [at for at, name in enumerate(people.columns) if name == "session"]:
+        texts = people.iloc[:, at].astype(object).map(as_label).astype("string").str.casefold()
+        texts = texts.str.replace(r"^ses-|[ t]\d\d?:.*", "", regex=True)
+        texts = texts.str.replace("[/. ]", "-", regex=True)
+        fits = texts.str.fullmatch(r"(19|20)\d{6}|\w+-\w+-\d+").fillna(False)
+        read = [pd.to_datetime(texts.where(fits), format=f, errors="coerce") for f in _DATES]
+        best = [each for each in read if each.count() == max(map(pd.Series.count, read))]
+        if best[0].count() <= texts.count() / 2:
+            continue
+        if best[0].equals(best[-1]):
+            yield (best[0] - pd.Timestamp(2000, 1, 1)).dt.days / 365.25
+        else:
+            warn(
+                f"The dates in {texts.name} could have the day or the month first, so they are "
+                "not used. Write them as 2021-03-04.",
+                DataWarning,
+            )
     visits = [session_key(str(each)) for each in people.get("session", people.index)]
-    for each in elapsed_column(table, people["participant_id"].tolist(), visits):
-        yield each.values.set_axis(people.index)
-
-
-def _as_years(cells: pd.Series) -> Iterator[pd.Series]:
-    texts = cells.astype(object).map(as_label).astype("string").str.casefold()
-    texts = texts.str.replace(r"^ses-|[ t]\d\d?:.*", "", regex=True)
-    texts = texts.str.replace("[/. ]", "-", regex=True)
-    for shape, formats in _DATES.items():
-        if (fits := texts.str.fullmatch(shape).fillna(False)).sum() > texts.count() / 2:
-            read = [pd.to_datetime(texts.where(fits), format=f, errors="coerce") for f in formats]
-            best = [each for each in read if each.count() == max(map(pd.Series.count, read))]
-            if best[0].equals(best[-1]):
-                yield (best[0] - pd.Timestamp(2000, 1, 1)).dt.days / 365.25
-            else:
-                warn(
-                    f"The dates in {cells.name} could have the day or the month first, so they are "
-                    "not used. Write them as 2021-03-04.",
-                    DataWarning,
-                )
+    if (years := elapsed_years(people, people["participant_id"], visits)) is not None:
+        yield years
 
 
 def visit_order(session: object) -> str:

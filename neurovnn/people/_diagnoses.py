@@ -3,23 +3,21 @@
 import pandas as pd
 
 from neurovnn._messages import some
-from neurovnn.people._cells import as_number, labels_in, name_key, name_words
-from neurovnn.people._inputs import ROLES
-from neurovnn.people._words import means
+from neurovnn.people._cells import as_number, labels_in, name_words
+from neurovnn.people._words import ROLES, has_word, means
 
 MOST_LABELS = 12
 _NO_DIAGNOSIS = {"none", "no", "n", "false", "normal", "0"}
 
 
-def is_control(label: str) -> bool:
-    return means("control", name_key(label))
+def is_control(label: object) -> bool:
+    return means("control", label)
 
 
 def is_about_something_else(name: object) -> bool:
     """Whether a name such as family_history_ad or country rules out the person's diagnosis."""
     words = name_words(name)
-    is_other = any(means("something else", word) for word in words) and "at" not in words[1:2]
-    return is_other or words[:1] == ["age"]
+    return (has_word("something else", name) and "at" not in words[1:2]) or words[:1] == ["age"]
 
 
 def diagnosis_columns(people: pd.DataFrame) -> dict[str, list[str]]:
@@ -37,13 +35,11 @@ def diagnosis_columns(people: pd.DataFrame) -> dict[str, list[str]]:
 
 def _kind(name: object) -> str | None:
     words = name_words(name)
-    key = "".join(words)
-    if means("rating", key) or "cdr" in words:
+    if means("rating", name) or "cdr" in words:
         return "rating"
-    if any(means("diagnosis word", word) for word in words) or means("diagnosis", key):
+    if has_word("diagnosis word", name) or means("diagnosis", name):
         return "diagnosis"
-    is_named = len(words) <= 3 and any(means("condition", word) for word in words)
-    return "condition" if is_named else None
+    return "condition" if len(words) <= 3 and has_word("condition", name) else None
 
 
 def _separates(kind: str | None, labels: list[str], is_text: bool, has_gaps: bool) -> bool:
@@ -58,7 +54,7 @@ def _separates(kind: str | None, labels: list[str], is_text: bool, has_gaps: boo
         return is_marked or (len(keys) == 2 and all(means("yes or no", key) for key in keys))
     if kind is None:  # Its values may name the conditions: AD and MCI.
         is_few = 1 < len(labels) <= MOST_LABELS
-        return is_few and sum(means("condition", name_key(key)) for key in keys) >= len(keys) / 2
+        return is_few and sum(means("condition", key) for key in keys) >= len(keys) / 2
     if are_controls != {False}:
         return False
     if len(labels) == 1:  # A diagnosis for the patients, and a blank for the others.

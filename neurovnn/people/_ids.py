@@ -1,9 +1,11 @@
-"""The grammar of ids: what is left of a path, whose scan a name is, and from which session."""
+"""The grammar of ids: what is left of a path, whose scan a name is, and which rows bear it."""
 
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from functools import lru_cache
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from pathlib import PurePath
 
 from neurovnn.people._cells import as_label
 from neurovnn.people._words import means
@@ -12,8 +14,16 @@ LONGITUDINAL = ".long."
 
 _EXTENSION = re.compile(r"\.(xml|mat|nii|nii\.gz|mgz)$", re.IGNORECASE)
 _TOOL_FOLDERS = {"", ".", "label", "report", "stats", "surf", "mri", "anat"}
+# A number after a place is part of the id, as in sub-NYU_a1, unless it counts visits or scans.
+_OF_A_SCAN = "(?:ses|session|v|vis|visit|t|tp|time|w|wave|m|y|d|fu|post|mri?|scan|run|rep|fs)"
+_PLACE_AND_NUMBER = (
+    rf"[a-z]+(?:_(?!{_OF_A_SCAN}\d)[a-z]+|\d+_(?!{_OF_A_SCAN}\d)[a-z]+\d)\d+(?![a-z])"
+)
 # CAT12's longitudinal pipeline puts "r" or "m" in front. In sub-A_001 the digits are part of an id.
-_SUBJECT = re.compile(r"(?:^|[_/.])[mr]{0,2}(sub-[a-z0-9+]+)(?=$|[/.]|_[a-z])", re.IGNORECASE)
+_SUBJECT = re.compile(
+    rf"(?:^|[_/.])[mr]{{0,2}}(sub-(?!{_PLACE_AND_NUMBER})[a-z0-9+]+)(?=$|[/.]|_[a-z])",
+    re.IGNORECASE,
+)
 _SESSION = re.compile(r"(?:^|[_/])(ses-[a-z0-9+]+)(?=$|[_/.])", re.IGNORECASE)
 _BIDS_TAIL = re.compile(r"(?<=[^/])_((ses|run|acq|ce|rec|echo|part|space|desc)-|T1w$)")
 _SESSION_FOLDER = re.compile(r"/ses-[a-zA-Z0-9+]+(/T1w?)?$")
@@ -117,13 +127,17 @@ def session_of(scan: str) -> str | None:
     return found[1] if found else None
 
 
-def session_key(session: object) -> str | None:
-    """What `ses-01`, `01` and 1 have in common, or `year_1` and `Year1`, or `bl` and `M00`."""
-    return _session_key(session) if isinstance(session, str) else None
+def session_in_path(source: str) -> str | None:
+    """The session in a table's name, such as fs_ses-01.tsv or ses-01/thickness.csv."""
+    path = PurePath(source.partition(", sheet ")[0])
+    return session_of(path.name) or session_of(path.parent.name)
 
 
 @lru_cache(maxsize=2**12)
-def _session_key(session: str) -> str:
+def session_key(session: object) -> str | None:
+    """What `ses-01`, `01` and 1 have in common, or `year_1` and `Year1`, or `bl` and `M00`."""
+    if not isinstance(session, str):
+        return None
     label = re.sub(r"^ses(sion)?(-|[ _]?(?=\d))", "", session.casefold())
     label = re.sub(r"(?<!\d)[ _-]|[ _-](?!\d)", "", label)
     label = re.sub(r"(?<![\d.])0+(?=\d)", "", label)
@@ -161,7 +175,69 @@ def before_realignment(scan: str) -> str:
     return _REALIGNED.sub("", scan) if "r" in scan else scan
 
 
-def pair_loosely(ours: Collection[str], theirs: Collection[str]) -> dict[str, str]:
+@dataclass
+class Scans:
+    """What the thickness files of one source say of each scan."""
+
+    ids: list[str]
+    people: list[str]
+    sessions: list[str | None]
+    pattern: re.Pattern[str] | None = None
+    """The user's pattern, whose first group is a person's id."""
+    prefix: str = ""
+    aliases: dict[str, dict[str, str]] = field(default_factory=dict)
+    """For a thickness table's counter, by its `name_key`: the scan or person behind each number."""
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The ids as the cohort has them."""
+        return [self.prefixed(name) for name in self.ids] if self.prefix else self.ids
+
+    @cached_property
+    def keys(self) -> list[str | None]:
+        return [session_key(session) for session in self.sessions]
+
+    def prefixed(self, name: str) -> str:
+        # Inside a BIDS label, so that the id still tells people apart when it is read back.
+        return f"sub-{self.prefix}{name[4:]}" if name.startswith("sub-") else self.prefix + name
+
+    def person_of(self, name: str) -> str:
+        found = self.pattern and self.pattern.search(name)
+        return found[1] if found and found[1] else person_of(name)
+
+    def rows_among(self, ids: Sequence[str]) -> tuple[list[list[int]], dict[str, str]]:
+        """The rows that bear each scan's id or else its person's, and the ids paired loosely."""
+        by_id, by_person = defaultdict(list), defaultdict(list)
+        for row, name in enumerate(ids):
+            by_person[person := self.person_of(name)].append(row)
+            if name != person:
+                by_id[name].append(row)
+        theirs = by_person.keys() - {""}
+        loose = {} if theirs >= set(self.people) else _pair({*self.people, *self.ids}, theirs)
+        rows = []
+        for scan, person in zip(self.ids, self.people, strict=True):
+            visit = scan.partition(LONGITUDINAL)[0]
+            # "rsub-01_T1w" can only be CAT12's, but "r01" must first prove not to be an id.
+            plain = before_realignment(scan)
+            if plain != scan and person not in loose and self.person_of(plain) != person:
+                plain = scan
+            names = (scan, visit, plain, person, loose.get(person), loose.get(scan))
+            of_person = next((by_person[name] for name in names if name in theirs), [])
+            rows.append(by_id.get(scan) or by_id.get(visit) or by_id.get(plain) or of_person)
+        return rows, loose
+
+
+def _pair(ours: set[str], theirs: set[str]) -> dict[str, str]:
+    """Pair ids loosely. If none pair and all ours seem realigned, try without that mark."""
+    loose = _pair_loosely(ours, theirs)
+    plain = {before_realignment(name): name for name in ours if not is_cat12_average(name)}
+    if loose or ours & theirs or any(name == written for name, written in plain.items()):
+        return loose
+    pairs = {name: name for name in plain.keys() & theirs} | _pair_loosely(plain.keys(), theirs)
+    return {plain[name]: other for name, other in pairs.items()}
+
+
+def _pair_loosely(ours: Collection[str], theirs: Collection[str]) -> dict[str, str]:
     """Pair ids that differ in case, in `sub-`, in a prefix that one lacks, or in dropped zeros.
 
     An id is paired only if no other on either side could be meant.

@@ -8,13 +8,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from neurovnn._messages import some
 from neurovnn.exceptions import InputError
-from neurovnn.people._cells import as_label, as_number, name_key, value_key
-
-ROLES = ("participant_id", "scan", "age", "sex", "site", "group", "session", "family")
-ID_ROLES = ("scan", "participant_id")
-
-_LEGEND = re.compile(r"(?<![\w.])(-?\d+) *= *([^=]+?)(?= +-?\d+ *=|[),;]|\.?$)")
+from neurovnn.people._cells import as_label, value_key
+from neurovnn.people._words import ROLES, columns_named, propose
 
 Where = Mapping[str, object]
 Recode = Mapping[str, Mapping[Any, object]]
@@ -44,31 +41,6 @@ class Table:
     """The columns that the program which wrote the table heads as ids."""
     unsound: Sequence[int] = ()
     """The rows whose cells have slipped or are no scan's, of which only the id is read."""
-
-    def column(self, at: int) -> pd.Series:
-        return self.cells.iloc[:, at]
-
-    def said_of(self, name: object) -> dict[str, Any]:
-        """The sidecar's entry for a column, with its keys in lower case."""
-        entry: Any = next(
-            (v for key, v in self.sidecar.items() if name_key(key) == name_key(name)), {}
-        )
-        entry = entry if isinstance(entry, dict) else {"description": entry}
-        return {key.casefold(): value for key, value in entry.items() if value}
-
-    def levels(self, name: object) -> dict[str, str]:
-        """What a column's codes mean, by `value_key`: its Levels, or a legend such as 1=male."""
-        said = self.said_of(name)
-        listed = said.get("levels")
-        if not isinstance(listed, dict):
-            listed = dict(_LEGEND.findall(f"{name}; {said.get('description', '')}"))
-        texts = {
-            code: str((text.get("Description") if isinstance(text, dict) else text) or "").strip()
-            for code, text in listed.items()
-        }
-        if all(text.isdecimal() and as_number(code) is None for code, text in texts.items()):
-            texts = {text: code for code, text in texts.items()}  # Written the other way round.
-        return {value_key(code): text for code, text in texts.items() if text}
 
 
 @dataclass(frozen=True)
@@ -118,6 +90,28 @@ def check_statements(
         for name, given in _mapping("where", where, '{"qc": "pass"}').items()
     ]
     return Statements(named, new, conditions, _compiled(id_pattern))
+
+
+def check_named(said: Statements, tables: Sequence[Table], place: str = "") -> None:
+    """Refuse a statement about a column or a value that is nowhere, as a misspelt one is."""
+    frames = [table.cells for table in tables]
+    for role, name in said.columns.items():
+        if name and not any(columns_named(name, cells.columns, {}) for cells in frames):
+            raise InputError(
+                f"{place}No table has the column {name!r}, which was named as the {role}."
+            )
+    for name, new in said.recode.items():
+        values = {
+            value_key(cell)
+            for cells in frames
+            for at in columns_named(name, cells.columns, propose(cells.columns, said.columns))
+            for cell in cells.iloc[:, at].unique()
+        }
+        if not values:
+            raise InputError(f"No table has the column {name!r}, which was to be recoded.")
+        if values.isdisjoint(new):
+            has, asked = (some(sorted(key or "blank" for key in own), 10) for own in (values, new))
+            raise InputError(f"{name} was to be recoded, but its values are {has}, not {asked}.")
 
 
 def value_map(values: Mapping[Any, object]) -> dict[str, str]:

@@ -6,8 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from neurovnn._messages import Notices, counted, some
+from neurovnn._messages import Notices, some
+from neurovnn.people._labels import SEXES
+from neurovnn.people._reading import STATED
 from neurovnn.people._sheet import Sheet
+from neurovnn.people._words import rank
 
 Conflicts = dict[object, list[int]]
 """For each column, the scans whose sources disagree."""
@@ -15,22 +18,65 @@ Conflicts = dict[object, list[int]]
 _AGES_AGREE_WITHIN = 0.051
 
 
+def prefer_better_name(role: str, sheets: Sequence[Sheet]) -> None:
+    """Where tables give a scan's role under different names, the better name has it."""
+    choices = {sheet: each for sheet in sheets for each in sheet.choices if each.role == role}
+    ranks = {s: 0 if c.reason == STATED else rank(role, c.column) or 99 for s, c in choices.items()}
+    if len(set(ranks.values())) < 2:
+        return
+    known = (pd.Series(ranks[sheet], sheet.facts[role].dropna().index) for sheet in choices)
+    best = pd.concat(known).groupby(level=0).min()
+    for sheet, choice in choices.items():
+        if (is_outranked := best.reindex(sheet.scans).to_numpy() < ranks[sheet]).any():
+            labels, name = sheet.facts[role], choice.column
+            own = {
+                f"{role}_other" if name == role else name: labels,
+                role: labels.mask(is_outranked),
+            }
+            sheet.facts = sheet.facts.assign(**own)
+            if is_outranked.all():
+                sheet.choices.remove(choice)
+
+
+def keep_one_coding_of_sex(sources: Sequence[Sequence[Sheet]], notices: Notices) -> None:
+    """Codes stay only if they are all that is known of sex, and only one table's, if it has all."""
+    sexes = {
+        sheet: sheet.facts["sex"].dropna()
+        for sheets in sources
+        for sheet in sheets
+        if "sex" in sheet.facts
+    }
+    labels = {label for own in sexes.values() for label in own.unique()}
+    if not (codes := sorted(labels - set(SEXES))):
+        return
+    n_known = sum(len({at for s in own if s in sexes for at in sexes[s].index}) for own in sources)
+    whole = [s for s, own in sexes.items() if own.index.nunique() == n_known and own.nunique() < 3]
+    if whole and labels.isdisjoint(SEXES):
+        del sexes[whole[0]]
+    else:
+        tables = some(sheet.source for sheet, own in sexes.items() if own.isin(codes).any())
+        notices.add(
+            f"{tables}: the codes {some(codes)} for sex count as unknown, because sex is written "
+            f"in more than one way. Say what they mean with --recode sex:{codes[0]}=female or male."
+        )
+    for sheet in sexes:
+        own = sheet.facts["sex"]
+        sheet.facts = sheet.facts.assign(sex=own.mask(own.isin(codes)))
+
+
 def merge(sheets: Sequence[Sheet], n_scans: int, conflicts: Conflicts) -> pd.DataFrame:
     """The sheets' facts by scan. What is said of a visit outranks what is said of the person."""
-    index, sheets = pd.RangeIndex(n_scans), [sheet for sheet in sheets if sheet.facts.shape[1]]
-    n_sources = Counter(name for sheet in sheets for name in sheet.facts)
+    index, n_sources = pd.RangeIndex(n_scans), Counter(name for s in sheets for name in s.facts)
     blocks, disputed = [], defaultdict[object, tuple[list, list]](lambda: ([], []))
     for sheet in sheets:
-        is_once = len(np.unique(sheet.scans)) == len(sheet.scans)
-        is_own = np.array([is_once and n_sources[name] == 1 for name in sheet.facts])
+        facts = sheet.facts
+        is_own = np.array([n_sources[name] == 1 for name in facts], bool) & facts.index.is_unique
         if is_own.any():  # In blocks, because a biobank has thousands of columns.
-            own = sheet.facts.iloc[sheet.rows, is_own].set_axis(sheet.scans).reindex(index)
+            own = facts.loc[:, is_own].reindex(index)
             blocks.append(own if sheet.table.kind == "frame" else _narrowed(own))
-        for name in sheet.facts.columns[~is_own]:
-            for tier, pairs in zip(
-                disputed[name], (sheet.is_of_visit, ~sheet.is_of_visit), strict=True
-            ):
-                tier.append(sheet.by_scan(sheet.facts[name], pairs))
+        for name in facts.columns[~is_own]:
+            disputed[name][0].append(facts[name][sheet.is_of_visit])
+            disputed[name][1].append(facts[name][~sheet.is_of_visit])
     settled = {name: first_known(each, n_scans, name, conflicts) for name, each in disputed.items()}
     return pd.concat([_narrowed(pd.DataFrame(settled, index)), *blocks], axis=1)[list(n_sources)]
 
@@ -69,20 +115,3 @@ def _narrowed(table: pd.DataFrame) -> pd.DataFrame:
     numbers = pd.DataFrame(values, table.index, table.columns[is_float])
     rest = [numbers.loc[:, ~is_whole], table.loc[:, ~is_float].infer_objects()]
     return pd.concat([numbers.loc[:, is_whole].astype("int64"), *rest], axis=1)
-
-
-def note_conflicts(names: Sequence[str], conflicts: Conflicts, notices: Notices) -> None:
-    columns = defaultdict(list)
-    for name, positions in conflicts.items():
-        for scan in positions:
-            columns[scan].append(name)
-    details = {names[scan]: (names[scan], columns[scan]) for scan in sorted(columns)}
-    notices.add_about(details, _word_conflicts)
-
-
-def _word_conflicts(scans: list[tuple[str, list[object]]]) -> str:
-    columns = dict.fromkeys(column for _, own in scans for column in own)
-    return (
-        f"Conflicting values of {some(columns)} count as unknown for "
-        f"{counted(len(scans), 'scan')}: {some(scan for scan, _ in scans)}."
-    )

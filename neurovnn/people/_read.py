@@ -1,26 +1,26 @@
 """Looking at every table once, and making one tidy row for each scan."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from neurovnn._messages import Notices, some
+from neurovnn._messages import Notices, counted, some
 from neurovnn.exceptions import InputError
-from neurovnn.people._cells import decoded, name_key, value_key
-from neurovnn.people._inputs import ROLES, Source, Statements, Table
+from neurovnn.people._cells import decoded, value_key
+from neurovnn.people._inputs import Source, Statements, Table, check_named
 from neurovnn.people._join import UnrelatedTableError, join
-from neurovnn.people._labels import LABEL_ROLES, in_one_spelling, sex_codes, sites_of
-from neurovnn.people._merge import Conflicts, merge, note_conflicts
-from neurovnn.people._names import propose
-from neurovnn.people._reading import NONE_STATED, Reading
-from neurovnn.people._roles import as_sex, columns_named
+from neurovnn.people._labels import as_sex, spell_alike
+from neurovnn.people._merge import Conflicts, keep_one_coding_of_sex, merge, prefer_better_name
+from neurovnn.people._reading import NONE_STATED, Choice, Reading
 from neurovnn.people._scans import Identified, identify
-from neurovnn.people._sheet import STATED, Choice, Sheet
+from neurovnn.people._sheet import Sheet
+from neurovnn.people._sites import split_sites
 from neurovnn.people._visit_ages import ages_of
 from neurovnn.people._where import wanted_scans
-from neurovnn.people._words import rank
+from neurovnn.people._words import ROLES, propose
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,10 @@ class People:
 
 def read_frame(table: pd.DataFrame, said: Statements, notices: Notices) -> People:
     """Read a DataFrame whose index names the scans."""
-    names = [str(scan) for scan in table.index]
-    if isinstance(table.index, pd.MultiIndex) and "participant_id" not in propose(
-        table.columns, said.columns
-    ):
+    names, roles = [str(scan) for scan in table.index], propose(table.columns, said.columns)
+    if isinstance(table.index, pd.MultiIndex) and "participant_id" not in roles:
         raise InputError("With a MultiIndex, one level or column must be named participant_id.")
-    own = Table("participants", table.reset_index(drop=True), "frame", False, scan_paths=names)
+    own = Table("participants", table, "frame", False, scan_paths=names)
     scans = identify(Source("participants", [own], said=said), notices)
     found = read_people([scans], [], said, notices)
     notices.rename(dict(zip(names, table.index, strict=True)))
@@ -52,114 +50,86 @@ def read_people(
     sources: Sequence[Identified], shared: Sequence[Table], said: Statements, notices: Notices
 ) -> People:
     """Join each source's tables, and the user's `shared` ones, to its scans."""
-    sheets = _joined(sources, shared, said, notices)
-    _check_named(said, [*shared, *(t for each in sources for t in _tables(each.source))], "")
-    sheets = [_one_column_for("site", _one_column_for("group", own)) for own in sheets]
-    sheets = _one_coding_of_sex(sources, sheets, notices)
-    choices = [choice for own in sheets for sheet in own for choice in sheet.choices]
-    parts = [_people_of(*pair, choices, notices) for pair in zip(sources, sheets, strict=True)]
+    _join_tables(sources, shared, said, notices)
+    keep_one_coding_of_sex([each.sheets for each in sources], notices)
+    sheets = [sheet for each in sources for sheet in each.sheets]
+    choices = [choice for sheet in sheets for choice in sheet.choices]
+    parts = [_people_of(each, choices, notices) for each in sources]
     _check_distinct(sources)
     people = pd.concat(parts) if len(parts) > 1 else parts[0]
-    has_ages = "age" in people
-    if not has_ages and any(sheet.unscanned for own in sheets for sheet in own):
-        notices.add("No column of exact ages was found. Name one with --column age=NAME.")
-    people = people.assign(age=people["age"] if has_ages else np.nan)
-    for role in LABEL_ROLES:
-        if role in people:
-            people[role] = in_one_spelling(people[role], notices)
+    if not (has_ages := "age" in people):
+        people = people.assign(age=np.nan)
+        if any(sheet.unscanned for sheet in sheets):
+            notices.add("No column of exact ages was found. Name one with --column age=NAME.")
+    spell_alike(people, notices)
 
     of_source = np.repeat(np.arange(len(sources)), [len(part) for part in parts])
-    stated = (
-        said.columns if len(sources) > 1 else {**sources[0].source.said.columns, **said.columns}
-    )
+    faults = [scan for each in sources for scan in each.faults]
+    stated = said.columns if len(sources) > 1 else sources[0].source.said.columns
     if "site" not in stated:
         has_only_places = np.array(["site" in each.source.said.columns for each in sources])
-        is_scan = ~people.index.isin([scan for each in sources for scan in each.faults])
-        sites, used = sites_of(people, is_scan, has_only_places[of_source], notices)
-        choices += [Choice("site", "", name, "it tells scanners apart") for name in used]
-        if used:
-            people["site"] = sites.infer_objects()
-    people = people[
-        sorted(people.columns, key=lambda name: ROLES.index(name) if name in ROLES else len(ROLES))
-    ]
+        choices += split_sites(people, faults, has_only_places[of_source], notices)
+    order = {role: place for place, role in enumerate(ROLES)}
+    people = people[sorted(people.columns, key=lambda name: order.get(name, len(order)))]
 
-    keep, misses = wanted_scans(people.assign(scan=people.index), choices, said.where, notices)
+    filters = [(said.where, np.ones(len(people), dtype=bool))]
     for number, each in enumerate(sources):
-        if own := [pair for pair in each.source.said.where if pair not in said.where]:
-            part = people[of_source == number]
-            is_wanted, unmet = wanted_scans(part.assign(scan=part.index), choices, own, notices)
-            keep[of_source == number] &= is_wanted
-            misses += unmet
-    if not keep.any():
-        raise InputError(" ".join(misses) or "No scan meets all the conditions of the row filter.")
-    for text in misses:
-        notices.add(text)
-    notices.forget({*people.index[~keep], *(scan for each in sources for scan in each.faults)})
+        own = [condition for condition in each.source.said.where if condition not in said.where]
+        filters.append((own, of_source == number))
+    keep = wanted_scans(people, choices, filters, notices)
+    notices.forget({*people.index[~keep], *faults})
 
-    listed = [pair for own in sheets for sheet in own for pair in sheet.unscanned.items()]
+    listed = [pair for sheet in sheets for pair in sheet.unscanned.items()]
     scanned = {person for person, is_unscanned in listed if not is_unscanned}
-    unscanned = list(dict.fromkeys(person for person, _ in listed if person not in scanned))
-    absent = {role: NONE_STATED for role, name in stated.items() if not name}
-    absent = {"participant_id": "from the scans' names", **absent}
+    absent = {"participant_id": "from the scans' names"}
+    absent |= {role: NONE_STATED for role, name in stated.items() if not name}
     if "session" in people:
         absent["session"] = "from the names of the scans or their files"
-    reading = Reading([replace(each, values=None) for each in choices], absent)
-    return People(reading, people[keep], unscanned, has_ages)
+    unscanned = [person for person in dict(listed) if person not in scanned]
+    return People(Reading(choices, absent), people[keep], unscanned, has_ages)
 
 
-def _tables(source: Source) -> list[Table]:
-    return [*source.thickness, *source.tables]
+def measured_in_scans(
+    tables: Sequence[Table], source: Identified
+) -> tuple[pd.DataFrame, list[str]]:
+    """The columns of tables whose rows are about one scan each, and why any table was left out."""
+    scans, sheets, faults = source.scans, [], []
+    n_scans = Counter(scans.people)
+    is_alone = np.array([n_scans[person] == 1 for person in scans.people])
+    for table in tables:
+        try:
+            sheets.append(sheet := join(Sheet(table, source.source.said, Notices()), scans, []))
+        except InputError as error:
+            faults.append(str(error))
+        else:
+            own = sheet.is_of_visit | is_alone[sheet.scans]
+            sheet.facts, sheet.is_of_visit = sheet.facts[own], sheet.is_of_visit[own]
+    merged = merge(sheets, len(scans.ids), {}).set_axis(scans.names) if sheets else pd.DataFrame()
+    return merged, faults
 
 
-def _joined(
+def _join_tables(
     sources: Sequence[Identified], shared: Sequence[Table], said: Statements, notices: Notices
-) -> list[list[Sheet]]:
-    """Each source's sheets. A file of the user's may be about one source only."""
-    sheets, used, unrelated = [], set(), dict[str, InputError]()
+) -> None:
+    """Add to each source's sheets. A file of the user's may be about one source only."""
+    tables, used, unrelated = list(shared), set(), dict[str, InputError]()
     for each in sources:
-        own, source = list(each.sheets), each.source
-        manifests = {
-            role: name for role, name in source.said.columns.items() if role not in said.columns
-        }
-        _check_named(Statements(manifests), _tables(source), f"{source.name}: ")
-        for table, statements in [
-            *((t, source.said) for t in source.tables),
-            *((t, said) for t in shared),
-        ]:
+        source = each.source
+        tables += (own := [*source.thickness, *source.tables])
+        named = {role: n for role, n in source.said.columns.items() if role not in said.columns}
+        check_named(Statements(named), own, f"{source.name}: ")
+        for table in [*source.tables, *shared]:
+            sheet = Sheet(table, said if table in shared else source.said, notices)
             try:
-                own.append(join(table, each.scans, statements, source.said.where, notices))
+                each.sheets.append(join(sheet, each.scans, source.said.where))
                 used.add(table.path)
             except UnrelatedTableError as error:
                 unrelated.setdefault(table.path, error)
-        sheets.append(own)
+        for role in ("group", "site"):
+            prefer_better_name(role, each.sheets)
     if errors := [error for path, error in unrelated.items() if path not in used]:
         raise errors[0]
-    return sheets
-
-
-def _check_named(said: Statements, tables: Sequence[Table], place: str) -> None:
-    """Refuse a statement about a column or a value that is nowhere, as a misspelt one is."""
-    for role, name in said.columns.items():
-        if name and not any(columns_named(name, table.cells.columns, {}) for table in tables):
-            raise InputError(
-                f"{place}No table has the column {name!r}, which was named as the {role}."
-            )
-    for name, new in said.recode.items():
-        values = {
-            value_key(cell)
-            for table in tables
-            for at in columns_named(
-                name, table.cells.columns, propose(table.cells.columns, said.columns)
-            )
-            for cell in table.column(at).unique()
-        }
-        if not values:
-            raise InputError(f"No table has the column {name!r}, which was to be recoded.")
-        if values.isdisjoint(new):
-            shown, asked = (
-                some(sorted(key or "blank" for key in keys), 10) for keys in (values, new)
-            )
-            raise InputError(f"{name} was to be recoded, but its values are {shown}, not {asked}.")
+    check_named(said, tables)
 
 
 def _check_distinct(sources: Sequence[Identified]) -> None:
@@ -174,71 +144,9 @@ def _check_distinct(sources: Sequence[Identified]) -> None:
         owners |= dict.fromkeys(each.scans.names, each.source.name)
 
 
-def _one_column_for(role: str, sheets: list[Sheet]) -> list[Sheet]:
-    """Where tables give a scan's role under different names, the better name has it."""
-    own = {
-        number: choice
-        for number, sheet in enumerate(sheets)
-        for choice in sheet.choices
-        if choice.role == role
-    }
-    ranks = {
-        n: 0 if c.reason == STATED else rank(role, name_key(c.column)) or 99 for n, c in own.items()
-    }
-    result, covered = list(sheets), set[int]()
-    for place in sorted(set(ranks.values())):
-        numbers = [number for number in own if ranks[number] == place]
-        for number in numbers:
-            sheet, choice = sheets[number], own[number]
-            if len(rows := sheet.rows[np.isin(sheet.scans, list(covered))]):
-                labels = sheet.facts[role]
-                facts = sheet.facts.assign(**{role: labels.mask(np.isin(range(len(labels)), rows))})
-                if choice.at is not None:
-                    facts[f"{role}_other" if choice.column == role else choice.column] = labels
-                is_unused = len(rows) == len(sheet.rows)
-                kept = [each for each in sheet.choices if each is not choice or not is_unused]
-                result[number] = replace(sheet, facts=facts, choices=kept)
-        for number in numbers:
-            covered.update(sheets[number].by_scan(sheets[number].facts[role]).dropna().index)
-    return result
-
-
-def _one_coding_of_sex(
-    sources: Sequence[Identified], sheets: list[list[Sheet]], notices: Notices
-) -> list[list[Sheet]]:
-    """Codes stay only if they are all that is known of sex, and one table has them all."""
-    sexes = [
-        (sheet, sheet.by_scan(sheet.facts["sex"]).dropna().rename(each.scans.names.__getitem__))
-        for each, own in zip(sources, sheets, strict=True)
-        for sheet in own
-        if "sex" in sheet.facts
-    ]
-    everyone = pd.concat([labels for _, labels in sexes]) if sexes else pd.Series()
-    codes = sex_codes(everyone)
-    is_one_table = any(labels.index.nunique() == everyone.index.nunique() for _, labels in sexes)
-    if not codes or (is_one_table and len(codes) == everyone.nunique() <= 2):
-        return sheets
-    tables = some(sheet.table.source for sheet, labels in sexes if sex_codes(labels))
-    notices.add(
-        f"{tables}: the codes {some(codes)} for sex count as unknown, because sex is written in "
-        f"more than one way. Say what they mean with --recode sex:{codes[0]}=female or male."
-    )
-    return [
-        [
-            replace(s, facts=s.facts.assign(sex=s.facts["sex"].mask(s.facts["sex"].isin(codes))))
-            if "sex" in s.facts
-            else s
-            for s in own
-        ]
-        for own in sheets
-    ]
-
-
-def _people_of(
-    source: Identified, sheets: list[Sheet], choices: list[Choice], notices: Notices
-) -> pd.DataFrame:
+def _people_of(source: Identified, choices: list[Choice], notices: Notices) -> pd.DataFrame:
     """One source's scans, with all that its tables and its manifest say of them."""
-    scans, conflicts = source.scans, Conflicts()
+    scans, sheets, conflicts = source.scans, source.sheets, Conflicts()
     people = merge(sheets, len(scans.ids), conflicts)
     stated = zip(people.get("participant_id", scans.people), scans.people, strict=True)
     ids = [
@@ -253,21 +161,32 @@ def _people_of(
         conflicts["session"] = [at for at in conflicts.get("session", []) if not scans.sessions[at]]
     if "family" in people and scans.prefix:
         added["family"] = decoded(people["family"], scans.prefixed)
-    note_conflicts(scans.names, conflicts, notices)
+    disputed: dict[int, list[object]] = {}
+    for name, positions in conflicts.items():
+        for at in positions:
+            disputed.setdefault(at, [scans.names[at]]).append(name)
+    notices.add_about({own[0]: own for _, own in sorted(disputed.items())}, _word_conflicts)
     if paired := [sheet.scans for sheet in sheets if sheet.unscanned]:
         notices.add_listing(
             [scans.names[at] for at in np.setdiff1d(range(len(ids)), np.concatenate(paired))],
             "No row in the participants or sessions table for {count}: {names}.",
         )
-    people = pd.concat(
-        [people.drop(columns=list(added), errors="ignore"), pd.DataFrame(added)], axis=1
-    )
+    others = people.drop(columns=list(added), errors="ignore")
+    people = pd.concat([others, pd.DataFrame(added)], axis=1)
     people.index = pd.Index(scans.names, name="scan")
     if not scans.pattern and "participant_id" not in source.source.said.columns:
         _check_namesakes(people)
     _apply_labels(people, source, choices, notices)
     _apply_manifest(people, source.source, choices)
     return people
+
+
+def _word_conflicts(scans: list[list[object]]) -> str:
+    columns = dict.fromkeys(column for _, *own in scans for column in own)
+    return (
+        f"Conflicting values of {some(columns)} count as unknown for "
+        f"{counted(len(scans), 'scan')}: {some(scan for scan, *_ in scans)}."
+    )
 
 
 def _check_namesakes(people: pd.DataFrame) -> None:
@@ -316,13 +235,13 @@ def _apply_manifest(people: pd.DataFrame, source: Source, choices: list[Choice])
         people[name] = as_sex(said.defaults[name]) if name == "sex" else said.defaults[name]
         choices.append(Choice(name, source.name, "", "the manifest's default"))
     if said.group_by_site:
-        sites = people.get("site", stated * np.nan)
+        sites = people.get("site", pd.Series(np.nan, people.index))
         keys = sites.map(value_key)
         # A misspelt site would leave its patients among the controls.
         if absent := [site for site in said.group_by_site if value_key(site) not in set(keys)]:
             raise InputError(
                 f"{source.name}: group_by_site names {some(absent)}, but the sites are "
-                f"{some(sites.unique())}. Spell each as the data do."
+                f"{some(sites.dropna().unique()) or 'unknown'}. Spell each as the data do."
             )
         by_site = keys.map({value_key(site): group for site, group in said.group_by_site.items()})
         people["group"] = stated.combine_first(by_site).combine_first(people.get("group", stated))

@@ -8,11 +8,24 @@ import pandas as pd
 
 from neurovnn._messages import some
 from neurovnn.people._cells import value_key
-from neurovnn.people._inputs import ROLES
-from neurovnn.people._sheet import Choice
+from neurovnn.people._words import ROLES
 
+STATED, BY_NAME = "you named it", "by its name"
 NONE_STATED = "you said that there is none"
 _NOT_FOUND = "none was found"
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """One column in one role."""
+
+    role: str
+    table: str
+    column: str
+    reason: str
+    decoding: str = ""
+    levels: Mapping[str, object] = field(default_factory=dict)
+    """The label that each code became, by its `value_key`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +58,8 @@ class Reading:
             reasons = dict.fromkeys((each.column, each.reason) for each in own)
             is_one = len({reason for _, reason in reasons}) == 1
             said = (f"{name}: {why}" if name and not is_one else why for name, why in reasons)
-            rows[role]["reason"] = "; ".join(dict.fromkeys(said)) or self.absent.get(
-                role, _NOT_FOUND
-            )
+            unfound = self.absent.get(role, _NOT_FOUND)
+            rows[role]["reason"] = "; ".join(dict.fromkeys(said)) or unfound
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("role")
 
     def lines(self) -> list[str]:

@@ -1,19 +1,25 @@
 """A site is whatever measured the scan: its place, scanner and pipeline, as far as they vary."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from neurovnn.people._cells import decoded, name_key, name_words
-from neurovnn.people._diagnoses import is_control
+from neurovnn._messages import Notices, counted
+from neurovnn.exceptions import CAT12VersionWarning, DataWarning
+from neurovnn.people._cells import decoded, labels_in, name_key, name_words
+from neurovnn.people._diagnoses import MOST_LABELS, is_control
 from neurovnn.people._ids import LONGITUDINAL
-from neurovnn.people._words import best_first, rank
+from neurovnn.people._reading import Choice
+from neurovnn.people._words import ROLES, best_first, has_word, means, rank
 
 PARTED_BY = " / "
-DEFINITION = "thickness definition"
 
+_DEFINITION = "thickness definition"
+_SAID_OF_MIXTURES = {"pipeline": DataWarning, _DEFINITION: CAT12VersionWarning}
 _PIPELINES = ("CAT12", "FreeSurfer", "FastSurfer", "T1Prep")
 _MAJOR = re.compile(r"(?i)(?:^(?:fs)?|[-v ])(\d)(?=\.\d|\d*$)")
 # The revisions of CAT12 12.7, of a late 12.9, and of CAT26.
@@ -47,12 +53,16 @@ def usual_definition(version: str) -> int | None:
 
 def pipelines_in(people: pd.DataFrame) -> pd.DataFrame:
     """Each scan's pipeline, its version and CAT12's definition of thickness; empty if unknown."""
-    texts = _first(people, "pipeline"), _first(people, "version"), _version_owner(people)
-    rows = list(zip(*(each.tolist() for each in (*texts, _first(people, DEFINITION))), strict=True))
+    kinds = ("pipeline", "version", "owner", _DEFINITION)
+    known = dict.fromkeys(kinds, pd.Series("", people.index, dtype=object))
+    for kind in ("pipeline", "version", _DEFINITION):
+        for name in reversed(_named(people, kind)):
+            known[kind] = (labels := decoded(people[name])).where(labels.notna(), known[kind])
+            if owner := {"c": "CAT12", "f": "FreeSurfer"}.get(name_key(name)[0]):  # fs_version
+                known["owner"] = known["owner"].mask(labels.notna(), owner)
+    rows = list(zip(*(each.tolist() for each in known.values()), strict=True))
     described = {row: _described(*row) for row in set(rows)}
-    return pd.DataFrame(
-        [described[row] for row in rows], people.index, ["name", "version", "definition"]
-    )
+    return pd.DataFrame(map(described.get, rows), people.index, ["name", "version", "definition"])
 
 
 def _described(pipeline: str, version: str, owner: str, definition: str) -> tuple[str, str, str]:
@@ -66,23 +76,7 @@ def _described(pipeline: str, version: str, owner: str, definition: str) -> tupl
 
 
 def _named(people: pd.DataFrame, kind: str) -> list[str]:
-    return list(people.columns[best_first(kind, map(name_key, people.columns.tolist()))])
-
-
-def _first(people: pd.DataFrame, kind: str) -> pd.Series:
-    found = pd.Series("", people.index, dtype=object)
-    for name in reversed(_named(people, kind)):
-        found = (labels := decoded(people[name])).where(labels.notna(), found)
-    return found
-
-
-def _version_owner(people: pd.DataFrame) -> pd.Series:
-    """The pipeline that the name of a column of versions gives."""
-    found = pd.Series("", people.index, dtype=object)
-    for name in reversed(_named(people, "version")):
-        owner = {"c": "CAT12", "f": "FreeSurfer"}.get(name_key(name)[0], "")
-        found = found.mask(people[name].notna() & bool(owner), owner)
-    return found
+    return list(people.columns[best_first(kind, people.columns.tolist())])
 
 
 def _maker(text: str) -> str:
@@ -109,21 +103,31 @@ _SCANNER_PARTS: dict[str, Callable[[str], str | None]] = {
 }
 
 
-def scanner_parts(people: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
+def _scanner_parts(people: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
     """The columns that tell scanners apart within a site, and each scan's label in them."""
-    for kind, decode in _SCANNER_PARTS.items():
-        names = _named(people, kind)
-        if kind == "site" and names and rank(kind, name_key(names[0])) == 1:
-            continue  # Where the scan was made is known, so other places are of recruitment.
-        for name in (name for name in names if name != "site"):
-            labels = decoded(people[name], decode)
-            distinct = labels.dropna().unique()
-            is_an_id = kind == "study" and len(distinct) > max(2, len(labels) / 2)
-            if not is_an_id and not any(map(is_control, distinct)):
-                yield name, labels
+    kinds = {name: kind for kind in _SCANNER_PARTS for name in _named(people, kind)}
+    places = [name for name, kind in kinds.items() if kind == "site"]
+    # Where the scan was made is known, so other places are of recruitment.
+    unused = {*ROLES, *(places if places and rank("site", places[0]) == 1 else ())}
+    for name, dtype in people.dtypes.items():
+        if name not in kinds and dtype.kind == "O" and _names_scanners(people[name]):
+            kinds[name] = "scanner"
+    for name in sorted(kinds, key=lambda name: list(_SCANNER_PARTS).index(kinds[name])):
+        labels = decoded(people[name], _SCANNER_PARTS[kinds[name]])
+        distinct = labels.dropna().unique()
+        is_an_id = kinds[name] == "study" and len(distinct) > max(2, len(labels) / 2)
+        if name not in unused and not is_an_id and not any(map(is_control, distinct)):
+            yield name, labels
 
 
-def pipeline_parts(people: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
+def _names_scanners(cells: pd.Series) -> bool:
+    """Whether most of a few values are makers, models or field strengths, under any heading."""
+    labels = labels_in(distinct) if len(distinct := set(map(str, cells))) <= MOST_LABELS else []
+    known = [means("scanner value", each) or has_word("scanner value", each) for each in labels]
+    return 2 * sum(known) > len(known)
+
+
+def _pipeline_parts(people: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
     """What tells pipelines apart, and each scan's label for it."""
     used = pipelines_in(people)
     # A build stamp has other numbers first: freesurfer-linux-centos7_x86_64-6.0.0.
@@ -131,19 +135,44 @@ def pipeline_parts(people: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
     is_long = [LONGITUDINAL in str(scan) for scan in people.index.tolist()]
     streams = pd.Series(np.where(is_long, "longitudinal", "cross-sectional"), people.index)
     yield "pipeline", used["name"].where(used["name"] != "")
-    yield (
-        "FreeSurfer's version",
-        major.map("FreeSurfer {}".format, na_action="ignore").where(used["name"] == "FreeSurfer"),
-    )
-    yield DEFINITION, ("thick_measure " + used["definition"]).where(used["definition"] != "")
+    versions = major.map("FreeSurfer {}".format, na_action="ignore")
+    yield "FreeSurfer's version", versions.where(used["name"] == "FreeSurfer")
+    yield _DEFINITION, ("thick_measure " + used["definition"]).where(used["definition"] != "")
     yield "stream", streams
 
 
-def split(sites: pd.Series, labels: pd.Series) -> pd.Series:
-    """Add the labels to the names of those sites in which they vary. Unknown ones add nothing."""
-    keys = labels.map(lambda label: "".join(name_words(label.casefold())), na_action="ignore")
-    spelt = labels.groupby(keys).transform("first")
-    varies = keys.notna() & (keys.groupby(sites).transform("nunique") > 1)
-    return sites.mask(
-        varies, (sites + PARTED_BY + spelt.astype(object)).str.removeprefix(PARTED_BY)
+def split_sites(
+    people: pd.DataFrame, excluded: list[str], has_only_places: np.ndarray, notices: Notices
+) -> list[Choice]:
+    """Add to each site's name whatever varies within it. Unknown labels add nothing.
+
+    The scans in `has_only_places` had their column of sites named, so only pipelines split them.
+    """
+    places = people.get("site", pd.Series("", people.index)).astype(object)
+    sites, choices = places.where(places.notna(), ""), []
+    parts = [(name, labels.mask(has_only_places)) for name, labels in _scanner_parts(people)]
+    for name, labels in [*parts, *_pipeline_parts(people)]:
+        if (labels := labels.mask(people.index.isin(excluded)).astype(object)).nunique() < 2:
+            continue
+        if name in _SAID_OF_MIXTURES:
+            details = {scan: (scan, label) for scan, label in labels.dropna().items()}
+            notices.add_about(details, partial(_word_mixture, name), _SAID_OF_MIXTURES[name])
+        keys = decoded(labels, lambda label: "".join(name_words(label.casefold())))
+        if (varies := keys.notna() & (keys.groupby(sites).transform("nunique") > 1)).any():
+            spelt = labels.groupby(keys).transform("first").astype(object)
+            sites = sites.mask(varies, (sites + PARTED_BY + spelt).str.removeprefix(PARTED_BY))
+            people["site"] = sites.where(sites != "").infer_objects()
+            choices.append(Choice("site", "", name, "it tells scanners apart"))
+    return choices
+
+
+def _word_mixture(name: str, scans: Sequence[tuple[object, str]]) -> str:
+    counts = Counter(label for _, label in scans)
+    examples = {label: scan for scan, label in reversed(scans)}
+    listed = (
+        f"{label} ({counted(n, 'scan')}, as {examples[label]})" for label, n in counts.items()
     )
+    text = (
+        f"The scans come from different {name}s: {' and '.join(listed)}. Each is a site of its own."
+    )
+    return text if len(counts) > 1 else ""

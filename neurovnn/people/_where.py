@@ -1,6 +1,7 @@
 """The row filter: which scans, and which rows of a table, have the values that the user wants."""
 
 from collections.abc import Hashable, Sequence
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,10 @@ from neurovnn.exceptions import InputError
 from neurovnn.people._cells import as_label, decoded, labels_in, name_key, value_key
 from neurovnn.people._ids import session_key
 from neurovnn.people._inputs import Conditions
-from neurovnn.people._names import propose
-from neurovnn.people._roles import as_sex
-from neurovnn.people._sheet import Choice
+from neurovnn.people._labels import as_sex
+from neurovnn.people._reading import Choice
 from neurovnn.people._sites import PARTED_BY
+from neurovnn.people._words import propose
 
 
 def meets(facts: pd.DataFrame, choices: Sequence[Choice], where: Conditions) -> np.ndarray:
@@ -25,50 +26,52 @@ def meets(facts: pd.DataFrame, choices: Sequence[Choice], where: Conditions) -> 
     return keep
 
 
-def without_rivals(
-    facts: pd.DataFrame, choices: Sequence[Choice], where: Conditions, ids: Sequence[Hashable]
-) -> np.ndarray:
+def without_rivals(is_wanted: np.ndarray, ids: Sequence[Hashable]) -> np.ndarray:
     """All rows but the unwanted ones that share an id with a wanted one."""
-    keep = meets(facts, choices, where)
-    if keep.all():
-        return keep
-    served = {name for name, is_kept in zip(ids, keep, strict=True) if is_kept}
-    return keep | np.array([name not in served for name in ids], dtype=bool)
+    served = set() if is_wanted.all() else set(compress(ids, is_wanted))
+    return is_wanted | np.array([name not in served for name in ids], dtype=bool)
 
 
 def wanted_scans(
-    people: pd.DataFrame, choices: Sequence[Choice], where: Conditions, notices: Notices
-) -> tuple[np.ndarray, list[str]]:
-    """The scans to keep, and a sentence for each value that none has, as a misspelt one."""
-    misses = []
-    for name, values in where:
-        if (column := _column(name, people, choices)) is None:
-            raise InputError(
-                f"Scans were to be chosen by {name!r}, but no table has the column {name!r}. The "
-                f"columns are {some(people.columns, 10)}."
-            )
-        cells = people[column]
-        seen = some(sorted(set(labels_in(cells.unique()))), 10)
-        misses += [
-            f"No scan has {name} = {value}; the values are {seen}."
-            for value in values
-            if not _has(cells, value, choices).any()
-        ]
-        if None not in values and (n_unknown := int(cells.isna().sum())):
-            notices.add(
-                f"{name} is unknown for {n_unknown} of {len(cells)} scans, which were left "
-                f"out: {some(cells.index[cells.isna()])}."
-            )
-    return meets(people, choices, where), misses
+    people: pd.DataFrame,
+    choices: Sequence[Choice],
+    filters: Sequence[tuple[Conditions, np.ndarray]],
+    notices: Notices,
+) -> np.ndarray:
+    """The scans that meet each filter whose mask they are in. Tells of values that none has."""
+    keep, misses = np.ones(len(people), dtype=bool), []
+    for where, mask in filters:
+        for name, values in where:
+            facts = people[mask].assign(scan=people.index[mask])
+            if (column := _column(name, facts, choices)) is None:
+                raise InputError(
+                    f"Scans were to be chosen by {name!r}, but no table has the column {name!r}. "
+                    f"The columns are {some(facts.columns, 10)}."
+                )
+            cells = facts[column]
+            found = {value: _has(cells, value, choices) for value in values}
+            keep[mask] &= np.any(list(found.values()), axis=0)
+            seen = some(sorted(set(labels_in(cells.unique()))), 10)
+            unmet = (value for value in values if not found[value].any())
+            misses += [f"No scan has {name} = {value}; the values are {seen}." for value in unmet]
+            if None not in values and (n_unknown := int(cells.isna().sum())):
+                notices.add(
+                    f"{name} is unknown for {n_unknown} of {len(cells)} scans, which were left "
+                    f"out: {some(cells.index[cells.isna()])}."
+                )
+    if not keep.any():
+        raise InputError(" ".join(misses) or "No scan meets all the conditions of the row filter.")
+    for text in misses:
+        notices.add(text)
+    return keep
 
 
 def _column(name: str, facts: pd.DataFrame, choices: Sequence[Choice]) -> str | None:
     """The column of that name, or the role's that it has become."""
     same = [each for each in facts if name_key(each) == name_key(name)]
     roles = [each.role for each in choices if name_key(each.column) == name_key(name)]
-    return next(
-        (each for each in [name, *same, *roles, *propose([name], {})] if each in facts), None
-    )
+    names = [name, *same, *roles, *propose([name], {})]
+    return next((each for each in names if each in facts), None)
 
 
 def _has(cells: pd.Series, value: str | None, choices: Sequence[Choice]) -> np.ndarray:

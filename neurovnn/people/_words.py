@@ -4,8 +4,15 @@ Each entry is a list of patterns, in order of preference, for text without case 
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
+
+from neurovnn.people._cells import name_key, name_words
+
+ROLES = ("participant_id", "scan", "age", "sex", "site", "group", "session", "family")
+ID_ROLES = ("scan", "participant_id")
+UNITS = ("years", "months", "weeks", "days")
+_AGE_KINDS = ("at scan", "at visit", "unsaid", "at interview", "at baseline")
 
 _SCAN = "(scan|scanner|scanning|mri?|imaging|acq|acquisition)"
 _PLACE = "(site|centre|center|institution|hospital|location)(id|name|code|no|number)?"
@@ -23,10 +30,10 @@ WORDS = {
     "family": "family (rel|twin)?fam(ily)?(id|no|num|number|code) fid "
     "(pedigree|kindred|sibship|twinpair)(id|no|number)? (household|pair|mother)id",
     "site": f"{_SCAN}{_PLACE} site site(id|name|code|no|number)l? (study)?cent(re|er)"
-    "(id|name|code|no|number)? studysite (institution|hospital)(name)? standort",
+    "(id|name|code|no|number)? studysite (institution|hospital)(name)? standort scanner",
     # The names of columns that tell scanners apart within a place.
     "scanner": f"scanner {_SCAN}(scanner|model|machine|system|device) scanner(id|no|type|name) "
-    "(mri(info)?)?manufacturers?(modelname|model|mn) stationname machine magnet",
+    "(mri(info)?)?manufacturers?(modelname|model|mn) stationname machine magnet model(name)?",
     "maker": f"{_SCAN}?(info)?(manufacturer|vendor|maker|mfr|mfg) {_SCAN}(make|brand)",
     "serial number": f"({_SCAN}(info)?)?(device)serial(number|no)? {_SCAN}serial(number|no)?",
     "field strength": f"{_SCAN}?(magnetic)?fieldstrength(t|tesla)? fldstreng(th)? magstrength "
@@ -79,6 +86,9 @@ WORDS = {
     "healthy(subject|participant|volunteer|adult)?s? cognitively(normal|unimpaired) "
     "typicallydeveloping(control)?s? neurotypical hc hv cn nc con ctrl ctl cntrl td tdc "
     "kontrollen? ctr hcs nondemented gesund",
+    "scanner value": r"(siemens|philips|prisma|skyra|avanto|biograph|magnetom|achieva|ingenia)\w* "
+    "ge gems toshiba canon (tim)?trio(tim)? verio vida allegra aera sonata symphony terra intera "
+    r"signa(hd\w*|premier)? \w*mr[47]50w? (15|30?|70?)t(esla)? scanner\w+",
     "yes or no": "0 1 2 yes no y n true false",
     # The names of columns that may tell patients from controls.
     "diagnosis word": r"\w*diagnos\w* diag dx\w* dsm disease disorder illness patholog\w* "
@@ -111,23 +121,88 @@ def _compiled(kind: str) -> re.Pattern[str]:
     return re.compile("|".join(f"({word})" for word in words))
 
 
-def rank(kind: str, key: str) -> int:
-    """The place of a word among those of its kind, from 1, or 0 if it is none of them."""
-    found = _compiled(kind).fullmatch(key)
+def rank(kind: str, text: object) -> int:
+    """The place of a name or label among the words of a kind, from 1, or 0 if it is none."""
+    found = _compiled(kind).fullmatch(name_key(text))
     return found.lastindex or 0 if found else 0
 
 
-def best_first(kind: str, keys: Iterable[str]) -> list[int]:
-    """The positions of the keys that are words of this kind, in the words' order."""
-    matches = enumerate(map(_compiled(kind).fullmatch, keys))
+def best_first(kind: str, names: Iterable[object]) -> list[int]:
+    """The positions of the names that are words of this kind, in the words' order."""
+    matches = enumerate(map(_compiled(kind).fullmatch, map(name_key, names)))
     return [at for _, at in sorted((found.lastindex, at) for at, found in matches if found)]
 
 
-@lru_cache(maxsize=2**12)
-def means(kind: str, key: str) -> bool:
-    return rank(kind, key) > 0
+@lru_cache(maxsize=2**12, typed=True)
+def means(kind: str, text: object) -> bool:
+    return rank(kind, text) > 0
 
 
-def meaning(key: str, *kinds: str) -> str | None:
+def has_word(kind: str, text: object) -> bool:
+    return any(means(kind, word) for word in name_words(text))
+
+
+def meaning(text: object, *kinds: str) -> str | None:
     """The first of these kinds that has the word."""
-    return next((kind for kind in kinds if means(kind, key)), None)
+    return next((kind for kind in kinds if means(kind, text)), None)
+
+
+def propose(header: Sequence[object], columns: Mapping[str, str]) -> dict[str, list[int]]:
+    """The positions of the columns that could fill each role, best first.
+
+    A column that the user has named has no rival.
+    """
+    keys = [name_key(name) for name in header]
+    stated = {role: name_key(name) for role, name in columns.items() if name}
+    free = ["" if key in stated.values() else key for key in keys] if stated else keys
+    found = {role: _ages(free) if role == "age" else best_first(role, free) for role in ROLES}
+    for role in columns:
+        named = [at for at, key in enumerate(keys) if key == stated.get(role)]
+        # Ids and sessions join tables, which may each name them in their own way.
+        if named or role not in stated or role not in (*ID_ROLES, "session"):
+            found[role] = named
+    return {role: positions for role, positions in found.items() if positions}
+
+
+def columns_named(name: str, header: Sequence[object], roles: Mapping[str, list[int]]) -> list[int]:
+    """The columns of that name, or else the one that has that role."""
+    same = [at for at, each in enumerate(header) if name_key(each) == name_key(name)]
+    return same or roles.get(name, [])[:1]
+
+
+_AROUND = pattern("at scan", "at visit", "at interview", "at baseline", "filler") + "*"
+_AGE = re.compile(
+    rf"(?P<before>{_AROUND})(?:{pattern('age')}(?P<after>{_AROUND})(?P<unit>{pattern(*UNITS)})?"
+    rf"(?P<last>{_AROUND})|(?P<old>months|years)old)"
+)
+
+
+def _ages(keys: Sequence[str]) -> list[int]:
+    kinds = [(kind, at) for at, key in enumerate(keys) if (kind := age_kind(key))]
+    return [at for *_, at in sorted((_AGE_KINDS.index(k), len(keys[at]), at) for k, at in kinds)]
+
+
+def age_kind(column: object) -> str | None:
+    """Which of `_AGE_KINDS` a column of this name holds, if it is an age."""
+    if not (name := _AGE.fullmatch(name_key(column))):
+        return None
+    around = " ".join(name[part] or "" for part in ("before", "after", "last"))
+    kinds = ("at baseline", "at scan", "at interview", "at visit")
+    return next((kind for kind in kinds if re.search(pattern(kind), around)), "unsaid")
+
+
+def unit_in_name(name: object) -> str | None:
+    """The one of `UNITS` that a column's name gives."""
+    key = name_key(name)
+    if (known := _AGE.fullmatch(key)) and (word := known["unit"] or known["old"]):
+        return meaning(word, *UNITS)
+    if "interviewage" in key:  # The NIMH Data Archive defines it in months.
+        return "months"
+    words = ["", *name_words(name), ""]
+    for before, word, after in zip(words, words[1:], words[2:], strict=False):
+        # Beside a number, as in age_m24, it names a visit.
+        is_visit = after.isdecimal() or (before.isdecimal() and words[-4:-3] in (["age"], ["at"]))
+        if (unit := meaning(word, *UNITS)) and not is_visit and (len(word) > 1 or not after):
+            return unit
+    glued = re.search(r"(month|week|day)s$", key)
+    return glued[0] if glued and not re.search(r"\d", key) else None

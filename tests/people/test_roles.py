@@ -133,6 +133,9 @@ def test_ses_is_a_session_only_if_its_values_fit(read):
     [
         (["A_sub-01", "B_sub-01", "B_sub-01_ses-2"], ["A_sub-01", "B_sub-01", "B_sub-01"]),
         (["/d/A/sub-01/T1.nii", "/d/B/sub-01/T1.nii"], ["A/sub-01", "B/sub-01"]),
+        (["sub-NYU_a1", "sub-NYU_a2_ses-1_T1w"], ["sub-NYU_a1", "sub-NYU_a2"]),
+        (["sub-site1_P01", "sub-site1_P02"], ["sub-site1_P01", "sub-site1_P02"]),
+        (["sub-AB_V1", "sub-AB_scan2", "sub-AB_T1w", "sub-AB_mp2rage"], ["sub-AB"] * 4),
         (["pre_sub-01", "post_sub-01", "tp3_sub-01"], ["sub-01"] * 3),
         (["Max", "Min", "2019/040", "2020/040"], ["Max", "Min", "2019/040", "2020/040"]),
     ],
@@ -205,6 +208,9 @@ def test_recoding_pools_stages_and_names_blanks(read, tmp_path, capsys):
         ({"centre": list("NSS"), "mri_site": list("XXY")}, list("XXY")),
         ({"DeviceSerialNumber": [7, 7, 8], "vendor": ["GE"] * 3}, list("778")),
         ({"site": list("AAA"), "scanner": ["Trio", "Prisma", "trio"]}, ["A / Trio", "A / Prisma"]),
+        ({"site": list("AAA"), "model": ["X1", "X2", "X1"]}, ["A / X1", "A / X2"]),
+        ({"MRI": ["TrioTim", "Prisma_fit", "old"]}, ["TrioTim", "Prisma_fit", "old"]),
+        ({"Gerät": ["1.5T", "3T", "3T"]}, ["1.5T", "3T", "3T"]),
         ({"study": list("PPQ")}, list("PPQ")),
         ({"fs_version": ["6.0.0", "6.0.1", "7.4"]}, ["FreeSurfer 6"] * 2 + ["FreeSurfer 7"]),
         ({"cat12_version": ["12.6", "26.0", "12.9"]}, [f"thick_measure {n}" for n in (0, 0, 1)]),
@@ -248,6 +254,13 @@ def test_sex_codes_are_never_matched_to_another_coding(read, tmp_path):
     assert column(read(sex=[1, 2] * 3), "sex") == ["1", "2"] * 3
     halves = [write(tmp_path / f"{n}.csv", f"id,sex\nsub-{n},1\nsub-{n + 1},2") for n in (1, 3)]
     assert column(load(tmp_path / "t.csv", participants=halves), "sex") == [None] * 6
+
+
+def test_one_tables_codes_for_sex_are_not_mixed_with_anothers(read, tmp_path):
+    scans = [f"{person}_ses-1" for person in SIX]
+    visits = write(tmp_path / "s.csv", "id,session,sex\nsub-1,1,2\nsub-2,1,1")
+    cohort = read(scans=scans, sex=[1, 2] * 3, options={"sessions": visits})
+    assert column(cohort, "sex") == ["1", "2"] * 3
 
 
 def test_families(read):
@@ -342,6 +355,7 @@ def test_other_codings_of_sex(read, name, cells, sidecar, expected):
 
 def test_innocent_columns_are_no_group_or_site(read):
     innocent = {"origin": ["CN", "US"] * 3, "coil": ["HC", "HNC"] * 3, "field": ["law", "art"] * 3}
+    innocent |= {"MRI": ["positive", "negative"] * 3, "canton": ["GE", "ZH", "VD"] * 2}
     cohort = read(age=AGES, scan_name=list("abcdef"), scan_type=["T1", "MPRAGE"] * 3, **innocent)
     assert not {"group", "site"} & set(cohort.participants)
     assert len(select_controls(cohort, None, "the fit")) == 6

@@ -211,6 +211,7 @@ def test_cat12_versions_are_compared_across_manifests(tmp_path):
         (FILES + 'columns.age = "x"', "No table has the column 'x'"),
         (FILES + 'codes.group.1 = "x"', "no table has such a column"),
         (FILES + 'group_by_site.Olso = "x"', "names Olso, but the sites are München"),
+        (FILES + 'columns = {site = "", group = "sex"}\ngroup_by_site.A = "x"', "are unknown"),
         ('files = [{path = "absent.csv"}]', r"cannot find .*absent\.csv"),
         (f'files = [{{path = "t.csv", sha256 = "{"0" * 64}"}}]', "does not have the checksum"),
         ('files = [{path = "t.csv", url = "http://127.0.0.1/t.csv"}]', "needs its sha256"),
