@@ -22,7 +22,7 @@ from sklearn.model_selection import KFold
 from tiny import quick, sized
 
 import neurovnn as nv
-from neurovnn.evaluation import TEST_SHARE, TunedRidge, run_case_study, split_people, study_models
+from neurovnn.evaluation import TunedRidge, case_study, study_models
 
 
 def abide_quarters():
@@ -86,7 +86,7 @@ def tutorial():
     atlases = [f"schaefer{size}" for size in sized((100, 200, 400), (100, 200))]
     cohorts = [nv.simulate_cohort(sized(2147, 50), atlas, 0, patient_share=0) for atlas in atlases]
     network = quick(nv.VNNRegressor.published(random_state=0))
-    result = run_case_study(network, *split_people(cohorts, TEST_SHARE, 0))
+    result = case_study(cohorts, network)
     show("Simulated case study 2", result.accuracy, 3)
     show("Simulated agreement (the tutorial: r above 0.97)", result.agreement, 4)
 

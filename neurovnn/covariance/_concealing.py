@@ -38,10 +38,8 @@ def patches(n_scans: int, n_regions: int) -> sparse.csr_array | None:
     count = min(n_scans, source[0])
     if count >= _ENOUGH_SCANS_PER_REGION * n_regions or n_regions < 2:
         return None
-    n_patches = max(count // _SCANS_PER_PATCH, 1)
-    if (
-        places := source[1](n_regions)
-    ) is None:  # Without borders, take runs of regions with those of the other hemisphere.
+    n_patches, places = max(count // _SCANS_PER_PATCH, 1), source[1](n_regions)
+    if places is None:  # Without borders, take runs of regions with those of the other hemisphere.
         half = -(-n_regions // 2)
         labels = np.arange(n_regions) % half * n_patches // half
     else:

@@ -30,10 +30,8 @@ class Factors(NamedTuple):
         basis = patches(n_scans, n_regions)
         seen = scores if basis is None else scores @ basis
         _, singular, axes = randomized_svd(seen.astype(np.float32), rank, n_iter=2, random_state=0)
-        axes, variances = (
-            axes if basis is None else axes @ basis.T,
-            singular.astype(float) ** 2 / n_scans,
-        )
+        axes = axes if basis is None else axes @ basis.T
+        variances = singular.astype(float) ** 2 / n_scans
         # Noise alone puts this much into each sample eigenvalue.
         n_noisy = min(n_scans - 1, n_regions) if basis is None else n_regions
         noise = max(n_regions - variances.sum(), 0) / max(n_noisy - len(axes), 1)

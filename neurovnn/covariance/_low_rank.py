@@ -34,8 +34,7 @@ def low_rank_covariance(scans: np.ndarray, rank: int) -> LowRank:
         vectors = np.linalg.qr(np.hstack([top.vectors, np.eye(scans.shape[1], spare)]))[0]
         top = top._replace(vectors=vectors, values=np.r_[top.values, [top.remainder] * spare])
     elif len(centred) > centred.shape[1]:
-        gram = centred.T @ centred
-        top = truncate(gram, rank)
+        top = truncate(centred.T @ centred, rank)
     else:
         gram = centred @ centred.T
         values, loadings = np.linalg.eigh(gram)

@@ -20,20 +20,15 @@ class Neighbours(NamedTuple):
         """From standardised scans of shape (n_scans, n_regions)."""
         centred = (scores - scores.mean(axis=0)).astype(np.float32)
         count, positions, weights = min(count, centred.shape[1]), [], []
-        basis = patches(*scores.shape)
-        if basis is not None:
-            labels, centred = (
-                basis.indices,
-                (centred @ basis / basis.sum(axis=0)).astype(np.float32),
-            )
-            between = centred.T @ centred
+        if (basis := patches(*scores.shape)) is not None:
+            means = (centred @ basis / basis.sum(axis=0)).astype(np.float32)
+            between, labels = means.T @ means, basis.indices
         for start in range(0, scores.shape[1], _BLOCK):
             block = slice(start, start + _BLOCK)
-            products = (
-                centred[:, block].T @ centred
-                if basis is None
-                else between[labels[block]][:, labels]
-            )
+            if basis is None:
+                products = centred[:, block].T @ centred
+            else:
+                products = between[labels[block]][:, labels]
             np.fill_diagonal(products[:, start:], 0)
             positions.append(np.argpartition(products, -count, axis=1)[:, -count:])
             weights.append(np.take_along_axis(products, positions[-1], axis=1).clip(min=0))

@@ -15,9 +15,8 @@ _RIDGE = 1e-6
 def nonnegative_weights(covariance: np.ndarray, across: np.ndarray) -> np.ndarray:
     """Weights (n_known, n_wanted), from the known regions' covariance and that with the wanted."""
     count = _N_PREDICTORS + len(across) // across.shape[1]  # A large region holds many small ones.
-    return _solve(
-        covariance, across, np.ones(len(across), dtype=bool), covariance.sum(axis=1), count
-    )
+    known = np.ones(len(across), dtype=bool)
+    return _solve(covariance, across, known, covariance.sum(axis=1), count)
 
 
 def fill_monotone(gaussian: Gaussian, scans: np.ndarray) -> np.ndarray:

@@ -1,13 +1,9 @@
 from ._agreement import agreement_text as agreement_text
 from ._baselines import TunedRidge as TunedRidge
 from ._baselines import make_baseline as make_baseline
-from ._case_study import TEST_SHARE as TEST_SHARE
 from ._case_study import case_study as case_study
-from ._case_study import run_case_study as run_case_study
 from ._evaluation import Evaluation as Evaluation
 from ._evaluation import evaluate as evaluate
-from ._same_scans import shared_controls as shared_controls
-from ._same_scans import split_people as split_people
 from ._search import SEARCHED as SEARCHED
 from ._settings import Settings as Settings
 from ._settings import read_settings as read_settings

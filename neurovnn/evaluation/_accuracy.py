@@ -5,11 +5,10 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import mean_absolute_error
 
 METRICS = ("mae", "rmse", "r", "r2", "gap_age_slope", "mae_difference")
 
-_PERCENTILES = (2.5, 97.5)
+_BOUNDS = [0.025, 0.975]
 _CONSTANT = 1e-10  # years squared
 
 
@@ -35,15 +34,12 @@ def accuracy_tables(
         counts = np.bincount(rng.integers(len(ids), size=len(ids)), minlength=len(ids))
         draws.append(_metrics(np.tensordot(counts.astype(float), sums, axes=1)))
     rows = pd.MultiIndex.from_product([names, METRICS], names=["model", "metric"])
-    bounds = pd.DataFrame(np.reshape(draws, (n_bootstrap, -1)), columns=rows).quantile(
-        np.divide(_PERCENTILES, 100)
-    )
     table = pd.DataFrame({"value": _metrics(sums.sum(axis=0)).ravel()}, rows)
-    table["lower"], table["upper"] = bounds.to_numpy()
-    errors = table["value"].xs("mae", level="metric")
-    drawn = dict(zip(names, np.array(draws)[:, :, METRICS.index("mae")].T, strict=True))
+    drawn = pd.DataFrame(np.reshape(draws, (n_bootstrap, -1)), columns=rows)
+    table["lower"], table["upper"] = drawn.quantile(_BOUNDS).to_numpy()
+    mae = table["value"].xs("mae", level="metric")
     pairs = [
-        (a, b, errors[a] - errors[b], *np.percentile(drawn[a] - drawn[b], _PERCENTILES))
+        (a, b, mae[a] - mae[b], *(drawn[a, "mae"] - drawn[b, "mae"]).quantile(_BOUNDS))
         for b, a in combinations(names, 2)
     ]
     return (
@@ -85,11 +81,11 @@ def _metrics(sums: np.ndarray) -> np.ndarray:
 
 def site_table(predictions: pd.DataFrame) -> pd.DataFrame:
     """Error and offset at each site, from `Evaluation.predictions`."""
-    rows = predictions.assign(site=predictions.get("site"))
+    rows = predictions.assign(site=predictions.get("site"), error=predictions["gap"].abs())
     table = rows.groupby(["site", "model"], sort=False).agg(
         n_people=("participant_id", "nunique"),
         mean_age=("age", "mean"),
-        mae=("age", lambda age: mean_absolute_error(age, rows.loc[age.index, "predicted_age"])),
+        mae=("error", "mean"),
         mean_gap=("gap", "mean"),
     )
     return table.reset_index().sort_values("site", kind="stable", ignore_index=True)

@@ -71,23 +71,21 @@ class TunedSVR(RegressorMixin, BaseEstimator):
         return self.model_.predict(X)
 
 
-class SiteMedianAge(RegressorMixin, BaseEstimator):
+class SiteMedianAge:
     """Reads participants, not scans. At an unknown site, it guesses everyone's median."""
 
-    def fit(self, X: pd.DataFrame, y: pd.Series) -> Self:
-        self.overall_, self.by_site_ = y.median(), y.groupby(_sites(X).to_numpy()).median()
-        return self
-
-    def predict(self, X: pd.DataFrame) -> np.ndarray:
-        return _sites(X).map(self.by_site_).astype(float).fillna(self.overall_).to_numpy()
+    @staticmethod
+    def guess(known: pd.DataFrame, unseen: pd.DataFrame) -> np.ndarray:
+        by_site = known["age"].groupby(sites_of(known).to_numpy()).median()
+        return sites_of(unseen).map(by_site).astype(float).fillna(known["age"].median()).to_numpy()
 
 
-def _sites(people: pd.DataFrame) -> pd.Series:
+def sites_of(people: pd.DataFrame) -> pd.Series:
     return people.reindex(columns=["site"])["site"].astype(object).map(str, "ignore")
 
 
 def has_several_sites(people: pd.DataFrame) -> bool:
-    return _sites(people).nunique() > 1
+    return sites_of(people).nunique() > 1
 
 
 class MeanThicknessLine(RegressorMixin, BaseEstimator):
@@ -112,7 +110,7 @@ BASELINES: dict[str, Callable[[], BaseEstimator]] = {
 
 
 def make_baseline(name: str) -> BaseEstimator:
-    """An unfitted regressor on whole scans, or on sites. Searches take `groups` in fit."""
+    """An unfitted regressor on whole scans, or `SiteMedianAge`. Searches take `groups` in fit."""
     check_choice("A baseline", name, BASELINES)
     return BASELINES[name]()
 

@@ -19,8 +19,7 @@ from neurovnn.evaluation._same_scans import shared_controls, split_people
 from neurovnn.models import VNNRegressor
 from neurovnn.transfer import node_shares
 
-TEST_SHARE = 0.1
-_FILES = ("accuracy.csv", "agreement.csv", "predictions.csv")
+_TEST_SHARE = 0.1
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -36,11 +35,11 @@ class CaseStudy:
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write the three tables to a folder."""
-        tables = (self.accuracy, self.agreement, self.predictions.reset_index())
         with results_folder(folder, "case study", overwrite) as scratch:
-            for name, table in zip(_FILES, tables, strict=True):
+            for name in ("accuracy", "agreement", "predictions"):
+                table = getattr(self, name)
                 marked = table.assign(note="Simulated data") if self.simulated else table
-                write_csv(marked, scratch / name, index=False)
+                write_csv(marked, scratch / f"{name}.csv", index=False)
 
     def __repr__(self) -> str:
         heading = (
@@ -63,19 +62,12 @@ def case_study(
     volumes: bool = False,
     random_state: int | None = 0,
 ) -> CaseStudy:
-    """Run the study on the controls that all the cohorts share, testing on a tenth of them."""
+    """Run the study on the controls that all the cohorts share, testing on a tenth of them.
+
+    It fits on the first atlas. The others' z-scores and covariance come from the training people.
+    """
     shared = shared_controls(cohorts, controls, volumes)
-    training, test = split_people(shared, TEST_SHARE, random_state)
-    return run_case_study(regressor, training, test, volumes)
-
-
-def run_case_study(
-    regressor: VNNRegressor,
-    training: Sequence[Cohort],
-    test: Sequence[Cohort],
-    volumes: bool = False,
-) -> CaseStudy:
-    """Fit on the first atlas; the others' z-scores and covariance come from the training people."""
+    training, test = split_people(shared, _TEST_SHARE, random_state)
     people, ages = training[0].participants, test[0].participants["age"].to_numpy()
     people = people.assign(participant_id=clusters(people, training[0].thickness.to_numpy()))
     filled = []
@@ -97,7 +89,7 @@ def run_case_study(
         baseline = fit_regressor(make_baseline(name), source_training, people)
         rows.append(_accuracy(name, source.name, baseline.predict(source_test)[None], ages))
     if has_several_sites(people):
-        guesses = SiteMedianAge().fit(people, people["age"]).predict(test[0].participants)
+        guesses = SiteMedianAge.guess(people, test[0].participants)
         rows.append(_accuracy("site_median_age", source.name, guesses[None], ages))
     agreement = [
         {
@@ -113,7 +105,7 @@ def run_case_study(
     return CaseStudy(
         pd.DataFrame(rows),
         pd.DataFrame(agreement),
-        predictions.rename_axis("scan"),
+        predictions.rename_axis("scan").reset_index(),
         source.name,
         len(training[0]),
         test[0].simulated,

@@ -21,14 +21,7 @@ from neurovnn.evaluation._baselines import (
     has_several_sites,
     make_baseline,
 )
-from neurovnn.evaluation._splits import (
-    Design,
-    Sample,
-    Split,
-    folds_of_sites,
-    predict_split,
-    split_controls,
-)
+from neurovnn.evaluation._splits import Design, folds_of_sites, predict_split, split_controls
 from neurovnn.evaluation._workers import open_workers
 from neurovnn.exceptions import DataWarning, InputError
 from neurovnn.models import describe_settings
@@ -186,26 +179,21 @@ def evaluate(
         baselines = [name for name in BASELINES if mixes_sites or name != "site_median_age"]
     baselines = [baselines] if isinstance(baselines, str) else baselines
     models = named | {name: make_baseline(name) for name in baselines if name not in named}
-    if (
-        "svr" in models.keys() - named
-        and max(split.train.sum() for split in splits) > MOST_SVR_SCANS
-    ):
+    most_trained = max(split.train.sum() for split in splits)
+    if "svr" in models.keys() - named and most_trained > MOST_SVR_SCANS:
         warn(f"The SVR baseline trains on only {MOST_SVR_SCANS} scans of a fold.", DataWarning)
 
     splits += folds_of_sites(sample.people, design)
-    every, folds = _cross_validate(list(models.values()), sample, splits, n_jobs, scheduler)
-    predicted, elsewhere, folds = every[:, :n_repeats], every[:, n_repeats:], folds[:n_repeats]
+    ages = np.empty((len(models), splits[-1].repeat + 1, len(cohort)))
+    folds = np.empty(ages.shape[1:], dtype=int)
+    with open_workers(sample, n_jobs, scheduler) as run:
+        fits = run(predict_split, list(models.values()), splits)
+        for model, at, found in track(fits, "Fitting folds", len(models) * len(splits)):
+            tested = splits[at].repeat, splits[at].test
+            ages[model][tested], folds[tested] = found, splits[at].fold
+    predicted, elsewhere, folds = ages[:, :n_repeats], ages[:, n_repeats:], folds[:n_repeats]
     people, given = cohort.participants, np.argsort(sample.order)
     predictions = _long_table(list(models), predicted[..., given], folds[:, given], people)
-    described = {
-        name: {
-            "regressor": type(each).__name__,
-            "regressor_settings": describe_settings(each)
-            if isinstance(each, BaseEstimator)
-            else {},
-        }
-        for name, each in named.items()
-    }
     settings = {
         "package_version": __version__,
         "scheme": scheme,
@@ -219,18 +207,14 @@ def evaluate(
         "n_scans": len(cohort),
         "n_people": people["participant_id"].nunique(),
         "age_range": [float(people["age"].min()), float(people["age"].max())],
-        "models": described,
+        "models": {name: _described(each) for name, each in named.items()},
     }
     resampling = sample.people, n_bootstrap, random_state
     summary, pairs = accuracy_tables(list(models), predicted, *resampling)
     if elsewhere.size:
         errors = accuracy_tables(list(models), elsewhere, *resampling)[0].query("metric == 'mae'")
-        summary = pd.concat([summary, errors.assign(metric=_UNSEEN)]).sort_values(
-            "model",
-            key=lambda names: names.map(list(models).index),
-            kind="stable",
-            ignore_index=True,
-        )
+        both = pd.concat([summary, errors.assign(metric=_UNSEEN)])
+        summary = both.set_index("model").loc[list(models)].reset_index()
     return Evaluation(summary, predictions, site_table(predictions), settings, pairs)
 
 
@@ -249,23 +233,9 @@ def _named_regressors(given: Any, random_state: int | None) -> dict[str, Any]:
     return {name: checked_regressor(each, random_state) for name, each in given.items()}
 
 
-def _cross_validate(
-    models: list[Any],
-    sample: Sample,
-    splits: list[Split],
-    n_jobs: int | None,
-    scheduler: str | None,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Out-of-fold ages, (n_models, n_repeats, n_scans), and the folds, (n_repeats, n_scans)."""
-    folds = np.empty((splits[-1].repeat + 1, len(sample.scans)), dtype=int)
-    predicted = np.empty((len(models), *folds.shape))
-    tasks = [(model, split) for model in models for split in splits]
-    with open_workers(sample, n_jobs, scheduler) as run:
-        for position, ages in track(run(predict_split, tasks), "Fitting folds", len(tasks)):
-            model, split = position // len(splits), splits[position % len(splits)]
-            predicted[model, split.repeat, split.test] = ages
-            folds[split.repeat, split.test] = split.fold
-    return predicted, folds
+def _described(regressor: Any) -> dict[str, Any]:
+    settings = describe_settings(regressor) if isinstance(regressor, BaseEstimator) else {}
+    return {"regressor": type(regressor).__name__, "regressor_settings": settings}
 
 
 def _long_table(

@@ -5,8 +5,8 @@ the same on any number of workers, and whether or not it was killed and resumed.
 """
 
 import hashlib
-from collections.abc import Collection, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,9 @@ from sklearn.metrics import mean_absolute_error
 
 from neurovnn._messages import import_extra
 from neurovnn._version import __version__
-from neurovnn.cohort import Cohort, fingerprints
 from neurovnn.evaluation._baselines import make_baseline
 from neurovnn.evaluation._splits import Sample, Split, predict_split
-from neurovnn.evaluation._trials import Conditions, Trial
+from neurovnn.evaluation._trials import Trial
 from neurovnn.evaluation._workers import Run
 from neurovnn.exceptions import InputError
 from neurovnn.models import describe_settings
@@ -29,50 +28,47 @@ _WIDTHS = (8, 16, 32, 64)
 _RANDOM_TRIALS = 7
 
 
+@dataclass
 class Search:
     """One search. Trial 0 is `regressor` as it is, and the settings named in `fixed` stay so."""
 
-    def __init__(
-        self,
-        cohort: Cohort,
-        sample: Sample,
-        splits: list[Split],
-        regressor: Any,
-        fixed: Collection[str],
-        round_size: int,
-        seed: int,
-    ) -> None:
+    sample: Sample
+    splits: list[Split]
+    regressor: Any
+    fixed: set[str]
+    round_size: int
+    seed: int
+
+    def __post_init__(self) -> None:
         self.optuna = import_extra("optuna", "Tuning", "tune")
-        if not set(SEARCHED) <= set(regressor.get_params()):
+        self.ages = self.sample.people["age"].to_numpy()
+        if not set(SEARCHED) <= set(self.regressor.get_params()):
             raise InputError(
-                f"{type(regressor).__name__} has no widths, taps and learning rate to search. "
-                "Choose a network, with --model on the command line."
+                f"{type(self.regressor).__name__} has no widths, taps and learning rate to "
+                "search. Choose a network, with --model on the command line."
             )
-        if set(SEARCHED) <= set(fixed):
+        if set(SEARCHED) <= self.fixed:
             raise InputError(
                 f"--set (fixed= in Python) fixes all of {', '.join(SEARCHED)}: "
                 "nothing is left to tune."
             )
-        self.sample, self.splits, self.regressor = sample, splits, regressor
-        self.fixed, self.round_size, self.seed = set(fixed) & set(SEARCHED), round_size, seed
-        self.ages, self.fingerprints = sample.people["age"].to_numpy(), sorted(fingerprints(cohort))
 
-    def conditions(self, device: str) -> Conditions:
+    def conditions(self, scans: list[str], device: str) -> dict[str, Any]:
         sensitive = self.sample.people.filter(items=[getattr(self.regressor, "sensitive", "")])
         volumes = self.sample.scans[:, len(self.sample.atlas) :].round(6)
-        return Conditions(
-            version=__version__,
-            model=type(self.regressor).__name__,
-            settings=describe_settings(self.regressor),
-            fixed_settings=sorted(self.fixed),
-            seed=self.seed,
-            round_size=self.round_size,
-            folds=_digest(np.array([(s.train, s.test) for s in self.splits]).tobytes()),
-            covariates=_digest(self.ages.tobytes() + sensitive.to_csv(index=False).encode()),
-            scans=self.fingerprints,
-            device=device,
-            volumes=_digest(volumes.tobytes()) if volumes.size else "",
-        )
+        return {
+            "version": __version__,
+            "model": type(self.regressor).__name__,
+            "settings": describe_settings(self.regressor),
+            "fixed_settings": sorted(self.fixed),
+            "seed": self.seed,
+            "round_size": self.round_size,
+            "folds": _digest(np.array([(s.train, s.test) for s in self.splits]).tobytes()),
+            "covariates": _digest(self.ages.tobytes() + sensitive.to_csv(index=False).encode()),
+            "scans": sorted(scans),
+            "device": device,
+            "volumes": _digest(volumes.tobytes()) if volumes.size else "",
+        }
 
     def baseline_mae(self, name: str) -> float:
         baseline = make_baseline(name)
@@ -89,20 +85,16 @@ class Search:
     def _score(self, trials: list[Trial], run: Run) -> Iterator[Trial]:
         """Yield each trial with its result, as soon as all its folds are in."""
         regressors = [clone(self.regressor).set_params(**trial.settings) for trial in trials]
-        tasks = [(regressor, split) for regressor in regressors for split in self.splits]
         results: list[dict[int, Any]] = [{} for _ in trials]
-        for position, result in run(_predict_or_fail, tasks):
-            which, split = divmod(position, len(self.splits))
+        for which, at, result in run(_predict_or_fail, regressors, self.splits):
             trial, by_split = trials[which], results[which]
             if isinstance(result, str) and trial.number == 0:
                 raise InputError(result)  # The user's own settings are at fault.
-            by_split[split] = result
+            by_split[at] = result
             if len(by_split) == len(self.splits):
                 parts = [by_split[at] for at in sorted(by_split)]
-                if failures := [part for part in parts if isinstance(part, str)]:
-                    yield replace(trial, failure=failures[0])
-                else:
-                    yield replace(trial, mae=self._mae(parts))
+                failure = next((part for part in parts if isinstance(part, str)), None)
+                yield replace(trial, mae=None if failure else self._mae(parts), failure=failure)
 
     def _mae(self, parts: list[np.ndarray]) -> float:
         ages = np.concatenate([self.ages[split.test] for split in self.splits])

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from neurovnn._messages import check_choice, check_count, some, warn
 from neurovnn.brainage import check_trainable, fit_regressor, predict_ages
@@ -22,12 +21,11 @@ from neurovnn.cohort import (
     with_volumes,
 )
 from neurovnn.covariance import Gaussian, concealing
-from neurovnn.evaluation._baselines import MeanThicknessLine, SiteMedianAge
+from neurovnn.evaluation._baselines import MeanThicknessLine, SiteMedianAge, sites_of
 from neurovnn.exceptions import DataWarning, InputError
 from neurovnn.models import assign_folds, can_be_averaged, fold_splits
 from neurovnn.transfer import region_places
 
-SCHEMES = ("kfold", "site")
 _FEWEST_TRAINING_PEOPLE = 10
 _SITES_TO_LEAVE_OUT, _MOST_FOLDS_OF_SITES = 8, 5
 
@@ -67,7 +65,7 @@ class Design:
     random_state: int | None
 
     def __post_init__(self) -> None:
-        check_choice("scheme", self.scheme, SCHEMES)
+        check_choice("scheme", self.scheme, ("kfold", "site"))
         check_count("n_folds", self.n_folds, minimum=2)
         check_count("n_repeats", self.n_repeats)
         if self.random_state is not None:
@@ -99,29 +97,28 @@ def split_controls(
     later_seeds = np.random.SeedSequence(design.random_state).generate_state(design.n_repeats - 1)
     splits = []
     for repeat, seed in enumerate([design.random_state, *later_seeds.tolist()]):
-        masks = fold_splits(assign_folds(ids, design.n_folds, seed, ages), ids)
-        splits += [Split(repeat, fold, train, test) for fold, (train, test) in enumerate(masks)]
+        splits += _splits(repeat, assign_folds(ids, design.n_folds, seed, ages), ids)
     return cohort, sample, splits
+
+
+def _splits(repeat: int, folds: np.ndarray, ids: pd.Series) -> list[Split]:
+    return [Split(repeat, fold, *masks) for fold, masks in enumerate(fold_splits(folds, ids))]
 
 
 def folds_of_sites(people: pd.DataFrame, design: Design) -> list[Split]:
     """One further repeat, whose folds are whole sites. It is empty if the sites are too few."""
-    if (
-        design.scheme == "site"
-        or "site" not in people
-        or people["site"].nunique() < _SITES_TO_LEAVE_OUT
-    ):
+    if design.scheme == "site" or sites_of(people).nunique() < _SITES_TO_LEAVE_OUT:
         return []
-    sites, ids = people["site"].astype(object).fillna("").map(str), people["participant_id"]
+    sites, ids = sites_of(people).fillna(""), people["participant_id"]
     n_folds = min(design.n_folds, _MOST_FOLDS_OF_SITES)
-    masks = list(fold_splits(assign_folds(sites, n_folds, design.random_state, people["age"]), ids))
-    if min(ids[train].nunique() for train, _ in masks) < _FEWEST_TRAINING_PEOPLE:
-        return []
-    return [Split(design.n_repeats, fold, *pair) for fold, pair in enumerate(masks)]
+    folds = assign_folds(sites, n_folds, design.random_state, people["age"])
+    splits = _splits(design.n_repeats, folds, ids)
+    fewest = min(ids[each.train].nunique() for each in splits)
+    return splits if fewest >= _FEWEST_TRAINING_PEOPLE else []
 
 
 def _with_sites(cohort: Cohort, purpose: str) -> Cohort:
-    sites = cohort.participants.get("site", pd.Series(np.nan, cohort.participants.index))
+    sites = sites_of(cohort.participants)
     if sites.nunique() < 2:
         raise InputError(
             f"Leaving a site out needs two or more sites, and the controls have {sites.nunique()}. "
@@ -132,15 +129,15 @@ def _with_sites(cohort: Cohort, purpose: str) -> Cohort:
 
 
 def _by_site(people: pd.DataFrame) -> list[Split]:
-    ids, splits = people["participant_id"], []
+    ids = people["participant_id"]
     folds, sites = pd.factorize(people["site"].to_numpy(), sort=True)
-    for fold, (train, test) in enumerate(fold_splits(folds, ids)):
-        if (count := ids[train].nunique()) < _FEWEST_TRAINING_PEOPLE:
+    splits = _splits(0, folds, ids)
+    for site, split in zip(sites, splits, strict=True):
+        if (count := ids[split.train].nunique()) < _FEWEST_TRAINING_PEOPLE:
             raise InputError(
-                f"Without the people of site {sites[fold]}, only {count} are left to train on, "
+                f"Without the people of site {site}, only {count} are left to train on, "
                 f"and it takes {_FEWEST_TRAINING_PEOPLE}. Use k-fold."
             )
-        splits.append(Split(0, fold, train, test))
     n_sites = people["site"].groupby(ids).nunique()
     if len(travelled := n_sites.index[n_sites > 1]):
         warn(
@@ -154,8 +151,7 @@ def _by_site(people: pd.DataFrame) -> list[Split]:
 def predict_split(sample: Sample, regressor: Any, split: Split) -> np.ndarray:
     """The test scans' ages, by an imputation and a regressor that saw only the training scans."""
     if isinstance(regressor, SiteMedianAge):
-        known = sample.people[split.train]
-        return clone(regressor).fit(known, known["age"]).predict(sample.people[split.test])
+        return regressor.guess(sample.people[split.train], sample.people[split.test])
     train, test = sample.scans[split.train], sample.scans[split.test]
     places = region_places(sample.atlas)
     if np.isnan(train).any() or np.isnan(test).any():

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import mean_absolute_error
 
 from neurovnn._messages import check_choice, track
 from neurovnn.atlas import Atlas, AtlasLike, load_atlas
@@ -194,11 +193,9 @@ def transfer_study(
     if not wanted or any(each not in atlases for each in wanted):
         raise InputError(f"sources must be among {', '.join(each.name for each in atlases)}.")
     training, test = split_people(cohorts, test_share, random_state)
-    chosen = [each for each in training if each.atlas in wanted]
+    chosen = [_ungrouped(each) for each in training if each.atlas in wanted]
     models = [
-        BrainAgeModel(regressor, atrophy, volumes=volumes, random_state=random_state).fit(
-            _ungrouped(each)
-        )
+        BrainAgeModel(regressor, atrophy, volumes=volumes, random_state=random_state).fit(each)
         for each in track(chosen, "Training on each atlas", len(chosen))
     ]
     return study_models(models, training, test, method)
@@ -208,10 +205,7 @@ class _Result(NamedTuple):
     atlas: Atlas
     table: pd.DataFrame
     atrophy_gaps: pd.Series
-    age_map: np.ndarray | None = None
-    gap_maps: np.ndarray | None = None
-    atrophy_maps: np.ndarray | None = None
-    z_maps: np.ndarray | None = None
+    maps: dict[str, np.ndarray]  # those that the model has
 
 
 def study_models(
@@ -222,17 +216,23 @@ def study_models(
     name, scores, predictions, maps = type(models[0].regressor_).__name__, [], [], []
     for model in track(models, "Transferring", len(models)):
         at = [each.atlas for each in training].index(model.atlas)
-        both = {
-            name: _model_results(model, training[at], training, test, method),
-            BASELINE: _ridge_results(training[at], training, test, method, model.volumes),
-        }
+        source, paired = training[at], training[at] if method == "paired" else None
+        ridge = _ridge_on(source, model.volumes)
+        both: dict[str, list[_Result]] = {name: [], BASELINE: []}
+        for reference, unseen in zip(training, test, strict=True):
+            moved, resampled = model, unseen
+            if reference is not source:
+                moved = model.transfer(reference, paired, method)
+                resampled = _resampled(ridge, reference, unseen, method)
+            both[name].append(_score(moved, unseen, unseen.atlas))
+            both[BASELINE].append(_score(ridge, resampled, unseen.atlas))
         for label, results in both.items():
             for result in results:
                 pair = {"source": model.atlas.name, "target": result.atlas.name}
                 scores.append({"model": label} | pair | _compare(results[at], result))
                 predictions.append(result.table.assign(model=label, **pair))
-                if result.age_map is not None:
-                    values = {"region": result.atlas.regions, "years_per_decade": result.age_map}
+                if (slopes := result.maps.get("age")) is not None:
+                    values = {"region": result.atlas.regions, "years_per_decade": slopes}
                     maps.append(pd.DataFrame(pair | values))
     trained, tested = training[0].participants, test[0].participants
     settings = {
@@ -242,13 +242,10 @@ def study_models(
         "simulated": any(each.simulated for each in test),
         "n_training_people": trained["participant_id"].nunique(),
         "n_test_people": tested["participant_id"].nunique(),
-        "median_age_mae": mean_absolute_error(
-            tested["age"], np.full(len(tested), trained["age"].median())
-        ),
+        "median_age_mae": _mae(tested, trained["age"].median()),
     }
     if has_several_sites(trained):
-        guesses = SiteMedianAge().fit(trained, trained["age"]).predict(tested)
-        settings["site_median_mae"] = mean_absolute_error(tested["age"], guesses)
+        settings["site_median_mae"] = _mae(tested, SiteMedianAge.guess(trained, tested))
     maps = maps or [pd.DataFrame(columns=["source", "target", "region", "years_per_decade"])]
     return TransferStudy(
         pd.DataFrame(scores),
@@ -259,46 +256,28 @@ def study_models(
     )
 
 
+def _mae(people: pd.DataFrame, guesses: Any) -> float:
+    return float((people["age"] - guesses).abs().mean(skipna=False))
+
+
 def _ungrouped(controls: Cohort) -> Cohort:
     return controls.with_parts(participants=controls.participants.assign(group="control"))
 
 
-def _model_results(
-    model: BrainAgeModel,
-    source: Cohort,
-    training: Sequence[Cohort],
-    test: Sequence[Cohort],
-    method: str,
-) -> list[_Result]:
-    results = []
-    for reference, unseen in zip(training, test, strict=True):
-        moved = model
-        if reference is not source:
-            moved = model.transfer(reference, source if method == "paired" else None, method)
-        results.append(_score(moved, unseen, unseen.atlas))
-    return results
-
-
-def _ridge_results(
-    source: Cohort, training: Sequence[Cohort], test: Sequence[Cohort], method: str, volumes: bool
-) -> list[_Result]:
+def _ridge_on(source: Cohort, volumes: bool) -> BrainAgeModel:
     with warnings.catch_warnings(action="ignore", category=FewControlsWarning):  # said already
         warnings.simplefilter("ignore", NoSignalWarning)  # The table shows how the baseline does.
-        ridge = BrainAgeModel(TunedRidge(), atrophy=False, volumes=volumes).fit(source)
-    results = []
-    for reference, unseen in zip(training, test, strict=True):
-        resampled = unseen
-        if reference is not source:
-            known = reference.thickness.to_numpy()
-            bridge = resampling_bridge(source.atlas, reference.atlas, known)
-            scans = bridge.read(unseen.thickness.to_numpy())
-            if method != "geometry":
-                usual = ridge.fitted.scaling.scans.mean[: len(source.atlas)]
-                scans += usual - bridge.read(known).mean(axis=0)
-            thickness = pd.DataFrame(scans, unseen.thickness.index, source.atlas.regions)
-            resampled = unseen.with_parts(thickness, atlas=source.atlas)
-        results.append(_score(ridge, resampled, unseen.atlas))
-    return results
+        return BrainAgeModel(TunedRidge(), atrophy=False, volumes=volumes).fit(source)
+
+
+def _resampled(ridge: BrainAgeModel, reference: Cohort, unseen: Cohort, method: str) -> Cohort:
+    atlas, known = ridge.atlas, reference.thickness.to_numpy()
+    bridge = resampling_bridge(atlas, reference.atlas, known)
+    scans = bridge.read(unseen.thickness.to_numpy())
+    if method != "geometry":
+        scans += ridge.fitted.scaling.scans.mean[: len(atlas)] - bridge.read(known).mean(axis=0)
+    thickness = pd.DataFrame(scans, unseen.thickness.index, atlas.regions)
+    return unseen.with_parts(thickness, atlas=atlas)
 
 
 def _score(model: BrainAgeModel, cohort: Cohort, atlas: Atlas) -> _Result:
@@ -307,17 +286,15 @@ def _score(model: BrainAgeModel, cohort: Cohort, atlas: Atlas) -> _Result:
     cortex = model.atlas.regions
     table = scores.table()[["participant_id", "age", "predicted_age", "corrected_gap"]]
     table.insert(0, "scan", table.index.to_flat_index())
-    result = _Result(atlas, table, pd.Series(scores.atrophy_gaps, table.index, float))
+    maps = {}
     if scores.fitted.atrophy is not None:
+        maps["atrophy"] = _whole(scores.regional_atrophy()[cortex])
         # A missing region has no z-score, and counts as usual.
-        z_maps = scores.deviations()[cortex].fillna(0).to_numpy()
-        result = result._replace(
-            atrophy_maps=_whole(scores.regional_atrophy()[cortex]), z_maps=z_maps
-        )
-    if not scores.fitted.has_regions:
-        return result
-    slopes = np.polyfit(scores.ages, _whole(scores.contributions()[cortex]), 1)[0]
-    return result._replace(age_map=10 * slopes, gap_maps=_whole(scores.regional_gaps()[cortex]))
+        maps["thickness"] = scores.deviations()[cortex].fillna(0).to_numpy()
+    if scores.fitted.has_regions:
+        maps["age"] = 10 * np.polyfit(scores.ages, _whole(scores.contributions()[cortex]), 1)[0]
+        maps["gap"] = _whole(scores.regional_gaps()[cortex])
+    return _Result(atlas, table, pd.Series(scores.atrophy_gaps, table.index, float), maps)
 
 
 def _whole(maps: pd.DataFrame) -> np.ndarray:
@@ -327,15 +304,13 @@ def _whole(maps: pd.DataFrame) -> np.ndarray:
 
 def _compare(before: _Result, after: _Result) -> dict[str, float]:
     old, new = before.table, after.table
-    mae_before, mae = (
-        mean_absolute_error(each["age"], each["predicted_age"]) for each in (old, new)
-    )
+    mae_before, mae = (_mae(each, each["predicted_age"]) for each in (old, new))
 
-    def between(maps: str, correlation: Callable[..., np.ndarray] = surface_correlation) -> float:
-        first, second = getattr(before, maps), getattr(after, maps)
-        if first is None or second is None:
+    def between(kind: str, correlation: Callable[..., np.ndarray] = surface_correlation) -> float:
+        if kind not in before.maps:
             return np.nan
-        return float(correlation(first, second, before.atlas, after.atlas).mean())
+        both = before.maps[kind], after.maps[kind]
+        return float(correlation(*both, before.atlas, after.atlas).mean())
 
     return {
         "r": old["predicted_age"].corr(new["predicted_age"]),
@@ -343,13 +318,11 @@ def _compare(before: _Result, after: _Result) -> dict[str, float]:
         "mae": mae,
         "mae_ratio": mae / mae_before,
         "gap_concordance": concordance(old["corrected_gap"], new["corrected_gap"]),
-        "map_r": between("age_map"),
-        "gap_map_r": between("gap_maps"),
+        "map_r": between("age"),
+        "gap_map_r": between("gap"),
         "atrophy_concordance": concordance(before.atrophy_gaps, after.atrophy_gaps),
-        "atrophy_map_r": between("atrophy_maps"),
-        "atrophy_map_best_r": between(
-            "atrophy_maps", lambda old, _, *on: best_correlation(old, *on)
-        ),
-        "atrophy_map_coarse_r": between("atrophy_maps", coarse_correlation),
-        "thickness_map_r": between("z_maps"),
+        "atrophy_map_r": between("atrophy"),
+        "atrophy_map_best_r": between("atrophy", lambda old, _, *on: best_correlation(old, *on)),
+        "atrophy_map_coarse_r": between("atrophy", coarse_correlation),
+        "thickness_map_r": between("thickness"),
     }

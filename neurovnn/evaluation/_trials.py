@@ -25,27 +25,10 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Conditions:
-    """All that a trial's result depends on. `folds`, `covariates` and `volumes` are digests."""
-
-    version: str
-    model: str
-    settings: dict[str, Any]
-    fixed_settings: list[str]
-    seed: int
-    round_size: int
-    folds: str
-    covariates: str
-    scans: list[str]
-    device: str = "cpu"
-    volumes: str = ""
-
-
-@dataclass(frozen=True)
 class Record:
-    """What the file holds. Its keys are the fields of `Trial` and `Conditions`."""
+    """What the file holds. `conditions` are all that a trial's result depends on."""
 
-    conditions: Conditions
+    conditions: dict[str, Any]
     trials: dict[int, Trial] = field(default_factory=dict)
 
     @classmethod
@@ -53,39 +36,34 @@ class Record:
         try:
             saved = json.loads(path.read_bytes())
             trials = {each["number"]: Trial(**each) for each in saved["trials"]}
-            conditions = Conditions(**saved["conditions"]) if "format" in saved else None
+            if saved.get("format") == _FORMAT:
+                scans = list(saved["conditions"]["scans"])
+                return cls(saved["conditions"] | {"scans": scans}, trials)
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged") from error
-        if conditions is None or saved["format"] != _FORMAT:
-            raise InputError(f"{path} was written by another release")
-        return cls(conditions, trials)
+        raise InputError(f"{path} was written by another release")
 
     def write(self, path: Path) -> None:
         trials = [asdict(self.trials[number]) for number in sorted(self.trials)]
-        saved = {"trials": trials, "format": _FORMAT, "conditions": asdict(self.conditions)}
+        saved = {"trials": trials, "format": _FORMAT, "conditions": self.conditions}
         path.write_text(json.dumps(saved, indent=1) + "\n", encoding="utf-8")
 
 
-def resume(path: Path, conditions: Conditions, overwrite: bool) -> Record:
+def resume(path: Path | None, conditions: dict[str, Any], overwrite: bool) -> Record:
     """The trials in `path` if they ran under `conditions`. With `overwrite`, others are dropped."""
-    if not path.exists():
-        return Record(conditions)
     try:
-        record = Record.read(path)
+        record = Record.read(path) if path and path.exists() else Record(conditions)
+        if changed := [key for key, now in conditions.items() if record.conditions.get(key) != now]:
+            names = ", ".join(changed).replace("_", " ")
+            raise InputError(f"{path} is of a search with other {names}")
     except InputError as error:
-        cause = str(error)
-    else:
-        then, now = asdict(record.conditions), asdict(conditions)
-        changed = [name.replace("_", " ") for name in now if then[name] != now[name]]
-        if not changed:
-            return record
-        cause = f"{path} is of a search with other {', '.join(changed)}"
-    if not overwrite:
+        if overwrite:
+            return Record(conditions)
         raise InputError(
-            f"{cause}, so it cannot be resumed. Choose another --out, or start again with --force "
+            f"{error}, so it cannot be resumed. Choose another --out, or start again with --force "
             "(trials_file= and overwrite=True in Python)."
-        )
-    return Record(conditions)
+        ) from error
+    return record
 
 
 def trials_path(settings_path: PathLike) -> Path:
@@ -100,7 +78,7 @@ def check_not_tuned_on(settings_path: PathLike, cohort: Cohort) -> None:
     if not path.exists():
         return
     try:
-        tuned_on = set(Record.read(path).conditions.scans)
+        tuned_on = set(Record.read(path).conditions["scans"])
     except InputError as error:
         warn(
             f"{error}, so its scans cannot be recognised. {settings_path} may have been tuned on "

@@ -11,14 +11,15 @@ from sklearn.base import BaseEstimator, clone
 from neurovnn._messages import PathLike, announce, check_choice, check_count, track
 from neurovnn._output import atomic_file, check_writable
 from neurovnn.brainage import BrainAgeModel, checked_regressor
-from neurovnn.cohort import Cohort, Label
+from neurovnn.cohort import Cohort, Label, fingerprints
 from neurovnn.evaluation._baselines import has_several_sites
 from neurovnn.evaluation._search import SEARCHED, Search
 from neurovnn.evaluation._settings import Settings, seeded
 from neurovnn.evaluation._splits import Design, split_controls
-from neurovnn.evaluation._trials import Record, Trial, resume, trials_path
+from neurovnn.evaluation._trials import Record, resume, trials_path
 from neurovnn.evaluation._workers import kind_of_device, open_workers
 from neurovnn.exceptions import InputError
+from neurovnn.models import read_settings
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -179,16 +180,19 @@ def tune(
         check_choice("A fixed setting", name, SEARCHED)
     path = None if trials_file is None else check_writable(trials_file, overwrite=True)
     given = Settings() if regressor is None else regressor
-    start = _first_regressor(given, random_state)
+    if isinstance(given, BrainAgeModel):
+        raise InputError("tune takes a regressor, such as VNNRegressor() or model.regressor.")
+    start = given.build(random_state) if isinstance(given, Settings) else given
+    start = seeded(clone(checked_regressor(start, random_state)), random_state)
 
     cohort, sample, splits = split_controls(cohort, controls, design, "the search", volumes)
-    search = Search(cohort, sample, splits, start, fixed, int(round_size), int(random_state))
-    conditions = search.conditions(kind_of_device(start, n_jobs, scheduler))
-    record = Record(conditions) if path is None else resume(path, conditions, overwrite)
+    search = Search(sample, splits, start, set(fixed), int(round_size), int(random_state))
+    conditions = search.conditions(fingerprints(cohort), kind_of_device(start, n_jobs, scheduler))
+    record = resume(path, conditions, overwrite)
     if record.trials:
         announce(f"Resuming from {path}, with {len(record.trials)} trials done.")
     n_missing = len(set(range(n_trials)) - set(record.trials))
-    with open_workers(search.sample, n_jobs, scheduler) as run:
+    with open_workers(sample, n_jobs, scheduler) as run:
         missing = search.missing_trials(record.trials, n_trials, run)
         for trial in track(missing, "Trials", n_missing):
             record.trials[trial.number] = trial
@@ -196,13 +200,15 @@ def tune(
                 with atomic_file(path, overwrite=True) as scratch:
                     record.write(scratch)
 
-    trials = _trials_table([record.trials[number] for number in range(n_trials)])
+    trials = pd.DataFrame(
+        {"trial": each.number, **each.settings, "mae": each.mae, "failure": each.failure}
+        for each in (record.trials[number] for number in range(n_trials))
+    )
     best = record.trials[trials["mae"].idxmin()]
-    as_tuples = {k: tuple(v) if isinstance(v, list) else v for k, v in best.settings.items()}
     mixes_sites = scheme == "kfold" and has_several_sites(sample.people)
     return Tuning(
         best_settings=dict(best.settings),
-        best_regressor=clone(start).set_params(**as_tuples),
+        best_regressor=clone(start).set_params(**read_settings(best.settings)),
         best_mae=float(trials["mae"].min()),
         median_age_mae=search.baseline_mae("median_age"),
         site_median_mae=search.baseline_mae("site_median_age") if mixes_sites else None,
@@ -213,19 +219,6 @@ def tune(
         _record=record,
         _trials_file=None if path is None else path.resolve(),
     )
-
-
-def _first_regressor(given: BaseEstimator | Settings, random_state: int) -> BaseEstimator:
-    if isinstance(given, Settings):
-        return given.build(random_state)
-    if isinstance(given, BrainAgeModel):
-        raise InputError("tune takes a regressor, such as VNNRegressor() or model.regressor.")
-    return seeded(clone(checked_regressor(given, random_state)), random_state)
-
-
-def _trials_table(trials: list[Trial]) -> pd.DataFrame:
-    rows = [{"trial": t.number, **t.settings, "mae": t.mae, "failure": t.failure} for t in trials]
-    return pd.DataFrame(rows)
 
 
 def _in_words(settings: dict[str, Any]) -> str:

@@ -2,7 +2,6 @@
 
 import os
 import socket
-import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -11,11 +10,12 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from functools import partial
+from itertools import product
 from numbers import Integral
 from typing import Any
 
 import joblib
-from sklearn.base import BaseEstimator
+import torch
 from threadpoolctl import threadpool_limits
 
 from neurovnn._messages import import_extra, some, warn
@@ -24,15 +24,17 @@ from neurovnn.exceptions import InputError, NeuroVNNWarning
 from neurovnn.models import NetworkRegressor
 from neurovnn.nn import resolve_device
 
-# run(function, tasks) yields (position, function(data, *task)) as the tasks finish.
-Run = Callable[[Callable[..., Any], Sequence[tuple]], Iterator[tuple[int, Any]]]
+# run(function, regressors, splits) calls function(data, regressor, split) for every pair. As the
+# calls finish, it yields the regressor's position, the split's, and the result.
+Results = Iterator[tuple[int, int, Any]]
+Run = Callable[[Callable[..., Any], Sequence[Any], Sequence[Any]], Results]
 
 _CONNECT_SECONDS = 10
 
 
 @contextmanager
 def open_workers(data: object, n_jobs: int | None, scheduler: str | None) -> Iterator[Run]:
-    """Yield a way to run tasks that all take `data` as their first argument."""
+    """Yield a way to run fits that all take `data` as their first argument."""
     _check_jobs(n_jobs)
     if scheduler is None:
         yield partial(_run_locally, data, n_jobs)
@@ -45,7 +47,7 @@ def open_workers(data: object, n_jobs: int | None, scheduler: str | None) -> Ite
         # backend does, they would be lost with the worker that holds them.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            shared = client.submit(_unchanged, data, pure=False)
+            shared = client.submit(lambda each: each, data, pure=False)
         yield partial(_run_on_cluster, client, scheduler, shared)
 
 
@@ -67,11 +69,12 @@ def _check_jobs(n_jobs: int | None) -> None:
 
 
 def _run_locally(
-    data: object, n_jobs: int | None, function: Callable[..., Any], tasks: Sequence[tuple]
-) -> Iterator[tuple[int, Any]]:
+    data: object, n_jobs: int | None, function: Any, regressors: Sequence, splits: Sequence
+) -> Results:
     if joblib.effective_n_jobs(n_jobs) > 1:
-        tasks, n_jobs = _keep_gpu_to_one_process(tasks, n_jobs)
-    calls = (joblib.delayed(_call)(at, function, data, *task) for at, task in enumerate(tasks))
+        regressors, n_jobs = _keep_gpu_to_one_process(regressors, n_jobs)
+    pairs = product(enumerate(regressors), enumerate(splits))
+    calls = (joblib.delayed(_call)(function, data, *pair) for pair in pairs)
     try:
         yield from joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(calls)
     except BrokenProcessPool as error:
@@ -81,49 +84,43 @@ def _run_locally(
 
 
 def _keep_gpu_to_one_process(
-    tasks: Sequence[tuple], n_jobs: int | None
-) -> tuple[Sequence[tuple], int | None]:
+    regressors: Sequence, n_jobs: int | None
+) -> tuple[Sequence, int | None]:
     """Each process that used a GPU would hold its own context there, of hundreds of megabytes."""
-    if named := _named_gpus(tasks):
-        warn(
-            f"Fits on {some(named)} run one after another, so --jobs (n_jobs in "
-            "Python) is not used. To spread them over cores, use the device cpu.",
-            NeuroVNNWarning,
-        )
-        return tasks, 1
-    return _off_the_gpu(tasks), n_jobs
+    copies, named = _off_the_gpu(regressors)
+    if not named:
+        return copies, n_jobs
+    warn(
+        f"Fits on {some(named)} run one after another, so --jobs (n_jobs in "
+        "Python) is not used. To spread them over cores, use the device cpu.",
+        NeuroVNNWarning,
+    )
+    return regressors, 1
 
 
-def _named_gpus(tasks: Sequence[tuple]) -> list[str]:
-    return sorted({str(each.device) for each in _networks(tasks)} - {"auto", "cpu"})
-
-
-def _off_the_gpu(tasks: Sequence[tuple]) -> list[tuple]:
-    """Copies in which the device "auto" means the CPU."""
-    copies = [tuple(deepcopy(x) if isinstance(x, BaseEstimator) else x for x in t) for t in tasks]
-    for network in _networks(copies):
-        network.device = "cpu" if network.device == "auto" else network.device
-    return copies
+def _off_the_gpu(regressors: Sequence) -> tuple[Sequence, list[str]]:
+    """Copies in which "auto" means the CPU, even inside a pipeline; and the GPUs that they name."""
+    copies, devices = deepcopy(regressors), set()
+    for each in copies:
+        for part in (each, *getattr(each, "get_params", dict)().values()):
+            if isinstance(part, NetworkRegressor):
+                part.device = "cpu" if part.device == "auto" else part.device
+                devices.add(str(part.device))
+    return copies, sorted(devices - {"cpu"})
 
 
 def _gpus_in_sight() -> tuple[str, str | None]:
     return socket.gethostname(), os.environ.get("CUDA_VISIBLE_DEVICES")
 
 
-def _networks(tasks: Sequence[tuple]) -> list[NetworkRegressor]:
-    """Those among the tasks' arguments, or inside them as in a pipeline."""
-    given = [each for task in tasks for each in task if isinstance(each, BaseEstimator)]
-    nested = [part for each in given for part in (each, *each.get_params().values())]
-    return [each for each in nested if isinstance(each, NetworkRegressor)]
-
-
 def _run_on_cluster(
-    client: Any, address: str, data: object, function: Callable[..., Any], tasks: Sequence[tuple]
-) -> Iterator[tuple[int, Any]]:
+    client: Any, address: str, data: object, function: Any, regressors: Sequence, splits: Sequence
+) -> Results:
     from distributed import KilledWorker, as_completed
     from distributed.client import ClosedClientError
 
-    if named := _named_gpus(tasks):
+    regressors, named = _off_the_gpu(regressors)
+    if named:
         client.wait_for_workers(1)
         places = list(client.run(_gpus_in_sight).values())
         if len(set(places)) < len(places):
@@ -133,8 +130,8 @@ def _run_on_cluster(
             )
     try:
         futures = [
-            client.submit(_call, at, function, data, *task, pure=False, priority=-at)
-            for at, task in enumerate(_off_the_gpu(tasks))
+            client.submit(_call, function, data, *pair, pure=False, priority=-at)
+            for at, pair in enumerate(product(enumerate(regressors), enumerate(splits)))
         ]
         for future in as_completed(futures, loop=client.loop):
             yield future.result()
@@ -180,10 +177,6 @@ def _check_cluster(client: Any, address: str) -> None:
         warn(f"The scheduler at {address} has no workers yet. Waiting for one.", NeuroVNNWarning)
 
 
-def _unchanged(data: object) -> object:
-    return data
-
-
 class _OneThread:
     """One thread per fit, so that rounding does not depend on where the fit runs.
 
@@ -194,15 +187,12 @@ class _OneThread:
         self._lock, self._users, self._limits = threading.Lock(), 0, ExitStack()
 
     def __enter__(self) -> None:
-        torch = sys.modules.get("torch")
         with self._lock:
             if not self._users:
-                if torch:
-                    self._limits.callback(torch.set_num_threads, torch.get_num_threads())
+                self._limits.callback(torch.set_num_threads, torch.get_num_threads())
                 self._limits.enter_context(threadpool_limits(1))
             self._users += 1
-            if torch:
-                torch.set_num_threads(1)
+            torch.set_num_threads(1)
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
@@ -214,6 +204,7 @@ class _OneThread:
 _one_thread = _OneThread()
 
 
-def _call(position: int, function: Callable[..., Any], *arguments: object) -> tuple[int, Any]:
+def _call(function: Any, data: object, numbered: tuple, numbered_split: tuple) -> tuple:
+    (which, regressor), (at, split) = numbered, numbered_split
     with _one_thread:
-        return position, function(*arguments)
+        return which, at, function(data, regressor, split)

@@ -114,7 +114,7 @@ class ScanRegressor(RegressorMixin, Standardising):
         self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, weights: ArrayLike | None = None
     ) -> Data:
         self._check_settings()
-        vars(self).pop("parts_", None)  # A mean of folds that is fitted again is one no longer.
+        self.__dict__.pop("parts_", None)  # A mean of folds that is fitted again is one no longer.
         scans, target = self._validate(X, y, y_numeric=True, ensure_min_samples=2)
         check_consistent_length(scans, groups)
         shares = np.ones(len(scans)) if weights is None else np.asarray(weights, dtype=float)

@@ -104,7 +104,7 @@ class NetworkRegressor(TrainingSettings, ScanRegressor):
 
     def _move_to(self, scans: np.ndarray, carry: Callable[[], np.ndarray]) -> None:
         self._replace_graph(self._fit_scaling(scans))
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         self.n_features_in_ = scans.shape[1]
         for name in set(REGIONAL_WEIGHTS) & set(self.weights_):
             self.weights_[name] = self.weights_[name] @ carry().T

@@ -16,7 +16,7 @@ def checked(default: object, check: Callable[[str, Any], None]) -> Any:
     return field(default=default, metadata={"check": check})
 
 
-def number(default: float | None, **limits: float) -> Any:
+def number(default: float | None, **limits: Any) -> Any:
     return checked(default, partial(check_number, **limits))
 
 

@@ -173,7 +173,7 @@ class VNNRegressor(CovarianceVNN):
         share, allowance = (self.linear_share, self.thinning) if may_add_a_line(self) else (0, 0)
         self.linear_share_ = float(linear_share(data) if share is None else share)
         self.thinning_ = float(usual_thinning(data) if allowance is None else allowance)
-        vars(self).pop("graph_", None)  # An earlier fit's would settle the rank.
+        self.__dict__.pop("graph_", None)  # An earlier fit's would settle the rank.
         plan = super()._plan(data)
         if self.linear_share_:
             slopes, intercept = ridge_line(data, self.target_scale_.to_scores(data.target))

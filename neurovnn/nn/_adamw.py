@@ -17,7 +17,8 @@ class AdamW:
     """
 
     def __init__(self, groups: Sequence[dict[str, Any]], weight_decay: float) -> None:
-        self.groups = [{"weight_decay": weight_decay, "speed": 1.0} | each for each in groups]
+        usual: dict[str, Any] = {"weight_decay": weight_decay, "speed": 1.0}
+        self.groups = [usual | each for each in groups]
         # The two moments, and the count of steps, which the fused step keeps on the device.
         self._state = {
             each: (torch.zeros_like(each), torch.zeros_like(each), each.new_zeros(()).float())

@@ -29,6 +29,10 @@ _MIRRORED_RANGE_MM, _LOCAL_RANGE_MM = 30.0, 15.0
 _GRAIN_MM2 = 600.0
 
 
+def _folded(places: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.abs(places[:, 0]), places[:, 1:]])
+
+
 @cache
 def _knots() -> tuple[sparse.csr_array, np.ndarray]:
     """Which knot each vertex belongs to, and the smooth field's covariance between knots."""
@@ -37,8 +41,7 @@ def _knots() -> tuple[sparse.csr_array, np.ndarray]:
     members = (np.arange(N_VERTICES), np.concatenate([left, right + _N_KNOTS]))
     vertices = np.r_[:_N_KNOTS, HEMISPHERE_VERTICES : HEMISPHERE_VERTICES + _N_KNOTS]
     places, is_left = surface_coordinates("white")[vertices], vertices < HEMISPHERE_VERTICES
-    mirrored = np.column_stack([np.abs(places[:, 0]), places[:, 1:]])
-    covariance = 1 + np.exp(-cdist(mirrored, mirrored) / _MIRRORED_RANGE_MM)
+    covariance = 1 + np.exp(-cdist(_folded(places), _folded(places)) / _MIRRORED_RANGE_MM)
     covariance += np.exp(-cdist(places, places) / _LOCAL_RANGE_MM) * (is_left[:, None] == is_left)
     return sparse.csr_array((np.ones(N_VERTICES), members)), covariance
 
@@ -57,15 +60,10 @@ def region_places(*atlases: Atlas) -> Callable[[int], np.ndarray | None]:
     @cache
     def places(n_regions: int) -> np.ndarray | None:
         for atlas in atlases:
-            if (deep := n_regions - len(atlas)) in (
-                0,
-                len(STRUCTURES),
-            ) and atlas.labels is not None:
-                white = surface_coordinates("white")
-                folded = np.column_stack([abs(white[:, 0]), white[:, 1:]])
-                return np.pad(
-                    averaging_matrix(atlas) @ folded, ((0, deep), (0, 0)), constant_values=-100
-                )
+            deep = n_regions - len(atlas)
+            if deep in (0, len(STRUCTURES)) and atlas.labels is not None:
+                centres = averaging_matrix(atlas) @ _folded(surface_coordinates("white"))
+                return np.pad(centres, ((0, deep), (0, 0)), constant_values=-100)
         return None
 
     return places

@@ -39,18 +39,14 @@ class Observation(NamedTuple):
         gain = linalg.solve(within, across.T, assume_a="pos").T
         unexplained = among_targets - gain @ across.T
         unexplained += _MEASUREMENT_SHARE * np.diag(among_targets.diagonal())
-        cortex, (levels, passing) = (
-            scans.of_regions(np.arange(len(source))),
-            np.split(scans.mean, [len(source)]),
-        )
+        cortex = scans.of_regions(np.arange(len(source)))
+        levels, passing = np.split(scans.mean, [len(source)])
         size = np.trace(linalg.solve(within, cortex.covariance, assume_a="pos")) / len(source)
         departure = levels - _template(source)
         mean = _template(target) + departure.mean() + gain @ (departure - departure.mean())
         same = np.eye(len(passing))
-        gain, noise = (
-            linalg.block_diag(gain, same),
-            linalg.block_diag(size * unexplained, 1e-10 * same),
-        )
+        gain = linalg.block_diag(gain, same)
+        noise = linalg.block_diag(size * unexplained, 1e-10 * same)
         return cls(source, scans, target, np.r_[mean, passing], gain, noise)
 
     def with_reference(

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map
@@ -209,8 +210,8 @@ def test_the_naive_pnn_follows_the_graphical_lassos_gradient_and_recovers_from_o
 
 def test_worker_processes_never_open_a_gpu():
     network = nv.VNNRegressor()
-    tasks, n_jobs = _keep_gpu_to_one_process([(network, 0), (make_pipeline(network), 1)], 4)
-    assert (tasks[0][0].device, tasks[1][0][0].device, n_jobs) == ("cpu", "cpu", 4)
+    copies, n_jobs = _keep_gpu_to_one_process([network, make_pipeline(clone(network))], 4)
+    assert (copies[0].device, copies[1][0].device, n_jobs) == ("cpu", "cpu", 4)
     assert network.device == "auto"
     with pytest.warns(nv.NeuroVNNWarning, match="one after another"):
-        assert _keep_gpu_to_one_process([(nv.VNNRegressor(device="cuda"), 0)], 4)[1] == 1
+        assert _keep_gpu_to_one_process([nv.VNNRegressor(device="cuda")], 4)[1] == 1
