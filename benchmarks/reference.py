@@ -121,8 +121,10 @@ def split(cohort, count, draw):
 
 def scanners():
     for volumes in (False, True):
-        model, rows = nv.load_model("reference", volumes=volumes), {}
-        rows[0] = rates(pd.concat(scored(model, each) for each in unseen().values()))
+        model = nv.load_model("reference", volumes=volumes)
+        labs = {f"0, {name}": scored(model, each) for name, each in unseen().items()}
+        rows = {name: rates(table) for name, table in labs.items()}
+        rows[0] = rates(pd.concat(labs.values()))
         for count in sized((1, 5, 20, 50), [5]):
             draws = [
                 (draw, *split(large_sites(each, count + 5), count, draw))

@@ -72,7 +72,7 @@ def _borrowed_offsets(
     elif home != desikan:
         weights, shift = resampling(home, desikan, width)
         curves, offsets = curves @ weights + shift, offsets @ weights
-    offsets *= np.sqrt(_between_labs(fitted))
+    offsets = _in_other_labs(fitted, offsets)
     if home.labels is None or fitted.provenance.simulated or not is_among("FreeSurfer", pipelines):
         # The model's few scanners are offset too, by an amount that cannot be measured.
         return offsets * np.sqrt(1 + 1 / max(len(fitted.provenance.sites), 1))
@@ -80,9 +80,11 @@ def _borrowed_offsets(
     return offsets - (scans - usual).mean(axis=0)
 
 
-def _between_labs(fitted: Fitted) -> np.ndarray:
-    home = fitted.route.home
-    return np.array([each.between_labs for each in fitted.measures for _ in each.columns(home)])
+def _in_other_labs(fitted: Fitted, offsets: np.ndarray) -> np.ndarray:
+    """The `offsets` of scanners that one lab processed, had each been processed by its own."""
+    nodes = [each for each in fitted.measures for _ in each.columns(fitted.route.home)]
+    levels = np.outer(np.resize([1, -1], len(offsets)), [each.lab_level for each in nodes])
+    return offsets * np.sqrt([each.between_labs for each in nodes]) + levels
 
 
 def fit_scanners(
@@ -99,9 +101,10 @@ def fit_scanners(
     A model `for_anywhere` will also meet other labs' processing, which its own sites do not show.
     """
     trained, own = fitted.provenance, fitted.norms
-    labs = _between_labs(fitted) if for_anywhere else np.ones(1)
+    labs = max(each.between_labs for each in fitted.measures) if for_anywhere else 1
     if elsewhere is not None and own is not None:
-        offsets = own.thickness[0].site_offsets * np.sqrt(labs)
+        offsets = own.thickness[0].site_offsets
+        offsets = _in_other_labs(fitted, offsets) if for_anywhere else offsets
     else:
         offsets = _borrowed_offsets(fitted, scans, known.ages, pipelines)
     offsets = offsets * fitted.scaling.learned
@@ -123,7 +126,7 @@ def fit_scanners(
         predict_ages(fitted.regressor, probes) / fitted.correction.divisor, gap_norms
     )
     if elsewhere is not None:  # The probes give the shape, and sites that were left out the size.
-        size = elsewhere.between_sites[0] * labs.mean()
+        size = elsewhere.between_sites[0] * labs
         gap_ratios *= size / np.interp(known.ages, grid, gap_ratios).mean()
     # The norm at an age is off by the scanners of the few sites that have people of that age.
     doubt = 1 if elsewhere is None else 1 + 1 / _sites_at(grid, known)

@@ -39,7 +39,8 @@ _MOST_MISSING = 2
 class Measure:
     """`nodes` gives (n_scans, n_columns), NaN where missing. `signs` are -1 where more is atrophy.
 
-    Scanners vary `between_labs` times as much, in variance, as those that one lab processed.
+    Scanners vary `between_labs` times as much, in variance, as those that one lab processed. A lab
+    also moves all nodes together, with an SD of `lab_level`, as by how it measures head size.
     """
 
     name: str
@@ -48,6 +49,7 @@ class Measure:
     nodes: Callable[[Cohort], np.ndarray]
     signs: Callable[[Atlas], np.ndarray]
     between_labs: float
+    lab_level: float = 0
     differs_by_sex: bool = False
 
 
@@ -73,7 +75,7 @@ THICKNESS = Measure(
     lambda atlas: atlas.regions,
     lambda cohort: cohort.thickness.to_numpy(dtype=float),
     lambda atlas: np.ones(len(atlas)),
-    between_labs=2,
+    between_labs=2.5,
 )
 VOLUMES = Measure(
     "volumes",
@@ -81,7 +83,8 @@ VOLUMES = Measure(
     lambda _: STRUCTURES,
     _volume_nodes,
     lambda _: _SIGNS,
-    between_labs=6,
+    between_labs=9,
+    lab_level=0.6 * _SPREAD,
     differs_by_sex=True,
 )
 
