@@ -13,10 +13,18 @@ from neurovnn.brainage._hazards import shift_in_the_data
 from neurovnn.brainage._parts import UNNAMED_SITE, Fitted, Site
 from neurovnn.brainage._pipelines import fit_adaptation
 from neurovnn.brainage._placing import FEWEST_FOR_A_PIPELINE, site_names, why_no_gap
-from neurovnn.brainage._scanners import fit_scanners, kinds_of, stated_kinds
+from neurovnn.brainage._scanners import fit_scanners
 from neurovnn.brainage._scoring import Scores
 from neurovnn.brainage._site_levels import blank_site, fit_sites, scored_at
-from neurovnn.cohort import Cohort, clusters, fingerprints, person_weights, pipelines_of
+from neurovnn.cohort import (
+    Cohort,
+    clusters,
+    fingerprints,
+    kinds_of,
+    person_weights,
+    pipelines_of,
+    stated_kinds,
+)
 from neurovnn.exceptions import DataWarning, InputError
 
 _FOLDS = 5

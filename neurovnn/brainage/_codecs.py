@@ -1,51 +1,54 @@
 """Rules that turn an object into a tree of arrays and JSON values, and back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 
 @dataclass(frozen=True)
 class Codec:
-    write: Callable[[Any], Any]
-    read: Callable[[Any], Any]
+    """How a value is written and read, and how it stands in a `record`.
 
-
-PLAIN = Codec(lambda value: value, lambda saved: saved)
-
-
-@dataclass(frozen=True)
-class Field:
-    """Where a key's value lives in the object.
-
-    An `inline` field's own keys stand among its parent's. A field that is `left_out_if_none` has no
-    key while it is None. Files of a format before `since` lack the key, and the attribute then
-    keeps its default.
+    `attribute` names it in the object, if its key does not. The keys of an `inline` one stand among
+    its parent's. One that is `left_out_if_none` has no key while it is None. Files of a format
+    before `since` lack the key, and the attribute then keeps its default.
     """
 
-    attribute: str
-    codec: Codec = PLAIN
+    write: Callable[[Any], Any]
+    read: Callable[[Any], Any]
+    attribute: str | None = None
     inline: bool = False
     left_out_if_none: bool = False
     since: int = 1
 
 
-def record(build: Callable[..., Any], /, **keys: str | Field) -> Codec:
-    """Each keyword is a key in the file, and its value the attribute that the key holds."""
-    fields = {key: Field(each) if isinstance(each, str) else each for key, each in keys.items()}
+PLAIN = Codec(lambda value: value, lambda saved: saved)
+UNLESS_NONE = replace(PLAIN, left_out_if_none=True)
+
+
+def held_in(attribute: str, codec: Codec = PLAIN, *, inline: bool = False) -> Codec:
+    return replace(codec, attribute=attribute, inline=inline)
+
+
+def since(version: int, codec: Codec = PLAIN) -> Codec:
+    return replace(codec, since=version)
+
+
+def record(build: Callable[..., Any], /, *plain: str, **others: Codec) -> Codec:
+    """An object, by the keys that it has in the file."""
+    fields = dict.fromkeys(plain, PLAIN) | others
 
     def write(value: Any) -> dict[str, Any]:
         saved: dict[str, Any] = {}
         for key, field in fields.items():
-            part = getattr(value, field.attribute)
+            part = getattr(value, field.attribute or key)
             if part is not None or not field.left_out_if_none:
-                written = field.codec.write(part)
-                saved |= written if field.inline else {key: written}
+                saved |= field.write(part) if field.inline else {key: field.write(part)}
         return saved
 
     def read(saved: dict[str, Any]) -> Any:
         parts = {
-            field.attribute: field.codec.read(saved if field.inline else saved[key])
+            field.attribute or key: field.read(saved if field.inline else saved[key])
             for key, field in fields.items()
             if key in saved or not (field.left_out_if_none or field.since > 1)
         }
@@ -77,11 +80,9 @@ def optional(codec: Codec) -> Codec:
     )
 
 
-def either(kind: type, key: str, codec: Codec, otherwise: Codec) -> Codec:
-    """`codec` for an instance of `kind`, which is known in the file by its `key`."""
+def array_or(kind: Any) -> Codec:
+    """A plain array, or a named tuple of this `kind`."""
     return Codec(
-        lambda value: (codec if isinstance(value, kind) else otherwise).write(value),
-        lambda saved: (codec if isinstance(saved, dict) and key in saved else otherwise).read(
-            saved
-        ),
+        lambda value: value._asdict() if isinstance(value, kind) else value,
+        lambda saved: kind(**saved) if isinstance(saved, dict) else saved,
     )

@@ -20,9 +20,17 @@ from neurovnn.brainage._pipelines import distance_limits
 from neurovnn.brainage._provenance import Provenance, median_guesses, possible
 from neurovnn.brainage._regressors import predict_ages, regional_ages, training_set
 from neurovnn.brainage._route import Route
-from neurovnn.brainage._scanners import ENOUGH_SITES, fit_scanners, kinds_of, norms_elsewhere
+from neurovnn.brainage._scanners import ENOUGH_SITES, fit_scanners, norms_elsewhere
 from neurovnn.brainage._training_set import Sample, measured_values, on_first_atlas
-from neurovnn.cohort import Cohort, clusters, fingerprints, fixed_order, measures, person_weights
+from neurovnn.cohort import (
+    Cohort,
+    clusters,
+    fingerprints,
+    fixed_order,
+    kinds_of,
+    measures,
+    person_weights,
+)
 from neurovnn.covariance import concealing
 from neurovnn.exceptions import InputError, NoSignalWarning
 from neurovnn.models import assign_folds, can_be_averaged, fit_each, fold_splits

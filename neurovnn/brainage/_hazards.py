@@ -9,14 +9,10 @@ from neurovnn.brainage._markers import MARKERS, known_gaps
 from neurovnn.brainage._parts import Fitted
 from neurovnn.brainage._placing import site_names, why_no_gap
 from neurovnn.brainage._scoring import Scores
-from neurovnn.cohort import (
-    evident_control_label,
-    group_labels,
-    in_group,
-    warn_of_pipeline_change,
-)
+from neurovnn.cohort import evident_control_label, group_labels, in_group, pipelines_of
 from neurovnn.exceptions import (
     AgeRangeWarning,
+    CAT12VersionWarning,
     DataWarning,
     NotCalibratedWarning,
     OutlierWarning,
@@ -51,7 +47,7 @@ def warn_of_hazards(scores: Scores, controls: str | None = None) -> None:
     if reason := shift_in_the_data(scores, presumed & ~scores.doubted):
         scores.doubted |= True
         warn(f"{reason} {_REMEDY}", NotCalibratedWarning)
-    _warn_of_pipelines(scores, given)
+    _warn_of_pipelines(scores)
     warn_of_age_range(scores.fitted, people)
     gaps = people[["participant_id", "age"]].assign(**scores.gaps)
     warn_of_age_trend(
@@ -78,20 +74,22 @@ def _unknown_scanner(scores: Scores, rows: np.ndarray) -> str:
     )
 
 
-def _warn_of_pipelines(scores: Scores, given: np.ndarray) -> None:
-    """A known site's scans should be measured as its controls were."""
-    fitted, places = scores.fitted, scores.places
-    # A change within CAT12 is easily missed, so it is named even where the scans are withheld.
-    is_redefined = (places.foreign == "CAT12") & ("CAT12" in " ".join(fitted.provenance.pipelines))
-    at_home = places.trained & given | is_redefined if fitted.scanners else ~places.calibrated
-    known = [(fitted.calibration[name].pipelines, rows) for name, rows in places.named.items()]
-    for pipelines, rows in [(fitted.provenance.pipelines, at_home), *known]:
-        if (
-            pipelines
-            and rows.any()
-            and warn_of_pipeline_change(pipelines, scores.cohort.subset(rows))
-        ):
-            scores.doubted |= rows
+def _warn_of_pipelines(scores: Scores) -> None:
+    """Older files withhold nothing, and a change within CAT12 is easily missed."""
+    fitted, foreign = scores.fitted, scores.places.foreign
+    parts = fitted.provenance, *fitted.calibration.values()
+    known = sorted({name for each in parts for name in each.pipelines})
+    for name in sorted(set(foreign) - {""}):
+        is_redefined = name == "CAT12" and name in " ".join(known)
+        if is_redefined or fitted.scanners is None:
+            new = pipelines_of(scores.cohort.subset(foreign == name))
+            warn(
+                f"The model knows thickness from {some(known)}, but these scans come from "
+                f"{some(new)}, which measures it otherwise. Process them alike, or calibrate the "
+                "model on controls from this cohort.",
+                CAT12VersionWarning if is_redefined else NotCalibratedWarning,
+            )
+    scores.doubted |= foreign != ""
 
 
 def warn_of_age_range(fitted: Fitted, people: pd.DataFrame) -> None:

@@ -10,9 +10,8 @@ from neurovnn.brainage._model import BrainAgeModel
 from neurovnn.brainage._moving import on_atlas
 from neurovnn.brainage._parts import Fitted
 from neurovnn.brainage._placing import place, site_names
-from neurovnn.brainage._scanners import kinds_of
 from neurovnn.brainage._scoring import Scores
-from neurovnn.cohort import Cohort
+from neurovnn.cohort import Cohort, kinds_of
 
 
 def measured_alike(fitted: Fitted, cohort: Cohort, rows: np.ndarray) -> np.ndarray:

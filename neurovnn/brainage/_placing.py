@@ -9,8 +9,7 @@ import pandas as pd
 from neurovnn.brainage._coverage import FEWEST_TO_JUDGE, POOR_COVERAGE, decade_name
 from neurovnn.brainage._folds import NO_FOLD, look_up, scan_keys
 from neurovnn.brainage._parts import UNNAMED_SITE, Adaptation, Fitted, Site
-from neurovnn.brainage._scanners import is_among, kinds_of, stated_kinds
-from neurovnn.cohort import Cohort
+from neurovnn.cohort import Cohort, is_among, kinds_of, stated_kinds
 
 OK = "ok"
 FEWEST_FOR_A_PIPELINE = 20
@@ -63,21 +62,24 @@ def place(fitted: Fitted, cohort: Cohort) -> Places:
     def among(known: tuple[str, ...]) -> np.ndarray:
         return np.isin(kinds, [kind for kind in set(kinds) if is_among(kind, known)])
 
-    sites, named, calibrated = [], {}, np.zeros(len(people), dtype=bool)
+    sites, named, (calibrated, is_foreign) = [], {}, np.zeros((2, len(people)), dtype=bool)
     for name, site in fitted.calibration.items():
         # Scans with no site are at the only calibrated one, unless the training scans had none.
         is_default = len(fitted.calibration) == 1 and bool(training.sites or not site.is_shrunk)
         rows = (names == name.lower()) | ((names == UNNAMED_SITE) & is_default)
+        rows &= ~calibrated
         if site.is_shrunk:
             rows &= among(site.kinds or own)
-        named[name] = rows = rows & ~calibrated
+        else:  # An older calibration takes every scan of its site, as it did when it was made.
+            is_foreign |= rows & ~among(stated_kinds(site.pipelines))
+        named[name] = rows
         calibrated |= rows
         variants = enumerate((site, *site.left_out), start=NO_FOLD)
         folds = NO_FOLD if site.members is None else look_up(site.members, keys())
         sites += [(each, part) for fold, each in variants if (part := rows & (folds == fold)).any()]
     adaptations = [(site.adaptation, rows) for site, rows in sites if site.adaptation]
 
-    is_foreign = ~calibrated & ~among(own)
+    is_foreign |= ~calibrated & ~among(own)
     for site in fitted.calibration.values():  # Another site of a pipeline that the model has met.
         if site.adaptation and site.kinds and (rows := is_foreign & among(site.kinds)).any():
             adaptations.append((site.adaptation, rows))

@@ -13,8 +13,8 @@ from neurovnn.brainage._atrophy import home_gaps
 from neurovnn.brainage._folds import NO_FOLD
 from neurovnn.brainage._parts import Fitted, Scanners
 from neurovnn.brainage._regressors import predict_ages
+from neurovnn.cohort import is_among
 from neurovnn.normative import Covariates, Norms
-from neurovnn.people import pipelines_in, split_pipeline, usual_definition
 from neurovnn.transfer import resampling
 
 ENOUGH_SITES = 8
@@ -23,34 +23,6 @@ _CURVE_AGES = np.arange(5.0, 90, 5)
 _PROBE_AGES, _PROBES_AN_AGE = 8, 3
 _STRICTER = 0.82
 _RATIOS = 0.02, 16.0  # between scanners' variance and people's, at least and at most
-
-
-def kinds_of(people: pd.DataFrame) -> np.ndarray:
-    """Each scan's pipeline, with CAT12's definition of thickness; empty where it is unknown."""
-    used = pipelines_in(people)
-    return (used["name"] + (" " + used["definition"]).where(used["definition"] != "", "")).to_numpy(
-        str
-    )
-
-
-def stated_kinds(pipelines: tuple[str, ...]) -> tuple[str, ...]:
-    """The same from the names and versions that older files hold."""
-    pairs = map(split_pipeline, pipelines)
-    found = (
-        (name, usual_definition(version) if name == "CAT12" else None) for name, version in pairs
-    )
-    return tuple(
-        name if definition is None else f"{name} {definition}" for name, definition in found
-    )
-
-
-def is_among(kind: str, known: tuple[str, ...]) -> bool:
-    """Whether scans of this kind may have been measured as the `known` ones were."""
-
-    def alike(first: str, second: str) -> bool:
-        return f"{first} ".casefold().startswith(f"{second} ".casefold())
-
-    return not kind or not known or any(alike(kind, each) or alike(each, kind) for each in known)
 
 
 def scanners_table(norms: Norms) -> dict[str, np.ndarray]:

@@ -1,6 +1,6 @@
-"""The model file's schema: every key in it, beside the attribute that it holds.
+"""The model file's schema: every key in it, and the attribute that it holds.
 
-The keys, on the left, are the format and never change. docs/model-file.md describes them.
+The keys are the format and never change. docs/model-file.md describes them.
 """
 
 import re
@@ -10,7 +10,17 @@ from typing import Any
 import numpy as np
 
 from neurovnn.atlas import BUNDLED, Atlas, bundled_atlas
-from neurovnn.brainage._codecs import PLAIN, Codec, Field, either, listed, named, optional, record
+from neurovnn.brainage._codecs import (
+    UNLESS_NONE,
+    Codec,
+    array_or,
+    held_in,
+    listed,
+    named,
+    optional,
+    record,
+    since,
+)
 from neurovnn.brainage._parts import (
     Adaptation,
     Atrophy,
@@ -74,46 +84,37 @@ def _known_weights(weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     return dict(weights)
 
 
-_LOW_RANK = record(LowRank, vectors="vectors", values="values", remainder="remainder")
-_NEIGHBOURS = record(Neighbours, positions="positions", weights="weights")
-_STANDARDISED: dict[str, str | Field] = {"mean": "mean_", "scale": "scale_"}
-_TRAINED: dict[str, str | Field] = _STANDARDISED | {
-    "graph": Field("graph_", either(LowRank, "vectors", _LOW_RANK, PLAIN)),
-    "weights": Field("weights_", Codec(_known_weights, _known_weights)),
-    "epochs": "epochs_",
-    "noise": "noise_",
-    "target": Field("target_scale_", record(TargetScale, years="years", scores="scores")),
-}
+def _fitted(*plain: str, **others: Codec) -> Codec:
+    """A regressor's state. A key stands for the attribute of its name with an underscore after."""
+    fields = {key: held_in(f"{key}_") for key in ("mean", "scale", *plain)}
+    return record(dict, **fields | others)
+
+
+def _trained(*plain: str, **others: Codec) -> Codec:
+    network = {
+        "graph": held_in("graph_", array_or(LowRank)),
+        "weights": held_in("weights_", Codec(_known_weights, _known_weights)),
+        "target": held_in("target_scale_", record(TargetScale, "years", "scores")),
+    }
+    return _fitted("epochs", "noise", *plain, **network | others)
+
+
 _HISTORY = Codec(lambda table: np.ascontiguousarray(table, dtype=float), history_table)
 _PATHS = Codec(lambda paths: paths, lambda saved: [tuple(path) for path in saved])
-# A regressor's fitted attributes, by its class's name in the registry.
+# By each class's name in the registry.
 _STATES = {
-    "vnn": record(
-        dict,
-        **_TRAINED,
-        linear_share=Field("linear_share_", since=2),
-        thinning=Field("thinning_", since=3),
+    "vnn": _trained(
+        linear_share=since(2, held_in("linear_share_")), thinning=since(3, held_in("thinning_"))
     ),
-    "monotone": record(dict, **_TRAINED | {"graph": Field("graph_", _NEIGHBOURS)}),
-    "pnn": record(dict, **_TRAINED, precision="precision_", history=Field("history_", _HISTORY)),
-    "sparse": record(dict, **_TRAINED, mask_seed="mask_seed_"),
-    "fair": record(dict, **_TRAINED),
-    "robust": record(dict, **_TRAINED, low_rank="low_rank_", sparse="sparse_"),
-    "scattering": record(
-        dict,
-        **_STANDARDISED,
-        covariance="covariance_",
-        paths=Field("paths_", _PATHS),
-        coef="feature_coef_",
-        intercept="intercept_",
+    "monotone": _trained(graph=held_in("graph_", array_or(Neighbours))),
+    "pnn": _trained("precision", history=held_in("history_", _HISTORY)),
+    "sparse": _trained("mask_seed"),
+    "fair": _trained(),
+    "robust": _trained("low_rank", "sparse"),
+    "scattering": _fitted(
+        "covariance", "intercept", paths=held_in("paths_", _PATHS), coef=held_in("feature_coef_")
     ),
-    "pca": record(
-        dict,
-        **_STANDARDISED,
-        components="components_",
-        coef="component_coef_",
-        intercept="intercept_",
-    ),
+    "pca": _fitted("components", "intercept", coef=held_in("component_coef_")),
 }
 
 
@@ -134,9 +135,7 @@ def _read_regressor(saved: dict[str, Any]) -> Any:
     if (kind := saved["kind"]) == _MEAN_OF_FOLDS:
         return None  # `_read_networks` makes it, once the folds are read.
     settings, state = read_settings(saved["settings"]), _STATES[kind].read(saved["state"])
-    if (
-        kind == "vnn"
-    ):  # Earlier formats lack some of these settings, and their networks these parts.
+    if kind == "vnn":  # Earlier formats lack some of these settings and parts.
         settings, state = PLAIN_VNN | settings, {"linear_share_": 0.0, "thinning_": 0.0} | state
     regressor = MODELS[kind](**settings)
     for attribute, value in state.items():
@@ -164,39 +163,20 @@ def _read_atlas(saved: dict[str, Any]) -> Atlas:
 
 _ATLAS = Codec(_write_atlas, _read_atlas)
 REGRESSOR = Codec(_write_regressor, _read_regressor)
-_COVARIANCE = either(Factors, "loadings", record(Factors, loadings="loadings", own="own"), PLAIN)
-_GAUSSIAN = record(Gaussian, mean="mean", covariance=Field("matrix", _COVARIANCE))
+_GAUSSIAN = record(Gaussian, "mean", covariance=held_in("matrix", array_or(Factors)))
 _BRIDGE = record(
-    Bridge,
-    atlas=Field("atlas", _ATLAS),
-    scans=Field("scans", _GAUSSIAN),
-    weights="weights",
-    offset="offset",
-    shares="shares",
-    detail="detail",
-    usual_distance="usual_distance",
+    Bridge, "weights", "offset", "shares", "detail", "usual_distance", atlas=_ATLAS, scans=_GAUSSIAN
 )
-MOVE = record(
-    Move,
-    method="method",
-    source="source",
-    n_people=Field("n_people", left_out_if_none=True),
-    shifts_ages=Field("shifts_ages", left_out_if_none=True),
-)
+MOVE = record(Move, "method", "source", n_people=UNLESS_NONE, shifts_ages=UNLESS_NONE)
 _ROUTE = record(
     Route,
-    home=Field("home", _ATLAS),
-    trained_bridges=Field("trained_bridges", listed(_BRIDGE)),
-    bridge=Field("bridge", optional(_BRIDGE)),
-    transfer=Field("last_move", optional(MOVE)),
-    home_transfer=Field("home_move", optional(MOVE)),
+    home=_ATLAS,
+    trained_bridges=listed(_BRIDGE),
+    bridge=optional(_BRIDGE),
+    transfer=held_in("last_move", optional(MOVE)),
+    home_transfer=held_in("home_move", optional(MOVE)),
 )
-_NETWORK = record(
-    Network,
-    regressor=Field("regressor", REGRESSOR),
-    pattern="pattern",
-    sites=Field("sites", since=3),
-)
+_NETWORK = record(Network, "pattern", regressor=REGRESSOR, sites=since(3))
 
 
 def _read_networks(saved: list[Any]) -> tuple[Network, ...]:
@@ -207,151 +187,73 @@ def _read_networks(saved: list[Any]) -> tuple[Network, ...]:
 
 
 _NETWORKS = Codec(listed(_NETWORK).write, _read_networks)
-_SCALING = record(
-    Scaling,
-    scans=Field("scans", _GAUSSIAN),
-    trend=Field("trend", record(AgeTrend, ages="ages", thickness="thickness")),
-    usual_distance="usual_distance",
-    outlier_distance="outlier_distance",
-)
-_CORRECTION = record(
-    Correction, coefficients="coefficients", divisor="divisor", knots=Field("knots", since=2)
-)
-_INTERVALS = record(
-    Intervals,
-    knots="knots",
-    scales="scales",
-    low="low",
-    high="high",
-    mean_error="mean_error",
-    reach=Field("reach", optional(record(Reach, ages="ages", low="low", high="high")), since=2),
-)
-_HISTOGRAM = record(AgeHistogram, edges=Field("edges", listed()), counts=Field("counts", listed()))
-_COVERAGE = record(
-    Coverage,
-    by="by",
-    level="level",
-    n_people="n_people",
-    coverage="coverage",
-    mean_width="mean_width",
-)
+_AGE_TREND = record(AgeTrend, "ages", "thickness")
+_SCALING = record(Scaling, "usual_distance", "outlier_distance", scans=_GAUSSIAN, trend=_AGE_TREND)
+_REACH = since(2, optional(record(Reach, "ages", "low", "high")))
 PROVENANCE = record(
     Provenance,
-    id="id",
-    package_version="package_version",
-    atlases=Field("atlases", listed()),
-    simulated="simulated",
-    n_scans="n_scans",
-    n_people="n_people",
-    sites=Field("sites", listed()),
-    age_range=Field("age_range", listed()),
-    age_histogram=Field("age_histogram", _HISTOGRAM),
-    mae="mae",
-    median_age_mae="median_age_mae",
-    r="r",
-    corrected_gap_sd="corrected_gap_sd",
-    coverage=Field("coverage", listed(_COVERAGE)),
-    pipelines=Field("pipelines", listed(), since=2),
-    caveat=Field("caveat", left_out_if_none=True),
-    credit=Field("credit", left_out_if_none=True),
-    bundled=Field("bundled", left_out_if_none=True),
-    site_median_mae=Field("site_median_mae", left_out_if_none=True),
-    unseen_site_mae=Field("unseen_site_mae", left_out_if_none=True),
-    folds_digest=Field("folds_digest", left_out_if_none=True),
+    *("id", "package_version", "simulated", "n_scans", "n_people"),
+    *("mae", "median_age_mae", "r", "corrected_gap_sd"),
+    atlases=listed(),
+    sites=listed(),
+    age_range=listed(),
+    age_histogram=record(AgeHistogram, edges=listed(), counts=listed()),
+    coverage=listed(record(Coverage, "by", "level", "n_people", "coverage", "mean_width")),
+    pipelines=since(2, listed()),
+    caveat=UNLESS_NONE,
+    credit=UNLESS_NONE,
+    bundled=UNLESS_NONE,
+    site_median_mae=UNLESS_NONE,
+    unseen_site_mae=UNLESS_NONE,
+    folds_digest=UNLESS_NONE,
 )
 _NORMS = record(
-    Norms,
-    knots="knots",
-    sexes=Field("sexes", listed()),
-    sites=Field("sites", listed()),
-    mean="mean",
-    log_spread="log_spread",
-    between_sites="between_sites",
-    shape="shape",
-)
-_MODEL_NORMS = record(
-    ModelNorms, thickness=Field("thickness", listed(_NORMS)), gap=Field("gap", _NORMS)
+    Norms, "knots", "mean", "log_spread", "between_sites", "shape", sexes=listed(), sites=listed()
 )
 _ATROPHY = record(
-    Atrophy,
-    networks=Field("networks", _NETWORKS),
-    divisor="divisor",
-    gap_sd="gap_sd",
-    gap_norms=Field("gap_norms", _NORMS),
-    reads_departures=Field("reads_departures", since=3),
+    Atrophy, "divisor", "gap_sd", networks=_NETWORKS, gap_norms=_NORMS, reads_departures=since(3)
 )
-_TREND = record(
-    LocalTrend,
-    slopes="slopes",
-    spreads="spreads",
-    centre="centre",
-    youngest="youngest",
-    oldest="oldest",
-)
-_SITE_ATROPHY = record(
-    SiteAtrophy, offsets="offsets", shifts="shifts", trend=Field("trend", _TREND)
-)
-_SITE_NORMS = record(SiteNorms, shifts="shifts", trend=Field("trend", _TREND))
-_ADAPTATION = record(
-    Adaptation, scale="scale", offset="offset", outlier_distance="outlier_distance"
-)
-_BLEND = record(
-    Blend, share="share", centre="centre", weights="weights", intercept="intercept", spread="spread"
-)
+_TREND = record(LocalTrend, "slopes", "spreads", "centre", "youngest", "oldest")
 _LEFT_OUT = listed(Codec(lambda site: _SITE.write(site), lambda saved: _SITE.read(saved)))
 _SITE: Codec = record(
     Site,
-    n_people="n_people",
-    offsets="offsets",
-    gap_shifts="gap_shifts",
-    pattern_shifts="pattern_shifts",
-    interval_shifts="interval_shifts",
-    mean="mean",
-    usual_distance="usual_distance",
-    gap_trend=Field("gap_trend", optional(_TREND), since=2),
-    atrophy=Field("atrophy", optional(_SITE_ATROPHY), since=2),
-    norms=Field("norms", optional(_SITE_NORMS), since=2),
-    pipelines=Field("pipelines", listed(), since=2),
-    kinds=Field("kinds", listed(), since=3),
-    shrunk=Field("is_shrunk", since=3),
-    adaptation=Field("adaptation", optional(_ADAPTATION), since=3),
-    blend=Field("blend", optional(_BLEND), since=3),
-    left_out=Field("left_out", _LEFT_OUT, since=3),
-    members=Field("members", since=3),
+    *("n_people", "mean", "usual_distance"),
+    *("offsets", "gap_shifts", "pattern_shifts", "interval_shifts"),
+    gap_trend=since(2, optional(_TREND)),
+    atrophy=since(2, optional(record(SiteAtrophy, "offsets", "shifts", trend=_TREND))),
+    norms=since(2, optional(record(SiteNorms, "shifts", trend=_TREND))),
+    pipelines=since(2, listed()),
+    kinds=since(3, listed()),
+    shrunk=since(3, held_in("is_shrunk")),
+    adaptation=since(3, optional(record(Adaptation, "scale", "offset", "outlier_distance"))),
+    blend=since(3, optional(record(Blend, "share", "centre", "weights", "intercept", "spread"))),
+    left_out=since(3, _LEFT_OUT),
+    members=since(3),
 )
 _SCANNERS = record(
     Scanners,
-    pipelines=Field("pipelines", listed()),
-    gap_norms=Field("gap_norms", _NORMS),
-    ages="ages",
-    gap_ratios="gap_ratios",
-    atrophy_ratios="atrophy_ratios",
-    regional_ratios="regional_ratios",
-    outlier_distance="outlier_distance",
+    *("ages", "gap_ratios", "atrophy_ratios", "regional_ratios", "outlier_distance"),
+    pipelines=listed(),
+    gap_norms=_NORMS,
 )
 SETTINGS = record(
-    Settings,
-    correction="correction",
-    n_folds="n_folds",
-    random_state="random_state",
-    atrophy=Field("atrophy", since=2),
-    volumes=Field("volumes", since=3),
+    Settings, "correction", "n_folds", "random_state", atrophy=since(2), volumes=since(3)
 )
 _MODEL = record(
     Fitted,
-    settings=Field("settings", SETTINGS),
-    route=Field("route", _ROUTE, inline=True),
-    networks=Field("networks", _NETWORKS),
-    scaling=Field("scaling", _SCALING, inline=True),
-    correction=Field("correction", _CORRECTION),
-    intervals=Field("intervals", _INTERVALS),
-    training=Field("provenance", PROVENANCE),
-    atrophy=Field("atrophy", optional(_ATROPHY), since=2),
-    norms=Field("norms", optional(_MODEL_NORMS), since=2),
-    sites=Field("calibration", named(_SITE)),
-    centred_sites=Field("centred_sites", listed(), since=3),
-    scanners=Field("scanners", optional(_SCANNERS), since=3),
-    public_scans=Field("public_scans", since=3),
+    settings=SETTINGS,
+    route=held_in("route", _ROUTE, inline=True),
+    networks=_NETWORKS,
+    scaling=held_in("scaling", _SCALING, inline=True),
+    correction=record(Correction, "coefficients", "divisor", knots=since(2)),
+    intervals=record(Intervals, "knots", "scales", "low", "high", "mean_error", reach=_REACH),
+    training=held_in("provenance", PROVENANCE),
+    atrophy=since(2, optional(_ATROPHY)),
+    norms=since(2, optional(record(ModelNorms, thickness=listed(_NORMS), gap=_NORMS))),
+    sites=held_in("calibration", named(_SITE)),
+    centred_sites=since(3, listed()),
+    scanners=since(3, optional(_SCANNERS)),
+    public_scans=since(3),
 )
 
 

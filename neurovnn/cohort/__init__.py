@@ -23,7 +23,7 @@ from neurovnn.cohort._measures import (
     nodes,
     with_volumes,
 )
-from neurovnn.cohort._pipelines import pipelines_of, warn_of_pipeline_change
+from neurovnn.cohort._pipelines import is_among, kinds_of, pipelines_of, stated_kinds
 from neurovnn.cohort._relatives import clusters
 from neurovnn.cohort._screen import (
     check_both_hemispheres,

@@ -1,10 +1,9 @@
 """Which software measured a cohort's thickness, and whether a model has met it."""
 
-from collections.abc import Sequence
+import numpy as np
+import pandas as pd
 
-from neurovnn._messages import some, warn
 from neurovnn.cohort._cohort import Cohort
-from neurovnn.exceptions import CAT12VersionWarning, NotCalibratedWarning
 from neurovnn.people import pipelines_in, split_pipeline, usual_definition
 
 
@@ -19,30 +18,27 @@ def pipelines_of(cohort: Cohort) -> tuple[str, ...]:
     )
 
 
-def warn_of_pipeline_change(trained: Sequence[str], cohort: Cohort) -> bool:
-    """Warn, and tell, if the scans were measured otherwise than those that trained a model."""
-    known = [split_pipeline(text) for text in trained]
-    new = {text: split_pipeline(text) for text in pipelines_of(cohort)}
-    names = {name.casefold() for name, _ in known}
-    remedy = "Process them alike, or calibrate the model on controls from this cohort."
-    other = [text for text, (name, _) in new.items() if name.casefold() not in names]
-    if known and other:
-        warn(
-            f"The model was trained on thickness from {some(trained)}, but these scans come from "
-            f"{some(other)}. Pipelines differ by more than decades of ageing do. {remedy}",
-            NotCalibratedWarning,
-        )
-    eras = {usual_definition(version) for name, version in known if name == "CAT12"} - {None}
-    across = [
-        text
-        for text, (name, version) in new.items()
-        if name == "CAT12" and usual_definition(version) not in {None, *eras}
-    ]
-    if eras and across:
-        warn(
-            f"CAT12 12.7 to 12.9 define thickness otherwise than other versions. The model was "
-            f"trained on {some(trained)}, but these scans come from {some(across)}. "
-            f"{remedy}",
-            CAT12VersionWarning,
-        )
-    return bool((known and other) or (eras and across))
+def kinds_of(people: pd.DataFrame) -> np.ndarray:
+    """Each scan's pipeline, with CAT12's definition of thickness; empty where it is unknown."""
+    used = pipelines_in(people)
+    return (used["name"] + " " + used["definition"]).str.removesuffix(" ").to_numpy(str)
+
+
+def stated_kinds(pipelines: tuple[str, ...]) -> tuple[str, ...]:
+    """The same from the names and versions that older files hold."""
+    pairs = map(split_pipeline, pipelines)
+    found = (
+        (name, usual_definition(version) if name == "CAT12" else None) for name, version in pairs
+    )
+    return tuple(
+        name if definition is None else f"{name} {definition}" for name, definition in found
+    )
+
+
+def is_among(kind: str, known: tuple[str, ...]) -> bool:
+    """Whether scans of this kind may have been measured as the `known` ones were."""
+
+    def alike(first: str, second: str) -> bool:
+        return f"{first} ".casefold().startswith(f"{second} ".casefold())
+
+    return not kind or not known or any(alike(kind, each) or alike(each, kind) for each in known)

@@ -1,8 +1,7 @@
 import pytest
 from input_files import thickness
 
-from neurovnn.cohort import Cohort, pipelines_of, warn_of_pipeline_change
-from neurovnn.exceptions import CAT12VersionWarning, NotCalibratedWarning
+from neurovnn.cohort import Cohort, is_among, kinds_of, pipelines_of, stated_kinds
 
 
 def cohort(**columns):
@@ -20,22 +19,18 @@ def test_pipelines_are_listed_once_with_their_versions():
 
 
 @pytest.mark.parametrize(
-    ("trained", "new", "category"),
+    ("trained", "new", "is_known"),
     [
-        (["CAT12 12.6"], "CAT12 12.9", CAT12VersionWarning),
-        (["CAT12 26.0.rc3"], "CAT12 r2577", CAT12VersionWarning),
-        (["FreeSurfer"], "CAT12.9", NotCalibratedWarning),
+        (("CAT12 12.6",), "CAT12 12.9", False),
+        (("CAT12 26.0.rc3",), "CAT12 r2577", False),
+        (("FreeSurfer",), "CAT12.9", False),
+        ((), "CAT12 12.9", True),
+        (("CAT12",), "CAT12 12.9", True),
+        (("CAT12 12.7",), "CAT12 12.9", True),
+        (("CAT12 12.6", "CAT12 12.8", "FreeSurfer"), "CAT12 12.9", True),
+        (("CAT12 12.6",), None, True),
     ],
 )
-def test_a_change_of_pipeline_is_told(trained, new, category):
-    with pytest.warns(category, match=trained[0]):
-        warn_of_pipeline_change(trained, cohort(pipeline=new))
-
-
-@pytest.mark.parametrize(
-    "trained", [[], ["CAT12"], ["CAT12 12.7"], ["CAT12 12.6", "CAT12 12.8", "FreeSurfer"]]
-)
-def test_a_known_or_unknown_pipeline_is_not(trained, recwarn):
-    warn_of_pipeline_change(trained, cohort(pipeline="CAT12 12.9"))
-    warn_of_pipeline_change(trained, cohort())
-    assert not recwarn
+def test_a_pipeline_is_known_by_its_name_and_its_definition_of_thickness(trained, new, is_known):
+    kind = kinds_of(cohort(pipeline=new).participants)[0]
+    assert is_among(kind, stated_kinds(trained)) == is_known
