@@ -71,11 +71,10 @@ def pool_controls(cohort: Cohort, controls: Label | None) -> tuple[Cohort, Label
     cohort.check()
     people = cohort.participants
     known = {label.casefold() for label in group_labels(people)}
-    if isinstance(controls, str):
-        given: Sequence[Any] = [controls] if controls.casefold() in known else controls.split(",")
-    elif isinstance(controls, int | float | np.number):
-        given = [controls]
-    elif not (given := list(controls) if isinstance(controls, list | tuple | set) else []):
+    given: Any = [controls] if isinstance(controls, str | int | float | np.number) else controls
+    if isinstance(controls, str) and controls.casefold() not in known:
+        given = controls.split(",")
+    if not isinstance(given, list | tuple | set) or not given:
         return cohort, controls
     words = (
         each if str(each).casefold() in known else cohort.decisions.word_for("group", each)
@@ -84,9 +83,8 @@ def pool_controls(cohort: Cohort, controls: Label | None) -> tuple[Cohort, Label
     labels = sorted({str(find_control_label(people, word)) for word in words})
     pooled = " or ".join(labels)
     if len(labels) > 1:
-        groups = (
-            people["group"].astype(object).mask(people["group"].astype(str).isin(labels), pooled)
-        )
+        groups = people["group"].astype(object)
+        groups = groups.mask(groups.astype(str).isin(labels), pooled)
         cohort = cohort.with_parts(cohort.thickness, people.assign(group=groups))
     return cohort, pooled
 

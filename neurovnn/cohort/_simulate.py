@@ -136,7 +136,8 @@ def simulate_cohort(
     )
     biological_age = people["age"].to_numpy() + rng.normal(0, _BIOLOGICAL_AGE_YEARS, n_participants)
     ageing = average @ _ageing_map()
-    noise_rng = np.random.default_rng([int(rng.integers(2**63)), _checksum(atlas)])
+    checksum = zlib.crc32(atlas.vertex_labels().astype("<i8").tobytes())
+    noise_rng = np.random.default_rng([int(rng.integers(2**63)), checksum])
     noise_sd = _measurement_noise(atlas)
 
     scans = []
@@ -173,10 +174,6 @@ def _one_row_per_scan(people: pd.DataFrame, n_sessions: int) -> pd.DataFrame:
     scans["age"] = (scans["age"] + years).round(1)
     scans["session"] = [f"ses-{year + 1}" for year in years]
     return scans.set_index((scans["participant_id"] + "_" + scans["session"]).rename("scan"))
-
-
-def _checksum(atlas: Atlas) -> int:
-    return zlib.crc32(atlas.vertex_labels().astype("<i8").tobytes())
 
 
 def _measurement_noise(atlas: Atlas) -> np.ndarray:

@@ -18,11 +18,13 @@ _UNIT = f"({pattern(*UNITS)})"
 _WITH_UNIT = re.compile(rf"([\d.,]+)\s*{_UNIT}(?: old)?", re.IGNORECASE)
 _OPEN_ENDED = re.compile(r"[<>≥≤]|\d\s*\+|\b(over|under|above|below|older|younger|plus)\b", re.I)
 _RANGE = re.compile(r"\d\s*([-–—_]|to|,\s)\s*\d|^\d0'?s$|^[\[(]\d.*,.*\d[\])]$", re.IGNORECASE)
-_BANDS_IN_PROSE = re.compile(r"\b(bin(s|ned)?|band(s|ed)?|brackets?|midpoint)\b")
-_NARROWEST_BAND = 2
+_BANDS = re.compile(r"\b(bin(s|ned)?|band(s|ed)?|brackets?|midpoint)\b")
+_CATEGORIES = re.compile(r"\b(bin|band|bracket|categor|group|class|range|decade|cod(e|ing))")
+_NARROWEST_BAND, _MOST_BANDS = 2, 16
 _CAP_IN_PROSE = re.compile(
     r"\b(?:cap(?:ped)?|top.?cod\w*|truncated|censored|clipped|winsor\w*"
-    r"|(?:set|coded|recorded) (?:to|as))\b\D{0,30}(\d\d)\b"
+    r"|(?:set|coded|recorded|listed|reported) (?:to|as)|(?:(?<!no )older than|above)(?= \d))"
+    r"\b\D{0,30}(\d\d)\b"
 )
 # How far a code for "unknown" must lie beyond every other age, in years.
 _CODES = {77: 30, 88: 30, **dict.fromkeys((97, 98, 99, 777, 888, 997, 998, 999, 9999, 99999), 10)}
@@ -32,10 +34,12 @@ _PRIVACY_CAPS = (89, 90)
 
 def are_bands(column: Column) -> bool:
     """Whether a column is mostly ranges such as 26-30, or codes for them, given for privacy."""
-    if _BANDS_IN_PROSE.search(_prose(column)):
-        # Prose may speak of bands beside exact ages, but those do not all lie steps apart.
+    if prose := _prose(column).strip():
+        # Prose may speak of bands beside exact ages, but those neither lie apart nor run 1, 2, 3.
         numbers = np.sort(decoded(column.cells, as_number).astype(float).dropna().unique())
-        if len(numbers) > 1 and np.diff(numbers).min() >= _NARROWEST_BAND:
+        are_apart = len(numbers) > 1 and np.diff(numbers).min() >= _NARROWEST_BAND
+        are_codes = set(numbers) <= set(range(_MOST_BANDS)) and 1 in numbers
+        if (are_apart and _BANDS.search(prose)) or (are_codes and _CATEGORIES.search(prose)):
             return True
     texts = decoded(column.cells, lambda text: _is_band(column.levels.get(value_key(text), text)))
     return bool(2 * texts.sum() > texts.count())
@@ -80,15 +84,18 @@ def years_in(cells: pd.Series, unit: str, place: str, notices: Notices) -> pd.Se
     ):
         raise InputError(f"{place}: {doubt} days is ambiguous. Write no thousands separators.")
     ages = decoded(cells, lambda text: _years(text, unit)).astype(float)
+    # Months and centred ages run on past the limits, whereas codes and slips have few values.
+    beyond = ages[ages.between(110, 150) | ages.between(-50, 0, "left")].unique()
+    is_scaled = len(beyond) > max(2, ages.nunique() / 10)
     is_bad = (ages <= 0) | (ages > MAX_AGE)
     ages, refused = ages.mask(is_bad), labels_in(cells[is_bad])
     capped = list(filter(_OPEN_ENDED.search, refused))
     bad = [text for text in refused if not _OPEN_ENDED.search(text)]
-    if len(bad) > ages.count():
+    if is_scaled or len(bad) > ages.count():
         raise InputError(
-            f"{place}: {some(dict.fromkeys(bad), 3)} cannot be ages in years. Give each age as one "
-            "number. For months, weeks or days, name the column age_months, age_weeks or "
-            "age_days, or set Units in the table's .json file."
+            f"{place}: {some(dict.fromkeys(bad or beyond), 3)} cannot be ages in years. Give each "
+            "age as one number. For months, weeks or days, name the column age_months, age_weeks "
+            "or age_days, or set Units in the table's .json file."
         )
     for texts, fault in ((bad, "cannot be an age in years"), (capped, "gave only a cap")):
         if texts:

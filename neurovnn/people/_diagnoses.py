@@ -53,8 +53,8 @@ def _separates(kind: str | None, labels: list[str], is_text: bool, has_gaps: boo
         is_marked = has_gaps and keys in (["1"], ["yes"], ["x"])
         return is_marked or (len(keys) == 2 and all(means("yes or no", key) for key in keys))
     if kind is None:  # Its values may name the conditions: AD and MCI.
-        is_few = 1 < len(labels) <= MOST_LABELS
-        return is_few and sum(means("condition", key) for key in keys) >= len(keys) / 2
+        named = (label[0].isalpha() and _kind(label) == "condition" for label in labels)
+        return 1 < len(labels) <= MOST_LABELS and sum(named) >= len(labels) / 2
     if are_controls != {False}:
         return False
     if len(labels) == 1:  # A diagnosis for the patients, and a blank for the others.

@@ -21,7 +21,7 @@ _PLACE_AND_NUMBER = (
 )
 # CAT12's longitudinal pipeline puts "r" or "m" in front. In sub-A_001 the digits are part of an id.
 _SUBJECT = re.compile(
-    rf"(?:^|[_/.])[mr]{{0,2}}(sub-(?!{_PLACE_AND_NUMBER})[a-z0-9+]+)(?=$|[/.]|_[a-z])",
+    rf"(?:^|[_/.])[mr]{{0,2}}(sub-(?!{_PLACE_AND_NUMBER})[a-z0-9+]+)(?=$|/|\.\D|_[a-z])",
     re.IGNORECASE,
 )
 _SESSION = re.compile(r"(?:^|[_/])(ses-[a-z0-9+]+)(?=$|[_/.])", re.IGNORECASE)
@@ -173,6 +173,32 @@ def is_cat12_average(scan: str) -> bool:
 def before_realignment(scan: str) -> str:
     """The name without the "r" or "mr" that CAT12 puts before a visit, or what looks like it."""
     return _REALIGNED.sub("", scan) if "r" in scan else scan
+
+
+def realigned_in(names: list[str]) -> dict[str, str]:
+    """The visits that CAT12 has realigned, and their images' names. An id may start with r too."""
+    visits = {name: before_realignment(name) for name in names if not is_cat12_average(name)}
+    averaged = {name.rpartition("avg_")[2] for name in names if name not in visits}
+    changed = {name: plain for name, plain in visits.items() if plain != name}
+    is_longitudinal = not averaged.isdisjoint(each.rpartition("/")[2] for each in changed.values())
+    return {n: plain for n, plain in changed.items() if is_longitudinal or plain.startswith("sub-")}
+
+
+def superseded_in(names: list[str], realigned: dict[str, str]) -> dict[str, str]:
+    """Longitudinal pipelines leave their templates and first passes beside the results."""
+    earlier = {
+        name: scan for scan in names if LONGITUDINAL in scan for name in scan.split(LONGITUDINAL, 1)
+    }
+    earlier |= {name: scan for scan, name in realigned.items()}
+    reasons = {
+        name: f"superseded by the longitudinal result {earlier[name]}"
+        for name in names
+        if name in earlier
+    }
+    averages = list(filter(is_cat12_average, names))
+    if len(averages) < len(names):  # Averages alone were chosen on purpose.
+        reasons |= dict.fromkeys(averages, "CAT12's average of a person's visits, not a visit")
+    return reasons
 
 
 @dataclass

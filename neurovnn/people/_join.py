@@ -101,11 +101,12 @@ def _pairs(
                 listed[scan].add(None if visits[row] in alike.values() else visits[row])
                 if visits[row] == alike.get(own, own):
                     pairs.append((scan, row, True))
-            elif key.ids[row] == scans.people[scan] or (not own and n_rows[sheet.people[row]] < 2):
+            elif key.ids[row] == scans.people[scan] == sheet.people[row]:
                 pairs.append((scan, row, False))
             else:
                 names = name, name.partition(LONGITUDINAL)[0], before_realignment(name)
-                pairs.append((scan, row, key.ids[row] in names))
+                is_one_of_several = bool(own) or n_rows[sheet.people[row]] > 1
+                pairs.append((scan, row, is_one_of_several and key.ids[row] in names))
     return pairs
 
 

@@ -7,16 +7,15 @@ from dataclasses import dataclass
 from neurovnn._messages import Notices, some
 from neurovnn.exceptions import InputError
 from neurovnn.people._ids import (
-    LONGITUDINAL,
     Scans,
-    before_realignment,
     ids_in,
-    is_cat12_average,
     person_of,
+    realigned_in,
     scan_names,
     session_in_path,
     session_key,
     session_of,
+    superseded_in,
 )
 from neurovnn.people._inputs import Source, Table
 from neurovnn.people._keys import aliases_in, counts_from, id_column
@@ -54,7 +53,7 @@ def identify(source: Source, notices: Notices) -> Identified:
     _add_sessions_to_ids(of_ids)
 
     ids = list(dict.fromkeys(name for sheet in sheets for name in sheet.ids))
-    realigned, labels = _realigned(ids), _labels_by_scan(sheets)
+    realigned, labels = realigned_in(ids), _labels_by_scan(sheets)
     people, sessions = dict[str, str](), dict[str, str]()
     for sheet in sheets:
         for known, cells in ((people, sheet.given("participant_id")), (sessions, sheet.sessions)):
@@ -77,7 +76,7 @@ def identify(source: Source, notices: Notices) -> Identified:
         "participant_id.",
     )
     if of_ids or of_paths:
-        faults |= _superseded(ids, realigned)
+        faults |= superseded_in(ids, realigned)
     faults = {scans.prefixed(name): fault for name, fault in faults.items()}
     return Identified(source, scans, sheets, names, faults, labels)
 
@@ -219,29 +218,3 @@ def _pair_rows(sheets: list[Sheet], scans: Scans) -> dict[Table, list[str | None
         sheet.pair(facts.drop(columns=["participant_id", "session"], errors="ignore"), pairs)
         names[sheet.table] = [scans.names[at] if is_kept[r] else None for r, at in enumerate(own)]
     return names
-
-
-def _realigned(names: list[str]) -> dict[str, str]:
-    """The visits that CAT12 has realigned, and their images' names. An id may start with r too."""
-    visits = {name: before_realignment(name) for name in names if not is_cat12_average(name)}
-    averaged = {name.rpartition("avg_")[2] for name in names if name not in visits}
-    changed = {name: plain for name, plain in visits.items() if plain != name}
-    is_longitudinal = not averaged.isdisjoint(each.rpartition("/")[2] for each in changed.values())
-    return {n: plain for n, plain in changed.items() if is_longitudinal or plain.startswith("sub-")}
-
-
-def _superseded(names: list[str], realigned: dict[str, str]) -> dict[str, str]:
-    """Longitudinal pipelines leave their templates and first passes beside the results."""
-    earlier = {
-        name: scan for scan in names if LONGITUDINAL in scan for name in scan.split(LONGITUDINAL, 1)
-    }
-    earlier |= {name: scan for scan, name in realigned.items()}
-    reasons = {
-        name: f"superseded by the longitudinal result {earlier[name]}"
-        for name in names
-        if name in earlier
-    }
-    averages = list(filter(is_cat12_average, names))
-    if len(averages) < len(names):  # Averages alone were chosen on purpose.
-        reasons |= dict.fromkeys(averages, "CAT12's average of a person's visits, not a visit")
-    return reasons

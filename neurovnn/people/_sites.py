@@ -14,7 +14,7 @@ from neurovnn.people._cells import decoded, labels_in, name_key, name_words
 from neurovnn.people._diagnoses import MOST_LABELS, is_control
 from neurovnn.people._ids import LONGITUDINAL
 from neurovnn.people._reading import Choice
-from neurovnn.people._words import ROLES, best_first, has_word, means, rank
+from neurovnn.people._words import ROLES, best_first, means, rank
 
 PARTED_BY = " / "
 
@@ -123,7 +123,8 @@ def _scanner_parts(people: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
 def _names_scanners(cells: pd.Series) -> bool:
     """Whether most of a few values are makers, models or field strengths, under any heading."""
     labels = labels_in(distinct) if len(distinct := set(map(str, cells))) <= MOST_LABELS else []
-    known = [means("scanner value", each) or has_word("scanner value", each) for each in labels]
+    texts = [(each, f"{cells.name} {each}", *name_words(each)) for each in labels]
+    known = [any(means("scanner value", text) for text in own) for own in texts]
     return 2 * sum(known) > len(known)
 
 
@@ -169,10 +170,6 @@ def split_sites(
 def _word_mixture(name: str, scans: Sequence[tuple[object, str]]) -> str:
     counts = Counter(label for _, label in scans)
     examples = {label: scan for scan, label in reversed(scans)}
-    listed = (
-        f"{label} ({counted(n, 'scan')}, as {examples[label]})" for label, n in counts.items()
-    )
-    text = (
-        f"The scans come from different {name}s: {' and '.join(listed)}. Each is a site of its own."
-    )
+    found = " and ".join(f"{k} ({counted(n, 'scan')}, as {examples[k]})" for k, n in counts.items())
+    text = f"The scans come from different {name}s: {found}. Each is a site of its own."
     return text if len(counts) > 1 else ""

@@ -1,4 +1,4 @@
-"""The one table of words: what the names of columns, and their values, may mean.
+"""The one table of words, and the roles that the names of columns propose by it.
 
 Each entry is a list of patterns, in order of preference, for text without case or punctuation.
 """
@@ -15,7 +15,8 @@ UNITS = ("years", "months", "weeks", "days")
 _AGE_KINDS = ("at scan", "at visit", "unsaid", "at interview", "at baseline")
 
 _SCAN = "(scan|scanner|scanning|mri?|imaging|acq|acquisition)"
-_PLACE = "(site|centre|center|institution|hospital|location)(id|name|code|no|number)?"
+_LABEL = "(id|name|code|no|num|number)?"
+_PLACE = f"(site|centre|center|institution|hospital|location){_LABEL}"
 
 WORDS = {
     # The names of columns, by role.
@@ -25,15 +26,16 @@ WORDS = {
     "session": "session sessionid visit visitid timepoint viscode2 viscode wave "
     "(redcap)?eventname eventid visit(code|name|label|number|no|num) session(label|name|number) "
     "sesid ses tp",
-    "sex": "sex gender ptgender sexatbirth biologicalsex sexid mf (sex|gender)mf",
+    "sex": "sex gender ptgender sexatbirth biologicalsex sexid mf (sex|gender)mf geschlecht sex[eo]",
     "group": "group diagnosis dx dxgroup researchgroup",
     "family": "family (rel|twin)?fam(ily)?(id|no|num|number|code) fid "
     "(pedigree|kindred|sibship|twinpair)(id|no|number)? (household|pair|mother)id",
-    "site": f"{_SCAN}{_PLACE} site site(id|name|code|no|number)l? (study)?cent(re|er)"
-    "(id|name|code|no|number)? studysite (institution|hospital)(name)? standort scanner",
+    "site": f"{_SCAN}{_PLACE} site site{_LABEL}l? (study)?cent(re|er){_LABEL} studysite "
+    "(institution|hospital)(name)? (ukbiobank)?assessmentcent(re|er) standort zentrum scanner",
     # The names of columns that tell scanners apart within a place.
-    "scanner": f"scanner {_SCAN}(scanner|model|machine|system|device) scanner(id|no|type|name) "
-    "(mri(info)?)?manufacturers?(modelname|model|mn) stationname machine magnet model(name)?",
+    "scanner": f"(site)?scanner {_SCAN}(scanner|model|machine|system|device){_LABEL} machine "
+    f"scanner({_LABEL}|type|upgrade) (mri(info)?)?manufacturers?(modelname|model|mn) stationname "
+    "magnet model(name)?",
     "maker": f"{_SCAN}?(info)?(manufacturer|vendor|maker|mfr|mfg) {_SCAN}(make|brand)",
     "serial number": f"({_SCAN}(info)?)?(device)serial(number|no)? {_SCAN}serial(number|no)?",
     "field strength": f"{_SCAN}?(magnetic)?fieldstrength(t|tesla)? fldstreng(th)? magstrength "
@@ -76,7 +78,8 @@ WORDS = {
     "beside a baseline age": "yearsbl monthbl",
     # The values of roles.
     "first visit": "baseline.* screening sc scmri pre test initial",
-    "later visit": r".*follow.* post\d* retest rescan (m|months?|y|years?)[1-9]\d*",
+    "later visit": r".*follow.* post\d* retest rescan (m|months?|y|years?)[1-9]\d* "
+    r"(d|days?)([2-9]\d\d|\d{4})",
     "female": "f female woman women girl w weiblich femme mujer",
     "male": "m male man men boy männlich homme hombre",
     "other": "o other intersex nonbinary",
@@ -85,23 +88,24 @@ WORDS = {
     "(control|comparison)s?(subject|participant|group|volunteer)?s?(hc|cn|nc)? "
     "healthy(subject|participant|volunteer|adult)?s? cognitively(normal|unimpaired) "
     "typicallydeveloping(control)?s? neurotypical hc hv cn nc con ctrl ctl cntrl td tdc "
-    "kontrollen? ctr hcs nondemented gesund",
+    "kontrollen? ctr hcs nondemented gesund sanos? témoins?",
     "scanner value": r"(siemens|philips|prisma|skyra|avanto|biograph|magnetom|achieva|ingenia)\w* "
     "ge gems toshiba canon (tim)?trio(tim)? verio vida allegra aera sonata symphony terra intera "
-    r"signa(hd\w*|premier)? \w*mr[47]50w? (15|30?|70?)t(esla)? scanner\w+",
+    r"signa(hd\w*|premier)? \w*mr[47]50w? (15|30?|70?)t(esla)? scanner\d+ "
+    "(scanner|mri)([a-e]|old|new)",
     "yes or no": "0 1 2 yes no y n true false",
     # The names of columns that may tell patients from controls.
     "diagnosis word": r"\w*diagnos\w* diag dx\w* dsm disease disorder illness patholog\w* "
     "casecontrol",
     "diagnosis": "(clinical|cognitive|cog|case|patient|subject|study)?(status|grp) phenotype "
-    "(clinical|patient|subject|study)(group|type) group(code|id|num|number|label) gruppe "
-    "condition apprdx naccudsd cogstat",
+    "(clinical|patient|subject|study)(group|type) group(code|id|num|number|label) gruppe groupe "
+    "grupo condition apprdx naccudsd cogstat",
     "rating": "(global)?cdr(glob|global|sb|sob|sum|total|tot|score)?(bl)? cdglobal "
     "hoehn(and)?yahr(stage|score)? n?hy(stage)? edss(score)? (mds)?updrs(i+|3|total)?",
     "condition": "(is|has)?(patients?|cases?|controls?|healthy|hc|cn|ctrl|affected|impaired"
     "|[el]?mci|ad|alzheimers?|dementia|demented|ftd|pd|parkinsons?|ms|als|sz|scz|schizophrenia"
     "|psychosis|bd|bipolar|mdd|depression|depressed|asd|autism|adhd|ocd|ptsd|epilepsy|tle|tbi"
-    "|stroke|normcog)",
+    "|stroke|normcog|pacientes?|(in|out)patients?|dyslexi[ac]|hiv)",
     "something else": "age date years? months? days? duration onset family fam fh history mother "
     "father parents? quality qc birth scanner acq sequence weighted task notes? complete "
     "country state nationality language ethnicity race bmi weight diet initials rater origin "

@@ -59,6 +59,7 @@ def test_a_scan_column_says_whose_scan_it_is(joined):
     cohort = joined("scan,participant_id,age\nimg1,P,30\nimg2,P,32", ["img1", "img2"])
     assert list(cohort.participants["participant_id"]) == ["P", "P"]
     assert_ages(cohort, [30, 32])
+    assert cohort.notices == []
 
 
 def test_repeated_rows_agree_or_leave_the_value_unknown(joined):

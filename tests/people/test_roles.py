@@ -76,6 +76,7 @@ def test_bands_are_no_ages(read, name, cells, sidecar):
     [
         ([89, 89], {"Maximum": 89}),
         ([90, 90], {"Description": "Age in years, capped at 90"}),
+        ([85, 85], {"Description": "Everyone older than 85 is listed as 85"}),
         ([85, 85], {"Levels": {"85": "85 or older"}}),
         (["89+", ">= 90"], {}),
         ([99, 99], {}),
@@ -86,6 +87,17 @@ def test_caps_and_codes_are_unknown_ages(read, top, entry):
     cohort = read({"age": entry}, age=[*AGES[:4], *top])
     assert column(cohort, "age") == [*AGES[:4], None, None]
     assert "column age" in notices(cohort)
+
+
+@pytest.mark.parametrize("ages", [[72, 85, 96, 111, 115, 126], [-12.5, -4, -1.5, 3, 6, 9]])
+def test_months_and_centred_ages_are_not_taken_for_years(read, ages):
+    with pytest.raises(InputError, match="cannot be ages in years"):
+        read(age=ages)
+
+
+def test_the_age_at_entry_is_not_that_of_a_scan_years_later(read):
+    scans = ["sub-1_ses-d0012", "sub-2_ses-d2430"]
+    assert column(read(scans=scans, ids=SIX[:2], ageAtEntry=[60, 70]), "age") == [60, None]
 
 
 def test_old_people_keep_their_ages(read):
@@ -136,6 +148,7 @@ def test_ses_is_a_session_only_if_its_values_fit(read):
         (["sub-NYU_a1", "sub-NYU_a2_ses-1_T1w"], ["sub-NYU_a1", "sub-NYU_a2"]),
         (["sub-site1_P01", "sub-site1_P02"], ["sub-site1_P01", "sub-site1_P02"]),
         (["sub-AB_V1", "sub-AB_scan2", "sub-AB_T1w", "sub-AB_mp2rage"], ["sub-AB"] * 4),
+        (["sub-A.001", "sub-A.002"], ["sub-A.001", "sub-A.002"]),
         (["pre_sub-01", "post_sub-01", "tp3_sub-01"], ["sub-01"] * 3),
         (["Max", "Min", "2019/040", "2020/040"], ["Max", "Min", "2019/040", "2020/040"]),
     ],
@@ -211,6 +224,8 @@ def test_recoding_pools_stages_and_names_blanks(read, tmp_path, capsys):
         ({"site": list("AAA"), "model": ["X1", "X2", "X1"]}, ["A / X1", "A / X2"]),
         ({"MRI": ["TrioTim", "Prisma_fit", "old"]}, ["TrioTim", "Prisma_fit", "old"]),
         ({"Gerät": ["1.5T", "3T", "3T"]}, ["1.5T", "3T", "3T"]),
+        ({"MRI": list("ABA")}, list("ABA")),
+        ({"Zentrum": list("AAB"), "scanner_number": [1, 2, 1]}, ["A / 1", "A / 2", "B"]),
         ({"study": list("PPQ")}, list("PPQ")),
         ({"fs_version": ["6.0.0", "6.0.1", "7.4"]}, ["FreeSurfer 6"] * 2 + ["FreeSurfer 7"]),
         ({"cat12_version": ["12.6", "26.0", "12.9"]}, [f"thick_measure {n}" for n in (0, 0, 1)]),
@@ -323,6 +338,7 @@ def test_a_loose_mention_of_months_is_refused(read):
     [
         ("age", [20, 25, 30, 20, 35, 40], "Lower bound of a 5-year bin"),
         ("age", [1, 2, 3] * 2, "Age group: 1=20-29, 2=30-39, 3=40-49"),
+        ("age", [1, 2, 3] * 2, "Age category"),
         ("Age (1=young, 2=old)", [1, 2] * 3, ""),
     ],
 )
@@ -356,6 +372,7 @@ def test_other_codings_of_sex(read, name, cells, sidecar, expected):
 def test_innocent_columns_are_no_group_or_site(read):
     innocent = {"origin": ["CN", "US"] * 3, "coil": ["HC", "HNC"] * 3, "field": ["law", "art"] * 3}
     innocent |= {"MRI": ["positive", "negative"] * 3, "canton": ["GE", "ZH", "VD"] * 2}
+    innocent |= {"TR": ["2300 ms", "1900 ms"] * 3}
     cohort = read(age=AGES, scan_name=list("abcdef"), scan_type=["T1", "MPRAGE"] * 3, **innocent)
     assert not {"group", "site"} & set(cohort.participants)
     assert len(select_controls(cohort, None, "the fit")) == 6
@@ -363,7 +380,12 @@ def test_innocent_columns_are_no_group_or_site(read):
 
 @pytest.mark.parametrize(
     ("name", "cells"),
-    [("cohort", ["PD", "Prodromal"]), ("type", ["patient", "normal"]), ("dx_scan", [0, 1])],
+    [
+        ("cohort", ["PD", "Prodromal"]),
+        ("type", ["patient", "normal"]),
+        ("dx_scan", [0, 1]),
+        ("sample", ["Young control", "Early AD"]),
+    ],
 )
 def test_a_condition_among_the_values_stops_a_fit(read, name, cells):
     with pytest.raises(InputError, match=name):
