@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from neurovnn.atlas import load_atlas
-from neurovnn.atlas._atlas import schaefer_spellings
+from neurovnn.atlas._atlas import names_by_release
 from neurovnn.exceptions import DataWarning, NeuroVNNWarning
 from neurovnn.io import load_cohort
 
@@ -65,7 +65,7 @@ def assert_thickness(cohort, expected):
 def as_cat12(table, spelling="17networks"):
     """CAT12's columns: the spelling's own order, interleaved, after two non-cortex entries."""
     if table.columns[0].startswith("17Networks"):
-        labels = schaefer_spellings(f"schaefer{table.shape[1]}")[spelling]
+        labels = names_by_release(f"schaefer{table.shape[1]}")[spelling]
         first = [f"l{WALL}", "r"]
     else:
         labels, first = [name[3:] for name in table.columns], ["lunknown", "runknown"]

@@ -17,6 +17,9 @@ class _AboutScans(str):
     wording: Wording
     details: dict[Hashable, Any]
 
+    def without(self, scans: Collection[Hashable]) -> str:
+        return _worded(self.wording, {k: v for k, v in self.details.items() if k not in scans})
+
 
 def _worded(wording: Wording, details: Mapping[Any, Any]) -> str:
     text = _AboutScans(wording(list(details.values())) if details else "")
@@ -29,14 +32,11 @@ def _listing(template: str, limit: int, names: list[str]) -> str:
     return text.replace("{names}", some(dict.fromkeys(names), limit))
 
 
-class Notices:
+class Notices(dict[str, type[NeuroVNNWarning]]):
     """Warnings held back until loading succeeds, so that a refusal is a single message."""
 
-    def __init__(self, earlier: "Notices | None" = None) -> None:
-        self._pending: dict[str, type[NeuroVNNWarning]] = dict(earlier.items()) if earlier else {}
-
     def add(self, text: str, category: type[NeuroVNNWarning] = DataWarning) -> None:
-        self._pending[text] = category
+        self[text] = category
 
     def add_about(
         self,
@@ -61,41 +61,27 @@ class Notices:
     @staticmethod
     def without(texts: Iterable[str], scans: Collection[Hashable]) -> list[str]:
         """What is left to say once these scans are gone."""
-        left = []
-        for text in texts:
-            if isinstance(text, _AboutScans):
-                details = {scan: each for scan, each in text.details.items() if scan not in scans}
-                left.append(_worded(text.wording, details))
-            else:
-                left.append(text)
+        left = (text.without(scans) if isinstance(text, _AboutScans) else text for text in texts)
         return list(filter(None, left))
 
     def forget(self, scans: Collection[Hashable]) -> None:
         """Say no more of these scans."""
-        if scans:
-            pending = self._pending.items()
-            self._pending = {
-                left: kind for text, kind in pending for left in self.without([text], scans)
-            }
+        left = {new: kind for text, kind in self.items() for new in self.without([text], scans)}
+        self.clear()
+        self.update(left)
 
     def rename(self, names: Mapping[Any, Hashable]) -> None:
         """Tie the notices to the scans' new names."""
-        for text in self._pending:
+        for text in self:
             if isinstance(text, _AboutScans):
                 text.details = {names.get(scan, scan): each for scan, each in text.details.items()}
 
     @property
     def texts(self) -> list[str]:
-        return list(self._pending)
-
-    def items(self) -> list[tuple[str, type[NeuroVNNWarning]]]:
-        return list(self._pending.items())
-
-    def extend(self, other: "Notices") -> None:
-        self._pending.update(other.items())
+        return list(self)
 
     def give(self) -> None:
-        for text, category in self._pending.items():
+        for text, category in self.items():
             warn(str(text), category)
 
 

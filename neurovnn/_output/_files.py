@@ -5,7 +5,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from uuid import uuid4
 
@@ -119,11 +119,13 @@ def _move_in(
 
         ready = {file: Path(shutil.move(file, spare_name(places[file]))) for file in files}
         for file, place in places.items():
-            if place.is_file():
-                _copy_permissions(place, ready[file])
+            if place.is_file():  # Keep its group and mode, as far as the user and the disk allow.
+                if (group := place.stat().st_gid) != ready[file].stat().st_gid:
+                    _if_possible(shutil.chown, ready[file], None, group)
+                _if_possible(shutil.copymode, place, ready[file])
         for place in filter(Path.is_file, leaving):
             old = spare_name(place)
-            undo.callback(_if_possible, partial(old.replace, place))
+            undo.callback(_if_possible, old.replace, place)
             place.replace(old)
         for file, place in places.items():
             for parent in reversed(place.parents):
@@ -134,16 +136,9 @@ def _move_in(
                 undo.callback(_if_possible, place.unlink)
             elif leaving and place.is_file():  # One move alone needs no way back.
                 old = Path(shutil.copy2(place, spare_name(place)))
-                undo.callback(_if_possible, partial(old.replace, place))
+                undo.callback(_if_possible, old.replace, place)
             ready[file].replace(place)
         undo.pop_all()
-
-
-def _copy_permissions(old: Path, new: Path) -> None:
-    """Give `new` the group and mode of `old`, as far as the user and the disk allow."""
-    if (group := old.stat().st_gid) != new.stat().st_gid:
-        _if_possible(partial(shutil.chown, new, group=group))
-    _if_possible(partial(shutil.copymode, old, new))
 
 
 def _real(path: Path) -> Path:
@@ -155,6 +150,6 @@ def _nearest_existing(path: Path) -> Path:
     return next(each for each in (path, *path.absolute().parents) if each.exists())
 
 
-def _if_possible(step: Callable[[], object]) -> None:
+def _if_possible(step: Callable[..., object], *arguments: object) -> None:
     with suppress(OSError):
-        step()
+        step(*arguments)

@@ -2,13 +2,14 @@
 
 from neurovnn.atlas._atlas import (
     BUNDLED,
+    FSAVERAGE_VERTICES,
     HEMISPHERE_VERTICES,
     N_VERTICES,
     Atlas,
     bundled_atlas,
     bundled_name,
 )
-from neurovnn.atlas._catalogue import CATALOGUE, Citation
+from neurovnn.atlas._catalogue import CATALOGUE
 from neurovnn.atlas._geometry import (
     averaging_matrix,
     overlap,

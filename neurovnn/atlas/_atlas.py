@@ -18,6 +18,7 @@ from neurovnn.exceptions import InputError
 BUNDLED: tuple[str, ...] = tuple(CATALOGUE)
 HEMISPHERE_VERTICES = 10242
 N_VERTICES = 2 * HEMISPHERE_VERTICES
+FSAVERAGE_VERTICES = 163842
 
 _NOT_CORTEX = re.compile(
     r"((ctx[_-])?[lr]h?[_.-])?(unknown|corpus_?callosum|(freesurfer_defined_)?medial[_ .]?wall"
@@ -72,25 +73,7 @@ class Atlas:
         return list(self._regions)
 
     def vertex_labels(self) -> np.ndarray:
-        """Give the region of each fsaverage5 vertex.
-
-        Returns
-        -------
-        array of shape (20484,)
-            Positions in `regions`, left hemisphere then right, or -1 off the cortex.
-
-        Raises
-        ------
-        InputError
-            If the atlas is known by its region names only.
-
-        Examples
-        --------
-        >>> import neurovnn as nv
-        >>> atlas = nv.load_atlas("desikan")
-        >>> atlas.regions[atlas.vertex_labels()[0]]
-        'lh_precentral'
-        """
+        """The `labels`, or an `InputError` if the atlas is known by its region names only."""
         if self.labels is None:
             raise InputError(
                 f"The {self.name} atlas is known by its region names only, and this needs its "
@@ -149,15 +132,11 @@ def _checked_labels(name: str, regions: tuple[str, ...], labels: ArrayLike) -> n
 
 
 @cache
-def _name_table(name: str) -> dict[str, list[str]]:
+def names_by_release(name: str) -> dict[str, list[str]]:
+    """Each release's names for a bundled atlas, in canonical order. The first is the current."""
     text = (files("neurovnn.atlas") / "data" / f"{name}_names.tsv").read_text(encoding="utf-8")
     columns = zip(*csv.reader(text.splitlines(), delimiter="\t"), strict=True)
     return {header: names for header, *names in columns}
-
-
-def schaefer_spellings(name: str) -> dict[str, list[str]]:
-    """Each release's names for a bundled Schaefer atlas, in canonical order."""
-    return _name_table(name)
 
 
 def stored_array(stem: str, name: str) -> np.ndarray:
@@ -167,7 +146,7 @@ def stored_array(stem: str, name: str) -> np.ndarray:
 
 @cache
 def bundled_atlas(name: str) -> Atlas:
-    canonical_names = next(iter(_name_table(name).values()))
+    canonical_names = next(iter(names_by_release(name).values()))
     return Atlas(name, canonical_names, stored_array("labels_fsaverage5", name))
 
 

@@ -11,8 +11,6 @@ class Citation(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """One bundled atlas."""
-
     n_regions: int
     citation: Citation
     cat12_name: str | None

@@ -2,39 +2,41 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from neurovnn.atlas._spelling import Reading, ending_of
+from neurovnn._messages import some
+from neurovnn.atlas._spelling import Reading, key_of, words_of
 
-STATA_LENGTH = 32
+_STATA_LENGTH = 32
 _SHORTEST_STUB = 4
 
 Read = Callable[[str], Sequence[Reading]]
 
 
-def completions(
-    names: Sequence[str], read: Read, keys: Collection[tuple[str, str]]
-) -> dict[int, list[Reading]]:
-    """For each name of Stata's length, the regions and measures that it could stand for.
+def restore_cut(
+    names: Sequence[str], columns: dict[int, Reading], read: Read, keys: Collection[tuple[str, str]]
+) -> str:
+    """Read names of Stata's length into `columns`, and say what is wrong if any is ambiguous.
 
     A cut name is taken to have ended as one of the whole names does, and to repeat none of them.
     """
+    longest = max((len(names[at]) for at in columns), default=0)
+    if not 0 < longest <= _STATA_LENGTH or _STATA_LENGTH not in map(len, names):
+        return ""
 
     def known(name: str) -> list[Reading]:
         return [way for way in read(name) if way[:2] in keys][:1]
 
     def completed(options: Iterable[str], ways_of: Read) -> list[Reading]:
-        return [way for name in options for way in ways_of(name) if ending_of(name, way) in endings]
+        return [way for name in options for way in ways_of(name) if _ending(name, way) in endings]
 
-    found = [(name, way) for name in names if len(name) <= STATA_LENGTH for way in known(name)]
-    held = {_meaning(way) for name, way in found if len(name) < STATA_LENGTH}
+    found = [(name, way) for name in names if len(name) <= _STATA_LENGTH for way in known(name)]
+    held = {_meaning(way) for name, way in found if len(name) < _STATA_LENGTH}
     # Another measure's ending may be too long for any name to be whole, and is still a rival.
     endings = {
-        ending_of(name, way)
-        for name, way in found
-        if len(name) < STATA_LENGTH or way.measure not in (None, "thickness")
+        _ending(name, way) for name, way in found if len(name) < _STATA_LENGTH or way.is_other
     }
-    restored = {}
+    doubtful = []
     for at, name in enumerate(names):
-        if len(name) != STATA_LENGTH:
+        if len(name) != _STATA_LENGTH:
             continue
         cut_in_ending = [
             name + ending[kept:]
@@ -52,8 +54,20 @@ def completions(
             if side == stub.hemisphere and key.startswith(stub.key)
         ]
         if new := {_meaning(way): way for way in ways if _meaning(way) not in held}:
-            restored[at] = list(new.values())
-    return restored
+            columns[at] = min(new.values(), key=lambda way: way.is_other)
+            if len(new) > 1 and not columns[at].is_other:
+                doubtful.append(name)
+    return (
+        f"names are cut to {_STATA_LENGTH} characters, as Stata does, so that {some(doubtful, 3)} "
+        "could each be more than one region or measure. Shorten the names before Stata reads "
+        "them, or give the original table."
+    ) * bool(doubtful)
+
+
+def _ending(name: str, way: Reading) -> str:
+    """The text after a name's label, such as `_thickness`."""
+    ends = (end for end in range(len(name)) if way.key in key_of(words_of(name[:end])))
+    return name[next(ends, len(name)) :]
 
 
 def _meaning(way: Reading) -> tuple[str, str, str]:

@@ -1,16 +1,16 @@
 """Where regions lie on fsaverage5, and how atlases overlap.
 
-Vertex arrays run over the left hemisphere, then the right. Results are cached, so read-only.
+Vertex arrays run over the left hemisphere, then the right. They are cached, so read-only.
 """
 
-from functools import cache, lru_cache
+from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
-from neurovnn.atlas._atlas import HEMISPHERE_VERTICES, N_VERTICES, Atlas
+from neurovnn.atlas._atlas import HEMISPHERE_VERTICES, N_VERTICES
 from neurovnn.atlas._load import AtlasLike, load_atlas
 
 
@@ -62,8 +62,8 @@ def template_thickness() -> np.ndarray:
     return _frozen(np.concatenate(_read_template("thick"), dtype=float))
 
 
-@lru_cache(maxsize=32)
-def _membership(atlas: Atlas) -> sparse.csr_array:
+def _membership(atlas: AtlasLike) -> sparse.csr_array:
+    atlas = load_atlas(atlas)
     labels = atlas.vertex_labels()
     cortex = np.flatnonzero(labels >= 0)
     return sparse.csr_array(
@@ -71,29 +71,16 @@ def _membership(atlas: Atlas) -> sparse.csr_array:
     )
 
 
-@lru_cache(maxsize=32)
-def _averaging_matrix(atlas: Atlas) -> sparse.csr_array:
-    areas = _membership(atlas) @ sparse.diags_array(vertex_areas())
-    matrix = sparse.csr_array(sparse.diags_array(1 / areas.sum(axis=1)) @ areas)
-    matrix.sum_duplicates()  # Otherwise scipy would later sort the read-only data in place.
-    _frozen(matrix.data)
-    return matrix
-
-
-@lru_cache(maxsize=32)
-def _overlap(source: Atlas, target: Atlas) -> np.ndarray:
-    shared = _membership(source) @ sparse.diags_array(vertex_areas()) @ _membership(target).T
-    return _frozen(shared.toarray())
-
-
 def averaging_matrix(atlas: AtlasLike) -> sparse.csr_array:
     """Area weights that turn a vertex map into regional means, shape (n_regions, 20484)."""
-    return _averaging_matrix(load_atlas(atlas))
+    areas = _membership(atlas) @ sparse.diags_array(vertex_areas())
+    return sparse.csr_array(sparse.diags_array(1 / areas.sum(axis=1)) @ areas).sorted_indices()
 
 
 def overlap(source: AtlasLike, target: AtlasLike) -> np.ndarray:
     """The area in mm² that each pair of regions shares, shape (n_source, n_target)."""
-    return _overlap(load_atlas(source), load_atlas(target))
+    areas = _membership(source) @ sparse.diags_array(vertex_areas())
+    return (areas @ _membership(target).T).toarray()
 
 
 def region_centres(atlas: AtlasLike) -> np.ndarray:

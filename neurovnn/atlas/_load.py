@@ -11,6 +11,7 @@ from neurovnn._messages import PathLike, some, warn
 from neurovnn._output import note_input
 from neurovnn.atlas._atlas import (
     BUNDLED,
+    FSAVERAGE_VERTICES,
     HEMISPHERE_VERTICES,
     Atlas,
     bundled_atlas,
@@ -22,7 +23,6 @@ from neurovnn.exceptions import DataWarning, InputError
 
 AtlasLike = str | Sequence[PathLike] | Atlas
 
-_FSAVERAGE_VERTICES = 163842
 _HEMISPHERES = ("lh", "rh")
 _SIDES = ("left", "right")
 _SIDE_IN_FILE_NAME = [
@@ -80,61 +80,39 @@ def load_atlas(atlas: AtlasLike) -> Atlas:
 
 
 def atlas_citation(atlas: AtlasLike) -> Citation | None:
-    """Give the paper to cite for an atlas.
-
-    Parameters
-    ----------
-    atlas : str, pair of paths, or Atlas
-        As for `load_atlas`.
-
-    Returns
-    -------
-    Citation or None
-        The pair ``(key, reference)``: authors and year, and the full reference. None for an
-        atlas of your own, even if it has a bundled one's name.
-
-    Examples
-    --------
-    >>> from neurovnn.atlas import atlas_citation
-    >>> atlas_citation("schaefer200").key
-    'Schaefer et al., 2018'
-    """
+    """The paper to cite. A user's own atlas has none, even under a bundled one's name."""
     name = bundled_name(load_atlas(atlas))
     return CATALOGUE[name].citation if name else None
 
 
 def _from_pair(paths: list[Path]) -> Atlas:
-    read = [_read_annot(path) for path in paths]
-    if len(read[0][0]) != len(read[1][0]):
+    (left, right), listed = zip(*map(_read_annot, paths), strict=True)
+    if len(left) != len(right):
         raise InputError(
             f"{paths[0]} and {paths[1]} are on different meshes. Give both hemispheres on "
             "fsaverage, or both on fsaverage5."
         )
     regions: list[str] = []
     halves = []
-    for side, (entries, names) in enumerate(read):
-        half = np.full(len(entries), -1)
-        for entry, name in enumerate(names):
-            if (inside := entries == entry).any():
-                half[inside] = len(regions)
-                regions.append(f"{_HEMISPHERES[side]}_{name}")
-        _check_hemisphere(paths[side], half, side)
-        halves.append(half)
-    if np.array_equal(read[0][0], read[1][0]):
+    for side, entries in enumerate((left, right)):
+        _check_hemisphere(paths[side], entries, side)
+        used = np.unique(entries[entries >= 0])
+        halves.append(np.where(entries < 0, -1, len(regions) + np.searchsorted(used, entries)))
+        regions += [f"{_HEMISPHERES[side]}_{listed[side][entry]}" for entry in used]
+    if np.array_equal(left, right):
         raise InputError(f"{paths[0]} and {paths[1]} are the same. Give one file per hemisphere.")
 
     coarse = np.concatenate([half[:HEMISPHERE_VERTICES] for half in halves])
-    atlas = Atlas(
-        _SIDE_IN_FILE_NAME[0].sub(r"\1", paths[0].name).removesuffix(".annot"), regions, coarse
-    )
-    if len(halves[0]) == _FSAVERAGE_VERTICES:
+    name = _SIDE_IN_FILE_NAME[0].sub(r"\1", paths[0].name).removesuffix(".annot")
+    atlas = Atlas(name, regions, coarse)
+    if len(left) == FSAVERAGE_VERTICES:
         atlas.fine_labels = np.concatenate(halves)
-    if lost := _vanished([names for _, names in read], regions):
+    if lost := _vanished(listed, regions):
         warn(f"Atlas {atlas.name}: no vertex is labelled {some(lost)}; left out.", DataWarning)
     return atlas
 
 
-def _vanished(listed: list[list[str]], regions: list[str]) -> list[str]:
+def _vanished(listed: Sequence[list[str]], regions: list[str]) -> list[str]:
     """The parcels that a hemisphere's colour table lists and none of its vertices has."""
     used = [{region[3:] for region in regions if region.startswith(hemi)} for hemi in _HEMISPHERES]
     # Where the hemispheres have names of their own, each file may list the other's as well.
@@ -167,10 +145,10 @@ def _read_annot(path: Path) -> tuple[np.ndarray, list[str]]:
             f"{path} cannot be read as a FreeSurfer .annot file ({error}). "
             "Check that it is one, and that it is complete."
         ) from error
-    if len(codes) not in (HEMISPHERE_VERTICES, _FSAVERAGE_VERTICES):
+    if len(codes) not in (HEMISPHERE_VERTICES, FSAVERAGE_VERTICES):
         raise InputError(
             f"{path} has {len(codes)} vertices, so it is on neither fsaverage "
-            f"({_FSAVERAGE_VERTICES}) nor fsaverage5 ({HEMISPHERE_VERTICES}). Resample it to "
+            f"({FSAVERAGE_VERTICES}) nor fsaverage5 ({HEMISPHERE_VERTICES}). Resample it to "
             "fsaverage, for example with mri_surf2surf."
         )
     # A table may skip indices: nibabel then leaves blank rows of colours, but no blank names.
@@ -182,10 +160,7 @@ def _read_annot(path: Path) -> tuple[np.ndarray, list[str]]:
     for entry, (name, code) in enumerate(zip(names, colours[:, 4], strict=True)):
         inside = codes == code
         if is_cortex(name) and inside.any():
-            twins = [
-                other for other, same in zip(names, colours[:, 4] == code, strict=True) if same
-            ]
-            if len(twins) > 1:
+            if len(twins := np.array(names)[colours[:, 4] == code]) > 1:
                 raise InputError(
                     f"{path}: {some(twins)} share one colour, so their vertices cannot be told "
                     "apart. Give each its own colour."

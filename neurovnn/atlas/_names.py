@@ -12,8 +12,8 @@ from functools import cache, cached_property, lru_cache, partial
 import numpy as np
 
 from neurovnn._messages import some
-from neurovnn.atlas._atlas import BUNDLED, Atlas, bundled_atlas, bundled_name, schaefer_spellings
-from neurovnn.atlas._cut import STATA_LENGTH, Read, completions
+from neurovnn.atlas._atlas import BUNDLED, Atlas, bundled_atlas, bundled_name, names_by_release
+from neurovnn.atlas._cut import restore_cut
 from neurovnn.atlas._spelling import Reading, loose_readings, readings, region_key
 from neurovnn.exceptions import InputError
 
@@ -32,6 +32,8 @@ class Match:
     columns: np.ndarray
     regions: np.ndarray
     hemispheres: frozenset[str]
+    problem: str = ""
+    """Why the columns only come near the atlas. They then have no `regions`."""
 
     @cached_property
     def has_repeats(self) -> bool:
@@ -51,12 +53,16 @@ class Matching:
     """The measures that those columns name."""
 
 
-@dataclass(frozen=True)
 class _Spelling:
-    atlas: Atlas
-    names: list[str]
-    positions: dict[_Key, int]
-    networks: str | None
+    def __init__(self, atlas: Atlas, names: list[str], networks: str | None = None) -> None:
+        self.atlas, self.names, self.networks = atlas, names, networks
+        self.positions: dict[_Key, int] = {}
+        for position, name in enumerate(names):
+            if (twin := self.positions.setdefault(region_key(name), position)) != position:
+                raise InputError(
+                    f"Atlas {atlas.name}: {names[twin]} and {name} differ only in case or "
+                    "punctuation, so columns cannot be matched to them. Rename one."
+                )
 
     def distance(self, keys: set[_Key], sides: frozenset[str]) -> int:
         """How many regions of these hemispheres are missing, and how many keys are left over."""
@@ -76,18 +82,14 @@ class _Family:
 
     def read(self, options: Sequence[Sequence[Reading]]) -> dict[int, Reading]:
         """The columns that name a region here, or else a parcel of a larger relative."""
-        found = {
-            column: reading
-            for column, ways in enumerate(options)
-            if ways and (reading := self._known(ways) or self._related(ways))
-        }
+        found = {at: way for at, ways in enumerate(options) if ways and (way := self._pick(ways))}
         # A few names such as R2 and LV1 are covariates, though Glasser has areas 2 and V1.
         return {} if self.is_terse and len(found) < 2 * _MANY else found
 
-    def _known(self, ways: Sequence[Reading]) -> Reading | None:
-        return next((way for way in ways if way[:2] in self.keys), None)
-
-    def _related(self, ways: Sequence[Reading]) -> Reading | None:
+    def _pick(self, ways: Sequence[Reading]) -> Reading | None:
+        for way in ways:
+            if way[:2] in self.keys:
+                return way
         if (self.stems or self.is_schaefer) and all(way.is_region for way in ways):
             for way in reversed(ways):
                 if (self.is_schaefer and way.networks) or _stem(way.key) in self.stems:
@@ -99,25 +101,14 @@ def _stem(key: str) -> str | None:
     return key.rstrip("0123456789") if key[-1:].isdigit() else None
 
 
-def _spelling(atlas: Atlas, names: list[str], networks: str | None = None) -> _Spelling:
-    positions: dict[_Key, int] = {}
-    for position, name in enumerate(names):
-        if (twin := positions.setdefault(region_key(name), position)) != position:
-            raise InputError(
-                f"Atlas {atlas.name}: {names[twin]} and {name} differ only in case or "
-                "punctuation, so columns cannot be matched to them. Rename one."
-            )
-    return _Spelling(atlas, names, positions, networks)
-
-
 @cache
 def _schaefer_family() -> _Family:
     return _Family(
         [
-            _spelling(bundled_atlas(name), names, names[0].partition("Networks")[0])
+            _Spelling(bundled_atlas(name), names, names[0].partition("Networks")[0])
             for name in BUNDLED
             if name.startswith("schaefer")
-            for names in schaefer_spellings(name).values()
+            for names in names_by_release(name).values()
         ]
     )
 
@@ -125,7 +116,7 @@ def _schaefer_family() -> _Family:
 @cache
 def _other_families() -> tuple[_Family, ...]:
     desikan, dkt, destrieux, glasser = (
-        _spelling(atlas, atlas.regions)
+        _Spelling(atlas, atlas.regions)
         for atlas in map(bundled_atlas, ("desikan", "dkt", "destrieux", "glasser"))
     )
     return _Family([desikan, dkt]), _Family([destrieux]), _Family([glasser], is_terse=True)
@@ -135,7 +126,7 @@ def _other_families() -> tuple[_Family, ...]:
 def _own_families(own: Atlas | None) -> tuple[_Family, ...]:
     if own is None or bundled_name(own):
         return ()
-    family = _Family([_spelling(own, own.regions)])
+    family = _Family([_Spelling(own, own.regions)])
     # A user's DKT annotation must see `bankssts` as a leftover, not as a covariate.
     for relative in (_schaefer_family(), *_other_families()):
         if len(family.keys & relative.keys) > len(own) / 2:
@@ -151,13 +142,9 @@ def _families(own: Atlas | None, options: Sequence[Sequence[Reading]]) -> tuple[
     return *_own_families(own), *schaefer, *_other_families()
 
 
-def count_regions(names: Sequence[str], own: Atlas | None, hemisphere: str | None = None) -> int:
-    """How many of the names are those of regions, in any atlas and of any measure."""
-    return _count_regions(tuple(names), own, hemisphere)
-
-
 @lru_cache(maxsize=256)  # A study's one-row tables all have one header.
-def _count_regions(names: tuple[str, ...], own: Atlas | None, hemisphere: str | None) -> int:
+def count_regions(names: tuple[str, ...], own: Atlas | None, hemisphere: str | None = None) -> int:
+    """How many of the names are those of regions, in any atlas and of any measure."""
     found: set[int] = set()
     for read in (readings, loose_readings):
         if len(found) < _MANY and any(options := [read(name, hemisphere) for name in names]):
@@ -174,37 +161,34 @@ def match_regions(
     `own` is tried before the bundled atlases. `hemisphere` applies to names that state none.
     The result is cached: do not change it.
     """
-    options = [readings(name, hemisphere) for name in names]
-    result = Matching()
+    read = partial(readings, hemisphere=hemisphere)
+    options = list(map(read, names))
+    result, misses = Matching(), []
     taken: set[int] = set()
-    misses: list[tuple[Atlas, str, set[int]]] = []
     for family in _families(own, options):
         columns = {at: way for at, way in family.read(options).items() if at not in taken}
         if family.is_terse:  # R2 beside R_2_ROI is a covariate.
             spelt_out = {way[:2] for at, way in columns.items() if not names[at].isalnum()}
-            columns = {
-                at: way
-                for at, way in columns.items()
-                if not (names[at].isalnum() and way[:2] in spelt_out)
-            }
-        doubtful = _restore_cut(names, columns, family, partial(readings, hemisphere=hemisphere))
-        result.regional.update(columns, doubtful)
+            for at in [at for at in columns if names[at].isalnum()]:
+                if columns[at][:2] in spelt_out:
+                    del columns[at]
+        doubt = restore_cut(names, columns, read, family.keys)
+        result.regional.update(columns)
         result.measures.update(way.measure for way in columns.values() if way.measure)
-        for outcome, used in _outcomes(columns, family, names):
-            if doubtful:
-                atlas = outcome.atlas if isinstance(outcome, Match) else outcome[0]
-                misses.append((atlas, _why_cut([names[at] for at in doubtful]), used))
-            elif isinstance(outcome, Match):
-                result.matches.append(outcome)
-                taken.update(used)
+        for match in _candidates(columns, family, names):
+            if doubt or match.problem:
+                misses.append((match, doubt or match.problem))
             else:
-                misses.append((*outcome, used))
+                result.matches.append(match)
+                taken.update(match.columns.tolist())
     if not result.matches:
         _match_loosely(names, own, hemisphere, result)
         taken.update(*(match.columns.tolist() for match in result.matches))
-    explained = result.problems.keys()  # By the loose reading, which saw more of the names.
     result.problems |= {
-        atlas: why for atlas, why, used in misses if not used <= taken and atlas not in explained
+        match.atlas: why
+        for match, why in misses
+        # The loose reading saw more of the names, so its explanation stands.
+        if not taken.issuperset(match.columns) and match.atlas not in result.problems
     }
     result.regional.update(
         column for column, ways in enumerate(options) if any(not way.is_region for way in ways)
@@ -212,18 +196,19 @@ def match_regions(
     return result
 
 
-def _outcomes(
+def _candidates(
     columns: dict[int, Reading], family: _Family, names: Sequence[str]
-) -> Iterator[tuple[Match | tuple[Atlas, str], set[int]]]:
-    """What each set of thickness columns comes to, and the columns in it."""
+) -> Iterator[Match]:
+    """What each set of thickness columns comes to."""
     by_networks: dict[str | None, dict[int, _Key]] = {}
     for column, way in sorted(columns.items()):
-        if way.measure in (None, "thickness"):
+        if not way.is_other:
             networks = way.networks if family.is_schaefer else None
             by_networks.setdefault(networks, {})[column] = way[:2]
     for networks, found in by_networks.items():
-        spellings = [s for s in family.spellings if networks in (None, s.networks)]
-        yield _compare(found, spellings, names), set(found)
+        yield _compare(
+            found, [s for s in family.spellings if networks in (None, s.networks)], names
+        )
 
 
 def _match_loosely(
@@ -234,54 +219,27 @@ def _match_loosely(
     read = partial(loose_readings, hemisphere=hemisphere, of_any_measure=True)
     for family in _families(own, options):
         columns = family.read(options)
-        doubtful = _restore_cut(names, columns, family, read)
-        for outcome, used in _outcomes(columns, family, names):
-            if not isinstance(outcome, Match):
+        doubt = restore_cut(names, columns, read, family.keys)
+        for match in _candidates(columns, family, names):
+            counts = np.bincount(match.regions)[match.regions]
+            if match.problem or (match.has_repeats and np.median(counts) == 1):
                 continue
-            counts = np.bincount(outcome.regions)[outcome.regions]
-            if counts.max() > 1 and np.median(counts) == 1:
-                continue
-            result.regional |= used
+            result.regional.update(match.columns.tolist())
             result.measures.add("thickness")
-            if counts.max() > 1:
-                rivals = outcome.columns[outcome.regions == outcome.regions[counts.argmax()]]
-                result.problems[outcome.atlas] = (
+            if match.has_repeats:
+                rivals = match.columns[match.regions == match.regions[counts.argmax()]]
+                result.problems[match.atlas] = (
                     f"each region has several columns, such as {some(names[at] for at in rivals)}. "
                     "Keep one set, or give each visit a row of its own."
                 )
-            elif doubtful:
-                result.problems[outcome.atlas] = _why_cut([names[at] for at in doubtful])
+            elif doubt:
+                result.problems[match.atlas] = doubt
             else:
-                result.matches.append(outcome)
+                result.matches.append(match)
                 return
 
 
-def _restore_cut(
-    names: Sequence[str], columns: dict[int, Reading], family: _Family, read: Read
-) -> list[int]:
-    """Read names that Stata has cut into `columns`, and list those that are ambiguous."""
-    lengths = {len(names[at]) for at in columns}
-    if not lengths or max(lengths) > STATA_LENGTH or STATA_LENGTH not in map(len, names):
-        return []
-    doubtful = []
-    for at, ways in completions(names, read, family.keys).items():
-        if len(ways) > 1 and any(way.measure in (None, "thickness") for way in ways):
-            doubtful.append(at)
-        columns[at] = min(ways, key=lambda way: way.measure not in (None, "thickness"))
-    return doubtful
-
-
-def _why_cut(names: list[str]) -> str:
-    return (
-        f"names are cut to {STATA_LENGTH} characters, as Stata does, so that {some(names, 3)} "
-        "could each be more than one region or measure. Shorten the names before Stata reads "
-        "them, or give the original table."
-    )
-
-
-def _compare(
-    found: dict[int, _Key], spellings: list[_Spelling], names: Sequence[str]
-) -> Match | tuple[Atlas, str]:
+def _compare(found: dict[int, _Key], spellings: list[_Spelling], names: Sequence[str]) -> Match:
     """The spelling that the columns equal, or the nearest atlas and what is wrong."""
     keys = set(found.values())
     sides = frozenset(side for side, _ in keys)
@@ -291,11 +249,12 @@ def _compare(
         regions = [spelling.positions[key] for key in found.values()]
         return Match(atlas, np.array(list(found)), np.array(regions), sides)
 
+    near = partial(Match, atlas, np.array(list(found)), np.array([], dtype=int), sides)
     missing = [spelling.names[at] for key, at in spelling.positions.items() if key in wanted - keys]
     extra = [names[column] for column, key in found.items() if key not in wanted]
     releases = [s for s in spellings if s.atlas == atlas]
     if extra and len(releases) > 1 and all(any(k in s.positions for s in releases) for k in keys):
-        return atlas, (
+        return near(
             f"the columns mix Schaefer releases: {some(extra, 3)} and the other names are not "
             "from the same one. Some names from before 2019 now mean another parcel, so give each "
             "release's table as a file of its own, with the names that it was written with."
@@ -307,7 +266,7 @@ def _compare(
         if extra
         else "Export every region; a column may be left empty."
     )
-    return atlas, (
+    return near(
         f"the {len(keys)} region columns come nearest to {atlas.name} ({len(wanted)} expected), "
         f"but {' and '.join(faults)}. {remedy}"
     )

@@ -79,6 +79,11 @@ class Reading(NamedTuple):
     measure: str | None
     is_region: bool
 
+    @property
+    def is_other(self) -> bool:
+        """Whether it names another measure than thickness."""
+        return self.measure not in (None, "thickness")
+
 
 def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", name.casefold())
@@ -96,7 +101,7 @@ def lookalike_in(text: str) -> str | None:
     return measure_of([word for word in words_of(text) if word in _LOOKALIKES])
 
 
-def _key(words: Sequence[str]) -> str:
+def key_of(words: Sequence[str]) -> str:
     """What is left of a label without case, punctuation or the "and" of `G_and_S` and `G&S`."""
     joined = "_".join(word for word in words if word != "and")
     key = _PUNCTUATION.sub("", joined).replace("gands", "gs", joined.startswith("gands"))
@@ -116,13 +121,7 @@ def region_key(region: str) -> tuple[str, str]:
     side = next((_HEMISPHERES[word] for word in words if word in _HEMISPHERES), "")
     while len(words) > 1 and (words[0] in _HEMISPHERES or _NETWORKS.fullmatch(words[0])):
         words = words[1:]
-    return side, _key(words)
-
-
-def ending_of(name: str, way: Reading) -> str:
-    """The text after a name's label, such as `_thickness`."""
-    ends = (end for end in range(len(name)) if way.key in _key(words_of(name[:end])))
-    return name[next(ends, len(name)) :]
+    return side, key_of(words)
 
 
 def _words(name: str) -> list[str]:
@@ -141,13 +140,12 @@ def readings(name: str, hemisphere: str | None = None) -> tuple[Reading, ...]:
     words = _words(name)
     plain = [at for at, word in enumerate(words) if not _is_decoration(word)]
     first, last = (plain[0], plain[-1] + 1) if plain else (len(words), 0)
-    found = [
+    return tuple(
         reading
         for start in range(first + 1)
         for stop in range(len(words), max(last, start) - 1, -1)
         for reading in _read(words[start:stop], words[:start] + words[stop:], hemisphere)
-    ]
-    return tuple(found)
+    )
 
 
 @lru_cache(maxsize=2**16)
@@ -209,7 +207,7 @@ def _read(label: list[str], around: list[str], default_side: str | None) -> Iter
         sides = stated | glued or ({default_side} if default_side and words else set())
         if len(sides) != 1 or (stated and glued):
             continue
-        measure, key = measure_of(around + peeled, of_column=True), _key(words)
+        measure, key = measure_of(around + peeled, of_column=True), key_of(words)
         if key or not measure:  # `lh_area` alone is a total, not a blank label.
             is_region = is_cortex("_".join(words)) and key not in _NO_REGION
             yield Reading(min(sides), key, networks, measure, is_region)

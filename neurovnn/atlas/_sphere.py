@@ -4,15 +4,12 @@ FreeSurfer's `?h.sphere.reg` is registered to that sphere. CAT12's and T1Prep's 
 32k mesh with other vertex numbers, but drawn in the same coordinates. So positions serve for all.
 """
 
+from collections.abc import Callable
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from neurovnn.atlas._atlas import Atlas, bundled_name, stored_array
-
-if TYPE_CHECKING:
-    from scipy.spatial import KDTree
 
 FSAVERAGE6_VERTICES = 40962
 
@@ -26,49 +23,25 @@ def fsaverage6_sphere() -> np.ndarray:
 
 
 @cache
-def _tree(n_vertices: int) -> "KDTree":
+def _search(n_vertices: int) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
     from scipy.spatial import KDTree
 
-    return KDTree(fsaverage6_sphere()[:n_vertices])
+    return KDTree(fsaverage6_sphere()[:n_vertices]).query
 
 
 @lru_cache(maxsize=4)
-def _bundled_labels(name: str, atlas: Atlas) -> np.ndarray:
-    added = stored_array("labels_fsaverage6", name)
-    return np.hstack([atlas.vertex_labels().reshape(2, -1), added.reshape(2, -1)])
-
-
-def _finest_labels(atlas: Atlas) -> np.ndarray:
-    if atlas.fine_labels is not None:
-        return atlas.fine_labels.reshape(2, -1)[:, :FSAVERAGE6_VERTICES]
+def _known_labels(atlas: Atlas) -> np.ndarray:
     name = bundled_name(atlas)
-    return _bundled_labels(name, atlas) if name else atlas.vertex_labels().reshape(2, -1)
+    added = [stored_array("labels_fsaverage6", name)] if name else []
+    return np.hstack([part.reshape(2, -1) for part in (atlas.vertex_labels(), *added)])
 
 
 def labels_at(atlas: Atlas, hemisphere: str, points: np.ndarray) -> np.ndarray:
-    """Find the region at each point of a sphere that is registered to fsaverage.
+    """The region at each point of a sphere of any radius about the origin, or -1 off the cortex.
 
-    Parameters
-    ----------
-    atlas : Atlas
-        Its labels on fsaverage6 are used, or on fsaverage5 if it has no finer ones.
-    hemisphere : {"lh", "rh"}
-        The hemisphere that the sphere stands for.
-    points : array of shape (n_points, 3)
-        Positions on a sphere of any radius about the origin.
-
-    Returns
-    -------
-    array of shape (n_points,)
-        Positions in ``atlas.regions``, or -1 off the cortex.
-
-    Examples
-    --------
-    >>> from neurovnn.atlas import labels_at, load_atlas, sphere_coordinates
-    >>> atlas = load_atlas("desikan")
-    >>> atlas.regions[labels_at(atlas, "lh", sphere_coordinates()[:1])[0]]
-    'lh_precentral'
+    The atlas's labels on fsaverage6 are used, or those on fsaverage5 if it has no finer ones.
     """
-    labels = _finest_labels(atlas)[("lh", "rh").index(hemisphere)]
+    both = _known_labels(atlas) if atlas.fine_labels is None else atlas.fine_labels.reshape(2, -1)
+    labels = both[("lh", "rh").index(hemisphere), :FSAVERAGE6_VERTICES]
     directions = points / np.linalg.norm(points, axis=1, keepdims=True)
-    return labels[_tree(len(labels)).query(directions)[1]]
+    return labels[_search(len(labels))(directions)[1]]

@@ -2,19 +2,11 @@
 
 import pandas as pd
 
-from neurovnn.atlas._atlas import bundled_atlas, bundled_name, schaefer_spellings
+from neurovnn.atlas._atlas import bundled_atlas, bundled_name, names_by_release
 from neurovnn.atlas._geometry import overlap
 from neurovnn.atlas._load import AtlasLike, load_atlas
+from neurovnn.atlas._words import NETWORKS
 
-_NETWORKS = {
-    "Vis": "visual",
-    "SomMot": "somatomotor",
-    "DorsAttn": "dorsal attention",
-    "SalVentAttn": "ventral attention",
-    "Limbic": "limbic",
-    "Cont": "control",
-    "Default": "default",
-}
 _LOBES = {
     "frontal": "superiorfrontal rostralmiddlefrontal caudalmiddlefrontal parsopercularis "
     "parstriangularis parsorbitalis lateralorbitofrontal medialorbitofrontal precentral "
@@ -44,8 +36,8 @@ def region_systems(atlas: AtlasLike) -> pd.Series:
     atlas = load_atlas(atlas)
     regions = pd.Index(atlas.regions, name="region")
     if (name := bundled_name(atlas)) and name.startswith("schaefer"):
-        names = schaefer_spellings(name)["7networks"]
-        return pd.Series([_NETWORKS[n.split("_")[2]] for n in names], regions, name="network")
+        names = names_by_release(name)["7networks"]
+        return pd.Series([NETWORKS[n.split("_")[2]] for n in names], regions, name="network")
     if regions.isin(list(_LOBE_OF_REGION)).all():
         return pd.Series(regions.map(_LOBE_OF_REGION), regions, name="lobe")
     lobes = [_LOBE_OF_REGION[region] for region in bundled_atlas("desikan").regions]

@@ -14,14 +14,16 @@ _RUN_TOGETHER = re.compile(
     r"(superior|inferior|middle|rostral|caudal|anterior|posterior|lateral|medial|transverse"
     r"|isthmus|pars|(?:frontal|temporal)(?=pole))(?=[a-z])"
 )
-_NETWORKS = {
+NETWORKS = {
     "Vis": "visual",
     "VisCent": "central visual",
     "VisPeri": "peripheral visual",
     "SomMot": "somatomotor",
     "DorsAttn": "dorsal attention",
     "SalVentAttn": "ventral attention",
+    "Limbic": "limbic",
     "Cont": "control",
+    "Default": "default",
     "TempPar": "temporoparietal",
 }
 _PARCELS = {
@@ -74,7 +76,7 @@ def region_words(name: str) -> str:
     """Such as "left middle temporal". A name of an unknown kind only loses its underscores."""
     if parcel := _SCHAEFER.fullmatch(name):
         side, network, part, place, number = parcel.groups()
-        side, network = _SIDES[side.lower()], f"{_NETWORKS.get(network, network.lower())} {part}"
+        side, network = _SIDES[side.lower()], f"{NETWORKS.get(network, network.lower())} {part}"
         if place is None:
             return f"{side} {network.strip()} {number}"
         return f"{side} {_PARCELS.get(place, place)} {number} ({network.strip()})"

@@ -1,7 +1,7 @@
 """Choosing among the atlases that the files hold, and joining their values into a row per scan."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -28,11 +28,8 @@ def assemble(found: Found, identified: Identified, one_per_atlas: bool) -> list[
     """One assembly, or with `one_per_atlas`, one for each atlas that has other people."""
     _rename(found, identified)
     person_of = dict(zip(identified.scans.names, identified.scans.people, strict=True))
-    source = identified.source.name
-    groups = _choose_atlases(found, person_of, one_per_atlas, source)
-    parts = [_assembled(found, blocks, atlas, source) for atlas, blocks in groups.items()]
-    for part in parts:
-        part.faults |= identified.faults
+    groups = _choose_atlases(found, person_of, one_per_atlas, identified.source.name)
+    parts = [_assembled(found, blocks, atlas, identified) for atlas, blocks in groups.items()]
     found.blocks.clear()  # The parts hold copies, and a large table should be in memory once.
     return parts
 
@@ -46,13 +43,13 @@ def _rename(found: Found, identified: Identified) -> None:
     }
     for failure in found.failures:
         failure.scan = by_path[failure.scan]
-    for number, block in enumerate(found.blocks):
+    for block in found.blocks:
         names = identified.names[block.table] if block.table else [by_path[block.scans[0]]]
         rows = [row for row, name in enumerate(names) if name]
         block.scans = list(filter(None, names))
         if len(rows) < len(names):
-            faults = {at: block.faults[row] for at, row in enumerate(rows) if row in block.faults}
-            found.blocks[number] = replace(block, values=block.values[rows], faults=faults)
+            block.values, faults = block.values[rows], block.faults
+            block.faults = {at: faults[row] for at, row in enumerate(rows) if row in faults}
 
 
 def _choose_atlases(
@@ -85,22 +82,9 @@ def _choose_atlases(
     return groups
 
 
-def check_held(found: Found, wanted: Atlas | None, source: str) -> None:
-    """Refuse files that hold no thickness, or none on the atlas that is required."""
-    held = dict.fromkeys(block.atlas for block in found.blocks)
-    if held and (wanted is None or wanted in held):
-        return
-    problems = [(failure.reason, failure.atlas) for failure in found.failures] + found.skipped
-    relevant = [reason for reason, near in problems if near == wanted]
-    if held and wanted is not None and not relevant:
-        names = some((each.name for each in held), 10)
-        raise InputError(f"{source}: the regions are those of {names}, not of {wanted.name}.")
-    reasons = relevant or [reason for reason, _ in problems]
-    raise InputError(reasons[0] if reasons else f"{source}: no thickness was found.")
-
-
-def _assembled(found: Found, blocks: list[Block], atlas: Atlas, source: str) -> Assembly:
+def _assembled(found: Found, blocks: list[Block], atlas: Atlas, identified: Identified) -> Assembly:
     """Join hemispheres and stack scans. Scans that only other atlases hold become faults."""
+    source = identified.source.name
     chosen = [block for block in blocks if block.atlas == atlas]
     failures = [failure for failure in found.failures if failure.atlas in (None, atlas)]
     if not failures:
@@ -133,4 +117,4 @@ def _assembled(found: Found, blocks: list[Block], atlas: Atlas, source: str) -> 
         sides = [side for side, counts in seen.items() if counts[row]]
         absent = missing_hemisphere(sides[0]) if sides else f"no {atlas.name} thickness was found"
         faults.setdefault(names[row], reasons.get(names[row], absent))
-    return Assembly(source, atlas, names, values, faults)
+    return Assembly(source, atlas, names, values, faults | identified.faults)

@@ -1,9 +1,11 @@
 """Opening files within the stated limits, as bytes, text, XML or a MATLAB struct."""
 
 import gzip
+import os
 import re
 import warnings
 import zlib
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
@@ -15,10 +17,19 @@ from neurovnn._output import note_input
 from neurovnn.exceptions import InputError
 
 MAX_TABLE_BYTES = 1000 * 10**6
-MAX_SCAN_FILE_BYTES = 100 * 10**6
-MAX_FOLDER_DEPTH = 32
+_MAX_SCAN_FILE_BYTES = 100 * 10**6
 MAX_COLUMNS = 100_000
 _ANNEX, _LONGEST_STUB = re.compile(rb"((\.\./)*\.git)?/annex/objects/"), 500
+
+
+def first_existing(places: Iterable[str]) -> Path | None:
+    """The first of these files that is there, with its extension as given or in capitals."""
+    # As text, because making many paths would take as long as reading a scan.
+    for place in places:
+        stem, dot, extension = place.rpartition(".")
+        for spelling in filter(os.path.lexists, (place, stem + dot + extension.upper())):
+            return Path(spelling)
+    return None
 
 
 def check_size(source: object, size: int, limit: int) -> None:
@@ -38,7 +49,7 @@ def check_content(path: Path) -> None:
         )
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
+def read_bytes(path: Path, limit: int = _MAX_SCAN_FILE_BYTES) -> bytes:
     """A file's content, unpacked if it is gzipped."""
     note_input(path)
     try:
@@ -56,6 +67,10 @@ def read_bytes(path: Path, limit: int) -> bytes:
     if not data:
         raise InputError(f"{path} is empty.")
     return data
+
+
+def read_text(path: Path, limit: int = _MAX_SCAN_FILE_BYTES) -> str:
+    return decode(read_bytes(path, limit), path)
 
 
 def decode(data: bytes, source: object) -> str:
@@ -108,7 +123,7 @@ def read_struct(path: Path) -> dict[str, Any]:
     note_input(path)
     try:
         check_content(path)
-        check_size(path, path.stat().st_size, MAX_SCAN_FILE_BYTES)
+        check_size(path, path.stat().st_size, _MAX_SCAN_FILE_BYTES)
         with warnings.catch_warnings(action="ignore"):
             return dict(read_mat(str(path), variable_names=["S"])["S"])
     except InputError:

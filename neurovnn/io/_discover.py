@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,19 +10,11 @@ from neurovnn._messages import some, track
 from neurovnn.atlas import CATALOGUE, Atlas, bundled_name
 from neurovnn.cohort import other_measure
 from neurovnn.exceptions import InputError
+from neurovnn.io import formats
 from neurovnn.io._folder import CAT12_FILE, Folder, search
 from neurovnn.io._found import Failure, Found
-from neurovnn.io._surfaces import Map, best_maps, fill_from_surfaces, identity, map_at, read_maps
-from neurovnn.io.formats import (
-    bundled_names,
-    is_cortical_stats,
-    is_vertex_file,
-    read_catrois,
-    read_stats,
-    stats_atlas,
-    stats_scan,
-    t1prep_facts,
-)
+from neurovnn.io._surfaces import best_maps, fill_from_surfaces, identity, read_maps
+from neurovnn.io.formats import Map
 from neurovnn.io.tables import read_thickness_table, read_volume_table
 
 _T1PREP_TABLE = re.compile(r"ROI\..+?_\d+k\.(.+)\.(?i:json)")
@@ -40,7 +32,9 @@ def read_paths(paths: Sequence[Path], found: Found) -> None:
     for path in paths:
         if not os.path.lexists(path):
             is_name = re.fullmatch(r"[\w-]+(=.*)?", str(path))
-            hint = f" The bundled cohorts are {', '.join(bundled_names())}." if is_name else ""
+            hint = (
+                f" The bundled cohorts are {', '.join(formats.bundled_names())}." if is_name else ""
+            )
             raise InputError(f"{path} does not exist.{hint}")
         if path.is_dir():
             folder = search(path)
@@ -58,21 +52,20 @@ def read_paths(paths: Sequence[Path], found: Found) -> None:
     for file, in_folder in track(files.values(), "Reading files", len(files)):
         _read_file(file, found, in_folder)
     _draw_on(reserves, maps, found)
-    _explain_absence(found, [file for file, _ in files.values() if _is_aseg(file)])
 
 
 def _take(path: Path, source: str) -> tuple[list[Path], list[Map]]:
     """A file that was given by name, as a regional file or as a map."""
     if re.search(r"\.sphere\.reg|_desc-reg_sphere", path.name):
         return [], []  # Its thickness file leads to it.
-    is_map = is_vertex_file(path) and not _is_table(path)
+    is_map = formats.is_vertex_file(path) and not _is_table(path)
     is_report = path.name.startswith("cat_") and CAT12_FILE.fullmatch(path.name)
     if source == ("tables" if is_map else "surfaces") and not is_report:
         raise InputError(
             f"{path} holds values {'at vertices' if is_map else 'by region'}, but the source that "
             f"was asked for is {source}. Give the pipeline's folder, or leave the source open."
         )
-    return ([], [map_at(path)]) if is_map else ([path], [])
+    return ([], [formats.map_at(path)]) if is_map else ([path], [])
 
 
 def _choose_in(folder: Folder, found: Found) -> tuple[list[Path], list[Map]]:
@@ -94,9 +87,8 @@ def _choose_in(folder: Folder, found: Found) -> tuple[list[Path], list[Map]]:
     if not folder.tables and not folder.reports:
         cause = "no catROIs_* files, ?h.aparc*.stats files, tables or surface maps"
         if folder.maps:
-            cause = (
-                f"it has only surfaces, and the source is tables. To make one, {_step(found.own)}"
-            )
+            step = _step(found.own)
+            cause = f"it has only surfaces, and the source is tables. To make one, {step}"
         raise InputError(f"{folder.path} holds no thickness files: {cause}.")
     return folder.tables + folder.reports, []
 
@@ -109,7 +101,7 @@ def _all_surfaces(folder: Folder, found: Found) -> list[Map]:
             f"{_KEEP_SURFACES}."
         )
     scans = [str(file.absolute()) for file in folder.catrois]
-    scans += filter(None, map(stats_scan, folder.stats))
+    scans += filter(None, map(formats.stats_scan, folder.stats))
     scans += [failure.scan for failure in folder.unfinished]
     present = {identity(each.scan) for each in maps}
     found.failures += [
@@ -138,26 +130,29 @@ def _draw_on(reserves: list[Folder], maps: list[Map], found: Found) -> None:
         fill_from_surfaces(spare, found.own or next(iter(held)), found)
 
 
-def _explain_absence(found: Found, aseg: list[Path]) -> None:
-    """Leave the words for the error that follows if the atlas turns out to be required."""
-    if not found.blocks and not found.failures and found.reports:
-        cause = f"{found.reports[0].parent} has CAT12's reports, but no thickness"
-        found.skipped.append((f"{cause}. To measure it, {_SEGMENT}.", found.own))
-    if not found.blocks and (volumes := [*aseg, *(each.source for each in found.volume_tables)]):
-        reason = f"{volumes[0]} holds volumes but no cortical thickness. Give the thickness too."
-        found.skipped.append((reason, found.own))
+def check_held(found: Found, wanted: Atlas | None, source: str) -> None:
+    """Refuse files that hold no thickness, or none on the atlas that is required."""
     held = dict.fromkeys(block.atlas for block in found.blocks)
-    nearly = [failure.atlas for failure in found.failures] + [near for _, near in found.skipped]
-    first = next((b for b in found.blocks if b.table is None and b.pipeline), None)
-    if first and found.own is not None and found.own not in [*held, *nearly]:
-        step = _step(found.own) if first.pipeline == "CAT12" else "run mris_anatomical_stats"
+    if held and (wanted is None or wanted in held):
+        return
+    problems = [(failure.reason, failure.atlas) for failure in found.failures] + found.skipped
+    if not held and not found.failures and found.reports:
+        cause = f"{found.reports[0].parent} has CAT12's reports, but no thickness"
+        problems.append((f"{cause}. To measure it, {_SEGMENT}.", found.own))
+    if not held and (volumes := [*found.asegs, *(each.source for each in found.volume_tables)]):
+        reason = f"{volumes[0]} holds volumes but no cortical thickness. Give the thickness too."
+        problems.append((reason, found.own))
+    relevant = [reason for reason, near in problems if near == wanted]
+    if relevant or not held or wanted is None:
+        reasons = relevant or [reason for reason, _ in problems]
+        raise InputError(reasons[0] if reasons else f"{source}: no thickness was found.")
+    advice, names = "", some((each.name for each in held), 10)
+    if first := next((b for b in found.blocks if b.table is None and b.pipeline), None):
+        step = _step(wanted) if first.pipeline == "CAT12" else "run mris_anatomical_stats"
         way = _KEEP_SURFACES if found.source == "auto" else "leave the source open"
-        reason = (
-            f"{first.source}: the regions are those of {some((each.name for each in held), 10)}, "
-            f"not of {found.own.name}. To average the surfaces instead, {way}. To make the "
-            f"table, {step}."
-        )
-        found.failures.append(Failure(first.scans[0], reason, found.own))
+        source = first.source
+        advice = f" To average the surfaces instead, {way}. To make the table, {step}."
+    raise InputError(f"{source}: the regions are those of {names}, not of {wanted.name}.{advice}")
 
 
 def _step(atlas: Atlas | None) -> str:
@@ -171,29 +166,33 @@ def _step(atlas: Atlas | None) -> str:
 
 
 def _read_file(path: Path, found: Found, in_folder: bool) -> None:
-    cat12, absolute = CAT12_FILE.fullmatch(path.name), path.absolute()
+    cat12, absolute, suffix = CAT12_FILE.fullmatch(path.name), path.absolute(), path.suffix.lower()
+    is_stats = suffix == ".stats" and not _is_table(path)
     if cat12 and cat12[1] == "cat":
         found.reports.append(absolute)
     elif cat12 and cat12[1] == "catROI":
         reason = other_measure(str(path), _VOLUME)
         found.failures.append(Failure(str(absolute.with_name(cat12[2])), reason))
-    elif path.suffix.lower() in (".xml", ".mat"):
-        _read_scan(read_catrois, path, str(absolute), found)
-    elif path.suffix.lower() != ".stats" or _is_table(path):
+    elif suffix in (".xml", ".mat") or (
+        is_stats and (in_folder or formats.is_cortical_stats(path))
+    ):
+        try:
+            (formats.read_stats if is_stats else formats.read_catrois)(path, found)
+        except InputError as error:  # One scan's bad file excludes it, and does not stop the study.
+            scan = (formats.stats_scan(path) or absolute.parent) if is_stats else absolute
+            found.failures.append(Failure(str(scan), str(error), formats.stats_atlas(path)))
+    elif not is_stats:
         read_thickness_table(path, found, in_folder=in_folder)
-        if (name := _T1PREP_TABLE.fullmatch(path.name)) and found.blocks:
-            last = found.blocks[-1]
-            if last.source == str(path):
-                found.facts[last.scans[0]] = t1prep_facts(absolute.parent, name[1]) or {}
-    elif in_folder or is_cortical_stats(path):
-        _read_scan(read_stats, path, stats_scan(path) or str(absolute.parent), found)
-    elif not read_volume_table(path, found) and not _is_aseg(path):  # Its scan leads to that.
-        reason = f"{path} holds no cortical thickness. Give the ?h.aparc*.stats files."
-        found.skipped.append((reason, None))
-
-
-def _is_aseg(path: Path) -> bool:
-    return path.name.endswith(("aseg.stats", "aseg+DKT.stats"))
+        name = _T1PREP_TABLE.fullmatch(path.name)
+        if name and found.blocks and (last := found.blocks[-1]).source == str(path):
+            found.facts[last.scans[0]] = formats.t1prep_facts(absolute.parent, name[1]) or {}
+    else:
+        has_volumes = read_volume_table(path, found)
+        if path.stem.endswith(("aseg", "aseg+DKT")):  # Its scan leads to it.
+            found.asegs.append(path)
+        elif not has_volumes:
+            reason = f"{path} holds no cortical thickness. Give the ?h.aparc*.stats files."
+            found.skipped.append((reason, None))
 
 
 def _is_table(path: Path) -> bool:
@@ -201,14 +200,6 @@ def _is_table(path: Path) -> bool:
     with suppress(OSError), path.open("rb") as file:
         return file.read(3) in (b"lh.", b"rh.")
     return False
-
-
-def _read_scan(read: Callable[[Path, Found], None], path: Path, scan: str, found: Found) -> None:
-    """One scan's bad file excludes that scan, and does not stop the study."""
-    try:
-        read(path, found)
-    except InputError as error:
-        found.failures.append(Failure(scan, str(error), stats_atlas(path)))
 
 
 def _atlases_in(tables: Iterable[Path], found: Found) -> set[Atlas]:

@@ -1,20 +1,13 @@
 """Downloading a manifest's files, and checking those that are there."""
 
-import hashlib
 import logging
 import os
-import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from neurovnn._messages import PathLike, some, track
+from neurovnn._messages import PathLike, track
 from neurovnn.exceptions import InputError
-from neurovnn.io._bytes import check_content
-from neurovnn.io.formats import CACHE_VARIABLE, Located, bundled_names, locate
-
-if TYPE_CHECKING:
-    from neurovnn.io.formats import File
+from neurovnn.io.formats import CACHE_VARIABLE, bundled_names, locate
 
 _TIMEOUT_SECONDS = 30
 _RETRIES = 2
@@ -66,32 +59,27 @@ def fetch(name: PathLike) -> Path:
         )
     manifest = cohort.manifest
     if not manifest.downloads:
-        raise InputError(f"{cohort.given} has no files to download. {_how_to_obtain(cohort)}")
+        raise InputError(f"{cohort.given} has no files to download. {cohort.how_to_obtain}")
     print(manifest.title or cohort.name, f"Terms: {manifest.terms}", sep="\n", file=sys.stderr)
     if manifest.citation:
         print(f"Cite: {manifest.citation}", file=sys.stderr)
     for file in track(manifest.downloads, "Downloading", len(manifest.downloads)):
-        _download(file, cohort.path_of(file))
-    return cohort.folder or cohort.cache
+        _download(str(file.url), str(file.sha256), cohort.path_of(file))
+    return cohort.cache
 
 
-def _download(file: "File", path: Path) -> None:
+def _download(url: str, sha256: str, path: Path) -> None:
     import pooch
 
     logger = pooch.get_logger()
     level = logger.level
     logger.setLevel(logging.WARNING)
     try:
-        store = pooch.create(
-            path.parent,
-            base_url="",
-            registry={path.name: f"sha256:{file.sha256}"},
-            urls={path.name: file.url},
-            retry_if_failed=_RETRIES,
-        )
+        hashes, urls = {path.name: f"sha256:{sha256}"}, {path.name: url}
+        store = pooch.create(path.parent, "", registry=hashes, urls=urls, retry_if_failed=_RETRIES)
         store.fetch(path.name, _share, pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS))
     except (OSError, ValueError) as error:
-        raise InputError(_why_failed(error, file, path)) from error
+        raise InputError(f"{url} could not be downloaded: {_cause(error, path)}") from error
     finally:
         logger.setLevel(level)
 
@@ -104,62 +92,26 @@ def _share(name: str, action: str, _: object) -> None:
         Path(name).chmod(0o666 & ~umask)
 
 
-def _why_failed(error: Exception, file: "File", path: Path) -> str:
+def _cause(error: Exception, path: Path) -> str:
     from requests import exceptions
 
     if isinstance(error, exceptions.HTTPError):
-        cause = f"the server answered {str(error).partition(' for url')[0]}. Try again later."
-    elif isinstance(error, exceptions.ChunkedEncodingError):
-        cause = "the connection broke off, and the part was discarded. Fetch again."
-    elif isinstance(error, exceptions.SSLError):
-        cause = "no secure connection could be made. Behind a proxy, set REQUESTS_CA_BUNDLE."
-    elif isinstance(error, exceptions.RequestException):
-        cause = (
+        return f"the server answered {str(error).partition(' for url')[0]}. Try again later."
+    if isinstance(error, exceptions.ChunkedEncodingError):
+        return "the connection broke off, and the part was discarded. Fetch again."
+    if isinstance(error, exceptions.SSLError):
+        return "no secure connection could be made. Behind a proxy, set REQUESTS_CA_BUNDLE."
+    if isinstance(error, exceptions.RequestException):
+        return (
             "the server cannot be reached, or stopped answering. If you are offline, download the "
             f"file elsewhere and copy it to {path}."
         )
-    elif isinstance(error, OSError):
-        cause = (
+    if isinstance(error, OSError):
+        return (
             f"{path.parent} cannot be written ({error.strerror or error}). "
             f"Set {CACHE_VARIABLE} to another folder."
         )
-    else:
-        cause = (
-            "what arrived does not have the manifest's checksum, and was discarded. Fetch again; "
-            "if that fails too, the file has changed at its origin."
-        )
-    return f"{file.url} could not be downloaded: {cause}"
-
-
-def _how_to_obtain(cohort: Located) -> str:
-    head = cohort.given.partition("=")[0]
-    pointer = f"Say where the files are with {head}=FOLDER."
-    return " ".join(filter(None, [cohort.manifest.obtain.strip(), pointer]))
-
-
-def check_files(cohort: Located, files: list["File"]) -> None:
-    """Refuse files that are absent or have changed. Nothing is downloaded."""
-    command = f"neurovnn fetch {shlex.quote(cohort.given)}"
-    if absent := [file for file in files if not cohort.path_of(file).exists()]:
-        check_content(cohort.path_of(absent[0]))
-        if own := [file for file in absent if not file.url]:
-            raise InputError(
-                f"{cohort.given}: cannot find {some(map(cohort.path_of, own), 2)}. "
-                + _how_to_obtain(cohort)
-            )
-        raise InputError(
-            f"{cohort.given} has not been downloaded: there is no {cohort.path_of(absent[0])}. "
-            f"Run `{command}` (neurovnn.fetch in Python)."
-        )
-    for file in files:
-        if file.sha256 and _sha256(path := cohort.path_of(file)) != file.sha256.lower():
-            remedy = f"Run `{command}`." if file.url else "Restore it, or update the manifest."
-            raise InputError(f"{path} does not have the checksum in {cohort.given}. {remedy}")
-
-
-def _sha256(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"{path} cannot be read for its checksum: {error.strerror}.") from error
+    return (
+        "what arrived does not have the manifest's checksum, and was discarded. Fetch again; "
+        "if that fails too, the file has changed at its origin."
+    )

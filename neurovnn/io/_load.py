@@ -14,19 +14,14 @@ from neurovnn._messages import Notices, PathLike, check_choice, counted, some
 from neurovnn.atlas import Atlas, AtlasLike, load_atlas
 from neurovnn.cohort import Cohort
 from neurovnn.exceptions import InputError
-from neurovnn.io._assemble import Assembly, assemble, check_held
-from neurovnn.io._discover import read_paths
-from neurovnn.io._facts import tables_of_reports, tables_of_scans
+from neurovnn.io._assemble import Assembly, assemble
+from neurovnn.io._discover import check_held, read_paths
+from neurovnn.io._facts import tables_of_reports, tables_of_scans, volumes_of
 from neurovnn.io._found import Found
-from neurovnn.io._labels import Labels, PathLabels, check_labels
-from neurovnn.io._quality import (
-    apply_min_euler,
-    apply_min_quality,
-    check_min_euler,
-    check_min_quality,
-)
+from neurovnn.io._labels import Labels, PathLabels
+from neurovnn.io._quality import CutOffs
 from neurovnn.io._sources import sources_of
-from neurovnn.io._volumes import pooled, volumes_of
+from neurovnn.io.formats import with_tissues_summed
 from neurovnn.io.tables import read_facts
 from neurovnn.people import (
     People,
@@ -128,20 +123,8 @@ def load_cohort(
     ...     len(nv.load_cohort(f"{folder}/all.csv", where={"group": "control"}))
     8
     """
-    return load_cohorts(
-        *paths,
-        participants=participants,
-        sessions=sessions,
-        atlas=atlas,
-        columns=columns,
-        min_quality=min_quality,
-        min_euler=min_euler,
-        id_pattern=id_pattern,
-        where=where,
-        source=source,
-        labels=labels,
-        recode=recode,
-    )[0]
+    options = dict(locals())
+    return load_cohorts(*options.pop("paths"), **options)[0]
 
 
 def load_cohorts(
@@ -168,75 +151,63 @@ def load_cohorts(
     files = [path for each in paths for path in _as_paths("paths", each)]
     if not files:
         raise InputError("Give at least one thickness file or folder.")
-    check_min_quality(min_quality)
-    check_min_euler(min_euler)
+    cut_offs = CutOffs(min_quality, min_euler)
     check_choice("source", source, ("auto", "tables", "surfaces"))
-    said, of_paths = check_statements(columns, recode, where, id_pattern), check_labels(labels)
+    said, of_paths = check_statements(columns, recode, where, id_pattern), PathLabels(labels)
     wanted = None if atlas is None else load_atlas(atlas)
     tables = [(path, False) for path in _as_paths("participants", participants)]
-    sources = sources_of(files, of_paths, has_participants=bool(tables))
+    sources = sources_of(files, said, of_paths, has_participants=bool(tables))
     tables += [(path, True) for path in _as_paths("sessions", sessions)]
     # Cohorts that may be on different atlases need not each have the one that was asked for.
     required = None if one_per_atlas and len(sources) > 1 else wanted
     prefer = prefer if wanted is None else wanted
 
-    notices, identified, parts = Notices(), [], list[Assembly]()
-    volumes, volume_faults = [], []
+    notices, identified, volumes, parts = Notices(), [], [], list[Assembly]()
+
+    def read(files: list[tuple[Path, bool]], stated: Statements, own: Atlas | None) -> list[Table]:
+        return [
+            of_paths.on(table)
+            for path, is_sessions in files
+            for table in read_facts(path, stated.columns, own, notices, is_sessions=is_sessions)
+        ]
+
     for each in sources:
-        own, stated = required, each.statements(said, is_alone=len(sources) == 1)
-        if own is None and each.atlases:
-            own = prefer if prefer in each.atlases else each.atlases[0]
-        found = Found(prefer if own is None else own, stated.columns, notices)
-        found.source = each.manifest.source if each.manifest and source == "auto" else source
+        own = required or (prefer if prefer in each.atlases else next(iter(each.atlases), None))
+        found = Found(own or prefer, each.said.columns, notices, volume_faults=each.volume_faults)
+        found.source = each.source if source == "auto" else source
         read_paths(each.paths, found)
         check_held(found, own, each.name)
-        of_scans = tables_of_scans(found, of_paths, each.name if each.manifest else None)
-        others = tables_of_reports(found) + _read(each.tables, stated, found.own, of_paths, notices)
-        identified.append(identify(Source(each.name, of_scans, others, stated), notices))
-        measured, unjoined = volumes_of(found, identified[-1], of_paths)
-        volumes.append(measured)
-        volume_faults += each.volume_faults + unjoined
+        of_scans = tables_of_scans(found, of_paths, each.labels)
+        others = tables_of_reports(found) + read(each.tables, each.said, found.own)
+        identified.append(identify(Source(each.name, of_scans, others, each.said), notices))
+        volumes.append(volumes_of(found, identified[-1], of_paths))
         parts += assemble(found, identified[-1], one_per_atlas)
-        prefer = parts[0].atlas if prefer is None else prefer
-    people = read_people(identified, _read(tables, said, prefer, of_paths, notices), said, notices)
+        prefer = prefer or parts[0].atlas
+    people = read_people(identified, read(tables, said, prefer), said, notices)
     of_paths.check_all_used()
     for each, scans in zip(sources, identified, strict=True):
-        if not said.where:
-            each.compare(
-                people.participants[people.participants.index.isin(scans.scans.names)], notices
-            )
+        if each.expected and not said.where:
+            is_own = people.participants.index.isin(scans.scans.names)
+            each.compare(people.participants[is_own], notices)
     notices.add_about({person: person for person in people.unscanned}, _word_unscanned)
 
     has_groups = "group" in people.participants or people.reading.all_are_healthy
     if not has_groups and (like := diagnosis_columns(people.participants)):
         notices.add(f"No scan has a group, but {word_diagnoses(like)}")
 
-    cohorts, told = [], Notices()
+    cohorts, told, measured = [], Notices(), with_tissues_summed(volumes)
+    volume_faults = [fault for each in sources for fault in each.volume_faults]
     for group in _by_atlas(parts, people, one_per_atlas):
         own_notices = Notices(notices)
-        cohort = _cohort(group, people, pooled(volumes), min_quality, min_euler, own_notices)
+        cohort = _cohort(group, people, measured, cut_offs, own_notices)
         if cohort.volumes is None and volume_faults:
             cohort.volume_fault = cohort.volume_fault or volume_faults[0]
         cohorts.append(cohort)
-        told.extend(own_notices)
+        told.update(own_notices)
     if wanted is not None and all(cohort.atlas != wanted for cohort in cohorts):
         raise InputError(f"{some(files, 3)}: there is no thickness on {wanted.name}.")
     told.give()
     return cohorts
-
-
-def _read(
-    files: list[tuple[Path, bool]],
-    said: Statements,
-    own: Atlas | None,
-    labels: PathLabels,
-    notices: Notices,
-) -> list[Table]:
-    return [
-        replace(table, labels=[labels.of(table.source)] * len(table.cells))
-        for path, is_sessions in files
-        for table in read_facts(path, said.columns, own, notices, is_sessions=is_sessions)
-    ]
 
 
 def _by_atlas(parts: list[Assembly], people: People, one_per_atlas: bool) -> list[list[Assembly]]:
@@ -260,8 +231,7 @@ def _cohort(
     parts: list[Assembly],
     people: People,
     volumes: pd.DataFrame | None,
-    min_quality: float | None,
-    min_euler: float | None,
+    cut_offs: CutOffs,
     notices: Notices,
 ) -> Cohort:
     """Stack the sources' scans, as far as the row filter kept them, and screen them."""
@@ -273,10 +243,7 @@ def _cohort(
     people = replace(people, participants=people.participants.loc[scans].rename_axis("scan"))
     reasons = {scan: fault for part in parts for scan, fault in part.faults.items()}
     faults = {row: reasons[scan] for row, scan in enumerate(scans.tolist()) if scan in reasons}
-    if min_quality is not None:
-        apply_min_quality(people.participants, min_quality, faults)
-    if min_euler is not None:
-        apply_min_euler(people.participants, min_euler, faults)
+    cut_offs.apply(people.participants, faults)
     if "thickness_source" in people.participants:
         notices.add_about(people.participants["thickness_source"].dropna().to_dict(), _word_sources)
     name = some(dict.fromkeys(part.source for part in parts))

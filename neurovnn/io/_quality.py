@@ -1,6 +1,7 @@
 """The cut-offs on CAT12's image quality and FreeSurfer's Euler number."""
 
 import re
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -16,17 +17,31 @@ _EULER = re.compile(
 )
 
 
-def check_min_quality(min_quality: float | None) -> None:
-    if min_quality is not None:
-        check_number("min_quality", min_quality, 0, 100)
-        if 0 < min_quality <= _WORST_MARK:
-            raise InputError(
-                f"min_quality is in per cent, such as 70; got {min_quality:g}. "
-                f"As one of CAT12's marks, that would be {min(105 - 10 * min_quality, 100):g}."
-            )
+@dataclass(frozen=True)
+class CutOffs:
+    quality: float | None
+    euler: float | None
+
+    def __post_init__(self) -> None:
+        if self.quality is not None:
+            check_number("min_quality", self.quality, 0, 100)
+            if 0 < self.quality <= _WORST_MARK:
+                raise InputError(
+                    f"min_quality is in per cent, such as 70; got {self.quality:g}. As one of "
+                    f"CAT12's marks, that would be {min(105 - 10 * self.quality, 100):g}."
+                )
+        if self.euler is not None:  # A sound surface has 2, and each defect takes 2 away.
+            check_number("min_euler", self.euler, -100_000, 2)
+
+    def apply(self, covariates: pd.DataFrame, faults: dict[int, str]) -> None:
+        """Add the rows that fall short to `faults`."""
+        if self.quality is not None:
+            _apply_quality(covariates, self.quality, faults)
+        if self.euler is not None:
+            _apply_euler(covariates, self.euler, faults)
 
 
-def apply_min_quality(covariates: pd.DataFrame, minimum: float, faults: dict[int, str]) -> None:
+def _apply_quality(covariates: pd.DataFrame, minimum: float, faults: dict[int, str]) -> None:
     ratings = covariates.get("image_quality")
     if ratings is None or ratings.dtype.kind not in "if" or ratings.isna().all():
         raise InputError(
@@ -41,13 +56,7 @@ def apply_min_quality(covariates: pd.DataFrame, minimum: float, faults: dict[int
             faults.setdefault(row, f"image quality {rating:.1f} % is below {minimum:g} %")
 
 
-def check_min_euler(min_euler: float | None) -> None:
-    if min_euler is not None:
-        # A sound surface has 2, and each defect takes 2 away.
-        check_number("min_euler", min_euler, -100_000, 2)
-
-
-def apply_min_euler(covariates: pd.DataFrame, minimum: float, faults: dict[int, str]) -> None:
+def _apply_euler(covariates: pd.DataFrame, minimum: float, faults: dict[int, str]) -> None:
     numbers = _euler_numbers(covariates)
     if numbers is None or numbers.isna().all():
         raise InputError(

@@ -1,119 +1,114 @@
 """Sets of files that are read together: the plain paths given, and each manifest's."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from neurovnn._messages import Notices, some
 from neurovnn.atlas import Atlas
 from neurovnn.exceptions import InputError
-from neurovnn.io._fetch import check_files
 from neurovnn.io._labels import PathLabels
-from neurovnn.io.formats import locate
+from neurovnn.io.formats import Located, locate
 from neurovnn.people import Statements, check_statements, value_map
 
-if TYPE_CHECKING:
-    from neurovnn.io.formats import Manifest
-
 _AGES_AS_EXPECTED_WITHIN = 0.5
-_DATA = ("thickness", "volumes")
 
 
 @dataclass
 class Files:
-    """Thickness files, and what their manifest adds."""
+    """Thickness files, what is said of them, and what their manifest adds."""
 
     name: str
     paths: list[Path]
-    manifest: "Manifest | None" = None
+    said: Statements
+    source: str = "auto"
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """Those that were given for the manifest as a whole."""
     tables: list[tuple[Path, bool]] = field(default_factory=list)
     """The manifest's tables of covariates, and whether each is of sessions."""
     atlases: list[Atlas] = field(default_factory=list)
     volume_faults: list[str] = field(default_factory=list)
     """Why the manifest's files of volumes were left out."""
-
-    def statements(self, users: Statements, *, is_alone: bool) -> Statements:
-        """The manifest's, and the user's. Among several sources, a manifest keeps its columns."""
-        if (manifest := self.manifest) is None:
-            return users
-        own = check_statements(manifest.columns, None, manifest.where, manifest.id_pattern)
-        named = users.columns if is_alone else {}
-        pipeline = {"pipeline": manifest.pipeline} if manifest.pipeline else {}
-        return replace(
-            users,
-            columns={**own.columns, **named},
-            where=own.where + users.where,
-            id_pattern=(users.id_pattern if is_alone else None) or own.id_pattern,
-            codes={  # They do not describe another column than the manifest's.
-                role: value_map(codes)
-                for role, codes in manifest.codes.items()
-                if role not in named
-                or own.columns.get(role, role).casefold() == named[role].casefold()
-            },
-            defaults={str(role): label for role, label in manifest.defaults.items()} | pipeline,
-            group_by_site=manifest.group_by_site,
-            id_prefix=manifest.id_prefix,
-        )
+    expected: Mapping[Any, float] = field(default_factory=dict)
 
     def compare(self, people: pd.DataFrame, notices: Notices) -> None:
         """Tell where the scans are not those that the manifest expects."""
         ages, sexes = people["age"], list(people.get("sex", []))
-        found = {
-            "scans": len(people),
-            **{sex: sexes.count(sex) for sex in ("male", "female")},
-            **{"age_min": ages.min(), "age_max": ages.max()},
-            **{"age_mean": ages.mean(), "age_sd": ages.std()},
-        }
-        differences = [
-            f"{name} is {value:.5g}, not {expected:g}"
+        found = {"scans": len(people), "male": sexes.count("male"), "female": sexes.count("female")}
+        found |= {"age_min": ages.min(), "age_max": ages.max()}
+        found |= {"age_mean": ages.mean(), "age_sd": ages.std()}
+        if differences := "; ".join(
+            f"{name} is {value:.5g}, not {self.expected[name]:g}"
             for name, value in found.items()
-            if self.manifest and (expected := getattr(self.manifest.expected, name)) is not None
-            if not np.isclose(value, expected, rtol=0, atol=_AGES_AS_EXPECTED_WITHIN)
-        ]
-        if differences:
+            if name in self.expected
+            and not abs(value - self.expected[name]) <= _AGES_AS_EXPECTED_WITHIN
+        ):
             notices.add(
-                f"{self.name} is not the cohort that its manifest describes: "
-                f"{'; '.join(differences)}."
+                f"{self.name} is not the cohort that its manifest describes: {differences}."
             )
 
 
-def sources_of(paths: Sequence[Path], labels: PathLabels, *, has_participants: bool) -> list[Files]:
+def sources_of(
+    paths: Sequence[Path], said: Statements, labels: PathLabels, *, has_participants: bool
+) -> list[Files]:
     """One source per manifest, and one for all other paths, in the order given."""
-    sources: dict[str | None, Files] = {}
-    for path in paths:
-        if (cohort := locate(path)) is None:
-            sources.setdefault(None, Files("", [])).paths.append(path)
+    located = [locate(path) for path in paths]
+    plain = [path for path, cohort in zip(paths, located, strict=True) if cohort is None]
+    cohorts = {cohort and cohort.given: cohort for cohort in located}
+    # Among several sources, a manifest keeps its own columns and ids.
+    users = said if len(cohorts) == 1 else replace(said, columns={}, id_pattern=None)
+    return [
+        _listed(cohort, users, labels, has_participants)
+        if cohort
+        else Files(some(plain, 3), plain, said)
+        for cohort in cohorts.values()
+    ]
+
+
+def _listed(
+    cohort: Located, users: Statements, labels: PathLabels, has_participants: bool
+) -> Files:
+    manifest = cohort.manifest
+    files = Files(cohort.given, [], _statements(cohort, users), manifest.source)
+    # A cohort that users bring may have its table under any name, given separately.
+    optional = "participants" if has_participants and manifest.obtain else None
+    listed = [f for f in manifest.files if f.role != optional or cohort.path_of(f).exists()]
+    cohort.check([file for file in listed if file.role != "volumes"])
+    for file, path in zip(listed, map(cohort.path_of, listed), strict=True):
+        try:
+            cohort.check([file] if file.role == "volumes" else [])
+        except InputError as error:
+            files.volume_faults.append(str(error))
             continue
-        manifest = cohort.manifest
-        files = [
-            file
-            for file in manifest.files
-            # A cohort that users bring may have its table under any name, given separately.
-            if cohort.path_of(file).exists()
-            or not (has_participants and manifest.obtain and file.role == "participants")
-        ]
-        check_files(cohort, [file for file in files if file.role != "volumes"])
-        volume_faults = []
-        for file in [file for file in files if file.role == "volumes"]:
-            try:
-                check_files(cohort, [file])
-            except InputError as error:
-                volume_faults.append(str(error))
-                files.remove(file)
-        for file in files:
-            labels.add(cohort.path_of(file), file.labels, is_the_users=False)
-        sources[cohort.given] = Files(
-            cohort.given,
-            [cohort.path_of(file) for file in files if file.role in _DATA],
-            manifest,
-            [(cohort.path_of(f), f.role == "sessions") for f in files if f.role not in _DATA],
-            cohort.atlases(),
-            volume_faults,
-        )
-    if None in sources:
-        sources[None].name = some(sources[None].paths, 3)
-    return list(sources.values())
+        labels.add(path, file.labels)
+        if file.role in ("thickness", "volumes"):
+            files.paths.append(path)
+        else:
+            files.tables.append((path, file.role == "sessions"))
+    files.labels, files.atlases = labels.of(cohort.given), cohort.atlases()
+    files.expected = manifest.expected
+    return files
+
+
+def _statements(cohort: Located, users: Statements) -> Statements:
+    """The manifest's, which the user's outrank."""
+    manifest, named = cohort.manifest, users.columns
+    own = check_statements(manifest.columns, None, manifest.where, manifest.id_pattern)
+    pipeline = {"pipeline": manifest.pipeline} if manifest.pipeline else {}
+    return replace(
+        users,
+        columns={**own.columns, **named},
+        where=own.where + users.where,
+        id_pattern=users.id_pattern or own.id_pattern,
+        codes={  # They do not describe another column than the manifest's.
+            role: value_map(codes)
+            for role, codes in manifest.codes.items()
+            if role not in named or own.columns.get(role, role).casefold() == named[role].casefold()
+        },
+        defaults={str(role): label for role, label in manifest.defaults.items()} | pipeline,
+        group_by_site=manifest.group_by_site,
+        id_prefix=manifest.id_prefix,
+    )

@@ -2,9 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,39 +11,10 @@ from neurovnn.atlas import CATALOGUE, Atlas, bundled_name, vertex_areas
 from neurovnn.cohort import misread_hemispheres
 from neurovnn.exceptions import InputError
 from neurovnn.io._found import Block, Failure, Found
-from neurovnn.io.formats import (
-    NativeSurface,
-    average_native,
-    average_resampled,
-    describe,
-    native_surface,
-)
+from neurovnn.io.formats import Map, average, map_at
 
 _ABSENT = "no table of theirs holds that atlas"
 _MISREAD = "their table has one hemisphere's values under the wrong regions"
-
-
-class Map(NamedTuple):
-    """A file of thickness at vertices."""
-
-    path: Path
-    scan: str
-    hemisphere: str | None
-    native: NativeSurface | None
-    rank: tuple[bool, int, bool]
-    """The lowest is best: one that can be averaged, is least smoothed, and is resampled."""
-
-    @property
-    def is_usable(self) -> bool:
-        return not self.rank[0]
-
-
-def map_at(path: Path) -> Map:
-    if native := native_surface(path):
-        return Map(path, native.scan, native.hemisphere, native, (False, 0, True))
-    file = describe(path)
-    rank = (not file.is_resampled, file.smoothing_mm, False)
-    return Map(path, file.scan, file.hemisphere, None, rank)
 
 
 def identity(scan: str) -> Path:
@@ -58,9 +27,10 @@ def identity(scan: str) -> Path:
 
 
 def best_maps(files: Iterable[Path]) -> list[Map]:
-    """For each scan, the best map of each hemisphere, or the best one of both."""
+    """For each scan, the least smoothed usable map of each hemisphere, or one of both."""
     chosen: dict[Path, dict[str | None, Map]] = defaultdict(dict)
-    for each in sorted(map(map_at, files), key=lambda each: each.rank):
+    maps = map(map_at, files)
+    for each in sorted(maps, key=lambda m: (not m.is_usable, m.smoothing_mm, bool(m.sphere))):
         sides = chosen[identity(each.scan)]
         if not sides or (each.hemisphere and None not in sides):
             sides.setdefault(each.hemisphere, each)
@@ -103,20 +73,27 @@ def read_maps(maps: list[Map], atlas: Atlas | None, found: Found, cause: str = _
     import nibabel  # noqa: F401  Threads that import a package at once can deadlock.
     from joblib import Parallel, delayed
 
-    if any(each.native is None for each in maps):
+    if any(each.sphere is None for each in maps):
         vertex_areas()  # The template is loaded once, not by every thread.
     # Threads start at once, and the search for neighbours and the array sums free the GIL.
     run = Parallel(n_jobs=-1, backend="threading", return_as="generator")
     parts = run(delayed(_read_map)(each, atlas) for each in maps)
     averaged = set()
-    for at, part in enumerate(track(parts, "Averaging surfaces", len(maps))):
-        found.blocks += part.blocks
-        found.failures += part.failures
-        found.notices.extend(part.notices)
-        for scan, facts in part.facts.items():
-            found.facts[scan] = facts | found.facts.get(scan, {})
-        if part.blocks and maps[at].native:
-            averaged.add(maps[at].scan)
+    for file, part in zip(maps, track(parts, "Averaging surfaces", len(maps)), strict=True):
+        if isinstance(part, Failure):
+            found.failures.append(part)
+            continue
+        found.blocks.append(part)
+        part.pipeline, facts = file.origin()
+        found.facts[file.scan] = facts | found.facts[file.scan]
+        if file.sphere:
+            averaged.add(file.scan)
+        if file.smoothing_mm:
+            found.notices.add(
+                f"Vertex-wise thickness was smoothed by {file.smoothing_mm} mm, which blurs "
+                "regional means. Use unsmoothed maps, or those smoothed as the model's training "
+                "scans were."
+            )
     if averaged and found.source == "auto":
         found.notices.add(
             f"Thickness on {atlas.name} was averaged from the native surfaces of "
@@ -130,17 +107,9 @@ def read_maps(maps: list[Map], atlas: Atlas | None, found: Found, cause: str = _
         )
 
 
-def _read_map(file: Map, atlas: Atlas) -> Found:
-    part = Found(atlas, {})
+def _read_map(file: Map, atlas: Atlas) -> Block | Failure:
     try:
-        if file.native:
-            means = average_native(file.native, atlas)
-            pipeline, part.facts[file.scan] = file.native.origin()
-            sides = [file.native.hemisphere]
-        else:
-            means, sides, pipeline = average_resampled(file.path, atlas, part.notices)
-        block = Block(str(file.path), atlas, frozenset(sides), [file.scan], means[None])
-        part.blocks.append(replace(block, pipeline=pipeline, thickness_source="surfaces"))
+        means, sides = average(file, atlas)
     except InputError as error:
-        part.failures.append(Failure(file.scan, str(error), atlas))
-    return part
+        return Failure(file.scan, str(error), atlas)
+    return Block(str(file.path), atlas, frozenset(sides), [file.scan], means[None], "surfaces")

@@ -8,7 +8,7 @@ import pytest
 from nibabel.freesurfer import read_annot, write_annot
 
 from neurovnn.atlas import CATALOGUE, Atlas, atlas_citation, load_atlas
-from neurovnn.atlas._atlas import BUNDLED, is_cortex, schaefer_spellings
+from neurovnn.atlas._atlas import BUNDLED, is_cortex, names_by_release
 from neurovnn.exceptions import DataWarning, InputError
 
 FSAVERAGE = 163842
@@ -41,7 +41,7 @@ def test_bundled_atlases_list_left_then_right(name, size):
 @pytest.mark.parametrize("name", ["schaefer100", "schaefer200", "schaefer400"])
 def test_schaefer_names_and_sizes_match_the_release(name, real_data):
     release = pd.read_csv(real_data / "schaefer" / f"{name}_names.tsv", sep="\t")
-    assert schaefer_spellings(name) == {
+    assert names_by_release(name) == {
         "17networks": release["name17_current"].tolist(),
         "17networks_pre2019": release["name17_pre2019"].tolist(),
         "7networks": release["name7_current"].tolist(),
@@ -141,7 +141,7 @@ def test_glassers_areas_lie_on_their_gyri(area, gyrus):
 
 
 def test_schaefer_600s_old_names_follow_the_parcels_through_their_reordering():
-    names = pd.DataFrame(schaefer_spellings("schaefer600"))
+    names = pd.DataFrame(names_by_release("schaefer600"))
     old, new = (
         names[release].str.split("_").str[2].str.rstrip("ABC")
         for release in ("17networks_pre2019", "17networks")

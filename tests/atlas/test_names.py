@@ -6,7 +6,7 @@ import pytest
 from input_files import SPELLINGS, thickness
 
 from neurovnn.atlas import Atlas, load_atlas
-from neurovnn.atlas._atlas import schaefer_spellings
+from neurovnn.atlas._atlas import names_by_release
 from neurovnn.cohort._cohort import Cohort
 from neurovnn.exceptions import InputError
 
@@ -54,7 +54,7 @@ def test_each_tools_names_land_on_the_same_regions(atlas, style):
 )
 def test_schaefer_names_from_r_freesurfer_and_in_short_form(spelling, style):
     table = thickness("schaefer200")
-    names = map(style, schaefer_spellings("schaefer200")[spelling])
+    names = map(style, names_by_release("schaefer200")[spelling])
     pd.testing.assert_frame_equal(Cohort(table.set_axis(list(names), axis=1)).thickness, table)
 
 
@@ -69,7 +69,7 @@ def test_schaefer_releases_against_the_published_tables(real_data, size, column)
 
 
 def test_an_old_name_that_now_means_another_parcel():
-    old = schaefer_spellings("schaefer100")["17networks_pre2019"]
+    old = names_by_release("schaefer100")["17networks_pre2019"]
     table = pd.DataFrame(2.5, [0], old)
     table["17Networks_LH_VisCent_ExStr_3"] = 3.0
     assert np.argmax(Cohort(table).thickness.iloc[0]) == 2
@@ -77,7 +77,7 @@ def test_an_old_name_that_now_means_another_parcel():
 
 
 def test_mixed_schaefer_releases_are_refused():
-    names = schaefer_spellings("schaefer100")
+    names = names_by_release("schaefer100")
     new, old = names["17networks"], names["17networks_pre2019"]
     for mixed in (new[:50] + old[50:], sorted({*new, *old})):
         with pytest.raises(InputError, match="mix Schaefer releases"):

@@ -1,7 +1,5 @@
 """CAT12's and FreeSurfer's files, surfaces and manifests."""
 
-from typing import TYPE_CHECKING
-
 from neurovnn.io.formats._cat12 import read_report, report_beside, t1prep_facts
 from neurovnn.io.formats._cat12_writer import write_cat12_dataset
 from neurovnn.io.formats._catrois import read_catrois
@@ -19,8 +17,8 @@ from neurovnn.io.formats._manifest import (
     bundled_names,
     locate,
 )
-from neurovnn.io.formats._native import NativeSurface, average_native, native_surface
-from neurovnn.io.formats._vertices import average_resampled, describe, is_vertex_file
+from neurovnn.io.formats._map_names import Map, is_vertex_file, map_at
+from neurovnn.io.formats._vertices import average
 from neurovnn.io.formats._volumes import (
     CAT12_ATLAS,
     TISSUES,
@@ -28,6 +26,3 @@ from neurovnn.io.formats._volumes import (
     volumes_beside,
     with_tissues_summed,
 )
-
-if TYPE_CHECKING:  # pydantic is slow to load
-    from neurovnn.io.formats._manifest_keys import File, Manifest

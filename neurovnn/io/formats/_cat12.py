@@ -15,7 +15,7 @@ from neurovnn.people import as_number
 
 # CAT12's longitudinal pipeline marks a visit as realigned and as bias-corrected, file by file.
 _PREFIXES = ("", "r", "m", "mr", "rm")
-_FORMATS = (".xml", ".mat", ".XML", ".MAT")
+_FORMATS = (".xml", ".mat")
 _SETTINGS = ("extopts", "opts", "vbm/extopts")
 
 
@@ -25,18 +25,17 @@ def report_beside(catrois: Path) -> Path | None:
     stems = [image.removeprefix(prefix) for prefix in _PREFIXES if image.startswith(prefix)]
     folders = list(filter(os.path.isdir, (catrois.parent, catrois.parent.parent / "report")))
     for name in dict.fromkeys(prefix + stem for stem in stems for prefix in _PREFIXES):
-        # As text, because making this many paths would take as long as reading the scan.
         places = (f"{folder}/cat_{name}{suffix}" for suffix in _FORMATS for folder in folders)
-        report = next(filter(os.path.lexists, places), None)
+        report = _bytes.first_existing(places)
         if report and (name == image or not _has_results(catrois.parent, name)):
-            return Path(report)
+            return report
     return None
 
 
 def _has_results(labels: Path, image: str) -> bool:
-    places = [labels / f"catROIs_{image}{suffix}" for suffix in _FORMATS]
-    places += [folder / f"lh.thickness.{image}" for folder in (labels, labels.parent / "surf")]
-    return any(place.exists() for place in places)
+    places = [f"{labels}/catROIs_{image}{suffix}" for suffix in _FORMATS]
+    places += [f"{folder}/lh.thickness.{image}" for folder in (labels, labels.parent / "surf")]
+    return _bytes.first_existing(places) is not None
 
 
 def read_report(path: Path) -> dict[str, object]:
@@ -65,11 +64,11 @@ def t1prep_facts(folder: Path, image: str) -> dict[str, object] | None:
     """The same from T1Prep's log, or None if T1Prep did not make the scan's files in `folder`."""
     names = [f"log_{image}.json", f"{image}_log.json"]
     names += [f"T1Preplog_{image}.txt", f"{image}_T1Preplog.txt"]
-    places = (place / name for name in names for place in (folder, folder.parent / "report"))
-    if (log := next(filter(os.path.lexists, places), None)) is None:
+    places = (f"{place}/{name}" for name in names for place in (folder, folder.parent / "report"))
+    if (log := _bytes.first_existing(places)) is None:
         return None
     try:
-        text = partial(_at, json.loads(_bytes.read_bytes(log, _bytes.MAX_SCAN_FILE_BYTES)))
+        text = partial(_at, json.loads(_bytes.read_bytes(log)))
     except (InputError, ValueError, RecursionError):
         return {}
     # These count voxels, in which stray pieces raise the number as handles lower it.
@@ -96,7 +95,7 @@ def _opened(path: Path) -> Callable[[str], str]:
     """A function from a place in the report to the text there."""
     if path.suffix.lower() == ".mat":
         return partial(_at, _bytes.read_struct(path))
-    root = _bytes.parse_xml(_bytes.read_bytes(path, _bytes.MAX_SCAN_FILE_BYTES), path)
+    root = _bytes.parse_xml(_bytes.read_bytes(path), path)
     return lambda place: (root.findtext(place) or "").strip()
 
 

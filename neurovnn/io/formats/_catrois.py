@@ -62,7 +62,7 @@ def entries_in(path: Path) -> list[_Entry]:
 
 
 def _xml_entries(path: Path) -> Iterator[_Entry]:
-    rest, known_names = _without_names(_bytes.read_bytes(path, _bytes.MAX_SCAN_FILE_BYTES))
+    rest, known_names = _without_names(_bytes.read_bytes(path))
     root = _bytes.parse_xml(rest, path)
     for atlas in [*root, *root.iterfind("ROI/*")]:
         names, data = atlas.find("names"), atlas.find("data")

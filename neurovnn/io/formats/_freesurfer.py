@@ -14,14 +14,9 @@ from neurovnn.io._found import Found
 from neurovnn.people import LONGITUDINAL, as_number
 
 STATS_FILE = re.compile(r"(?:(.+)[._])?([lr]h)\.(.+)\.(?i:stats)")
-_PARCELLATIONS = {
-    "aparc": "desikan",
-    "aparc.a2009s": "destrieux",
-    "aparc.DKTatlas": "dkt",
-    "aparc.DKTatlas40": "dkt",
-    "aparc.DKTatlas.mapped": "dkt",
-    "aparc.mapped": "dkt",
-}
+_ASEG = ("/stats/aseg.stats", "/stats/aseg+DKT.stats", ".aseg.stats", "_aseg.stats")
+_DKT = ("aparc.DKTatlas", "aparc.DKTatlas40", "aparc.DKTatlas.mapped", "aparc.mapped")
+_PARCELLATIONS = {"aparc": "desikan", "aparc.a2009s": "destrieux"} | dict.fromkeys(_DKT, "dkt")
 
 
 def stats_scan(path: Path) -> str | None:
@@ -39,15 +34,13 @@ def stats_atlas(path: Path) -> Atlas | None:
 
 def is_cortical_stats(path: Path) -> bool:
     """Tell parcellations from the tables of volumes, such as hippocampal subfields'."""
-    lines = [] if stats_atlas(path) else _lines_if_any(path)
-    return not lines or any("ThickAvg" in line or "cortical parcellation" in line for line in lines)
+    text = "" if stats_atlas(path) else _text_if_any(path)
+    return not text or "ThickAvg" in text or "cortical parcellation" in text
 
 
 def read_stats(path: Path, found: Found) -> None:
     """Add one hemisphere of one scan."""
-    lines = _bytes.decode(_bytes.read_bytes(path, _bytes.MAX_SCAN_FILE_BYTES), path).splitlines()
-    rows = [line.split() for line in lines if line.strip()]
-    fields = {row[1]: row[2:] for row in rows if row[0] == "#" and len(row) > 2}
+    fields, rows = _parts(text := _bytes.read_text(path))
     columns, side = fields.get("ColHeaders", []), fields.get("hemi", [""])[0]
     if not {"StructName", "ThickAvg"} <= set(columns) or side not in ("lh", "rh"):
         raise InputError(
@@ -60,7 +53,7 @@ def read_stats(path: Path, found: Found) -> None:
     if named and (measure := lookalike_in(named[3])):
         raise InputError(other_measure(str(path), measure))
     thickness: dict[str, float] = {}
-    for row in (row for row in rows if not row[0].startswith("#")):
+    for row in rows:
         cells = dict(zip(columns, row, strict=False))
         if len(row) != len(columns) or (value := as_number(cells["ThickAvg"])) is None:
             raise InputError(f"{path} is truncated or damaged at the row for {row[0]}.")
@@ -77,11 +70,10 @@ def read_stats(path: Path, found: Found) -> None:
     if not matching.matches and not matching.problems:
         raise InputError(why_unmatched(str(path), matching, list(thickness)))
     pipeline = pipeline_of(path.absolute().parent.parent, path.name)
-    found.add_scan(str(path), scan, matching, list(thickness.values()), pipeline)
+    found.add_scan(str(path), scan, matching, np.array(list(thickness.values())), pipeline)
     if scan not in found.facts:
         found.facts[scan] = subject_facts(Path(scan))
-    if "eTIV" in (measures := _measures(lines)):
-        found.facts[scan]["eTIV"] = measures["eTIV"]
+    found.facts[scan] |= _measures(text, "eTIV")
     # In a FastSurfer folder, that is the version of the FreeSurfer that it called.
     version = re.search(r"\b[6-9]\.\d+\.\d+\b", " ".join(fields.get("cvs_version", [])[:1]))
     if version and pipeline == "FreeSurfer":
@@ -90,51 +82,54 @@ def read_stats(path: Path, found: Found) -> None:
 
 def pipeline_of(subject: Path, file_name: str = "") -> str:
     """Which of the two programs that share this layout made a subject's folder."""
-    marks = ("stats/lh.aparc.DKTatlas.mapped.stats", "scripts/recon-surf.log")
-    if file_name.endswith(".mapped.stats") or any((subject / mark).exists() for mark in marks):
-        return "FastSurfer"
-    return "FreeSurfer"
+    marks = (f"{subject}/stats/lh.aparc.DKTatlas.mapped.stats", f"{subject}/scripts/recon-surf.log")
+    is_fast = file_name.lower().endswith(".mapped.stats") or _bytes.first_existing(marks)
+    return "FastSurfer" if is_fast else "FreeSurfer"
 
 
 def subject_facts(subject: Path) -> dict[str, object]:
     """Head size, FreeSurfer's version and the hemispheres' mean Euler number, where stated."""
-    facts: dict[str, object] = {}
-    measures = _measures(_lines_if_any(subject / "stats" / "aseg.stats"))
-    if "eTIV" in measures:
-        facts["eTIV"] = measures["eTIV"]
+    aseg = _text_if_any(_bytes.first_existing([f"{subject}/stats/aseg.stats"]))
+    facts: dict[str, object] = {**_measures(aseg, "eTIV")}
     if LONGITUDINAL in subject.name:  # It inherits its topology, and so counts no holes itself.
         first_pass = subject.with_name(subject.name.partition(LONGITUDINAL)[0] or subject.name)
-        measures = _measures(_lines_if_any(first_pass / "stats" / "aseg.stats"))
-    if "SurfaceHoles" in measures:  # A hemisphere's Euler number is 2 - 2 * its holes.
-        facts["euler_number"] = 2 - measures["SurfaceHoles"]
-    stamp = " ".join(_lines_if_any(subject / "scripts" / "build-stamp.txt"))
+        aseg = _text_if_any(_bytes.first_existing([f"{first_pass}/stats/aseg.stats"]))
+    for holes in _measures(aseg, "SurfaceHoles").values():
+        facts["euler_number"] = 2 - holes  # A hemisphere's is 2 - 2 * its holes.
+    stamp = _text_if_any(subject / "scripts" / "build-stamp.txt")
     version = re.search(r"-v?(\d\.\d+\.\d+)", stamp)
     if version and pipeline_of(subject) == "FreeSurfer":
         facts["pipeline_version"] = version[1]
     return facts
 
 
-def aseg_volumes(path: Path) -> dict[str, float]:
-    """The head's size and each row's volume in an aseg.stats file, as far as it is whole."""
-    lines = _lines_if_any(path)
-    rows = [line.split() for line in lines]
-    columns = next((row[2:] for row in rows if row[:2] == ["#", "ColHeaders"]), [])
-    volumes = {name: v for name, v in _measures(lines).items() if name in ("eTIV", "ICV")}
+def aseg_volumes(scan: str) -> dict[str, float]:
+    """The head's size and each row's volume in a scan's aseg.stats, as far as it is whole."""
+    text = _text_if_any(_bytes.first_existing(scan + ending for ending in _ASEG))
+    fields, rows = _parts(text)
+    columns, volumes = fields.get("ColHeaders", []), _measures(text, "eTIV", "ICV")
     for row in rows if {"StructName", "Volume_mm3"} <= set(columns) else ():
-        if len(row) == len(columns) and row[0] != "#":
+        if len(row) == len(columns):
             cells = dict(zip(columns, row, strict=True))
             volumes[cells["StructName"]] = as_number(cells["Volume_mm3"]) or np.nan
     return volumes
 
 
-def _lines_if_any(path: Path) -> list[str]:
+def _text_if_any(path: Path | None) -> str:
     """A file that only adds to what is known of a scan does not exclude it by being damaged."""
     with suppress(InputError):
-        return _bytes.read_bytes(path, _bytes.MAX_SCAN_FILE_BYTES).decode("latin-1").splitlines()
-    return []
+        return _bytes.read_bytes(path).decode("latin-1") if path else ""
+    return ""
 
 
-def _measures(lines: list[str]) -> dict[str, float]:
-    rows = [line.split(",") for line in lines if line.startswith("# Measure")]
+def _parts(text: str) -> tuple[dict[str, list[str]], list[list[str]]]:
+    """The words of each header line, by its first, and those of each row."""
+    rows = list(filter(None, map(str.split, text.splitlines())))
+    fields = {row[1]: row[2:] for row in rows if row[0] == "#" and len(row) > 2}
+    return fields, [row for row in rows if not row[0].startswith("#")]
+
+
+def _measures(text: str, *names: str) -> dict[str, float]:
+    rows = [line.split(",") for line in text.splitlines() if line.startswith("# Measure")]
     values = {row[1].strip(): as_number(row[-2]) for row in rows if len(row) > 3}
-    return {name: value for name, value in values.items() if value is not None}
+    return {name: value for name, value in values.items() if name in names and value is not None}

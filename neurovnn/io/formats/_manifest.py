@@ -1,19 +1,21 @@
 """Finding a cohort's manifest, and where its files are kept."""
 
 import os
-from importlib.resources import files
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from neurovnn._messages import some
+from neurovnn._output import checksum
 from neurovnn.atlas import Atlas, load_atlas
 from neurovnn.exceptions import InputError
-from neurovnn.io import _bytes
+from neurovnn.io._bytes import check_content
 
 if TYPE_CHECKING:
     from neurovnn.io.formats._manifest_keys import File, Manifest
 
 CACHE_VARIABLE = "NEUROVNN_DATA"
-_MAX_BYTES = 10 * 10**6
+_BUNDLED = Path(__file__).parents[1] / "manifests"
 
 
 class Located(NamedTuple):
@@ -23,45 +25,65 @@ class Located(NamedTuple):
     given: str
     """As the user wrote it, for messages."""
     name: str
-    home: Path
-    """The folder of the TOML file, or a bundled cohort's in the cache."""
+    home: Path | None
+    """The folder of the TOML file, unless that is a bundled one."""
     folder: Path | None
     """The FOLDER of NAME=FOLDER."""
 
     @property
     def cache(self) -> Path:
-        return cache_folder() / self.name
+        """Where its downloads are."""
+        import pooch
+
+        root = os.environ.get(CACHE_VARIABLE) or pooch.os_cache("neurovnn")
+        return self.folder or Path(root).expanduser() / self.name
+
+    @property
+    def how_to_obtain(self) -> str:
+        pointer = f"Say where the files are with {self.given.partition('=')[0]}=FOLDER."
+        return f"{self.manifest.obtain.strip()} {pointer}".lstrip()
 
     def path_of(self, file: "File") -> Path:
-        folder = self.folder or (self.cache if file.url else self.home)
+        folder = self.folder or (self.cache if file.url or not self.home else self.home)
         return folder / Path(file.path).expanduser()
 
     def atlases(self) -> list[Atlas]:
         """Those that the cohort offers, its default first."""
-        first = self.manifest.atlas
+        listed = filter(None, [self.manifest.atlas, *self.manifest.other_atlases])
+        home = self.home or self.cache
         try:
-            default = [
-                load_atlas(each if isinstance(each, str) else [self.home / side for side in each])
-                for each in ([first] if first else [])
-            ]
+            return [load_atlas(a if isinstance(a, str) else [home / h for h in a]) for a in listed]
         except InputError as error:
             raise InputError(f"{self.given}: {error}") from error
-        return default + [load_atlas(name) for name in self.manifest.other_atlases]
 
-
-def cache_folder() -> Path:
-    import pooch
-
-    return Path(os.environ.get(CACHE_VARIABLE) or pooch.os_cache("neurovnn")).expanduser()
+    def check(self, files: list["File"]) -> None:
+        """Refuse files that are absent or have changed. Nothing is downloaded."""
+        run = f"Run `neurovnn fetch {shlex.quote(self.given)}`"
+        if absent := [file for file in files if not self.path_of(file).exists()]:
+            check_content(self.path_of(absent[0]))
+            if own := [self.path_of(file) for file in absent if not file.url]:
+                raise InputError(f"{self.given}: cannot find {some(own, 2)}. {self.how_to_obtain}")
+            raise InputError(
+                f"{self.given} has not been downloaded: there is no {self.path_of(absent[0])}. "
+                f"{run} (neurovnn.fetch in Python)."
+            )
+        for file, path in zip(files, map(self.path_of, files), strict=True):
+            try:
+                has_changed = file.sha256 and checksum(path) != file.sha256.lower()
+            except OSError as error:
+                message = f"{path} cannot be read for its checksum: {error.strerror}."
+                raise InputError(message) from error
+            if has_changed:
+                remedy = run if file.url else "Restore it, or update the manifest"
+                raise InputError(f"{path} does not have the checksum in {self.given}. {remedy}.")
 
 
 def bundled_names() -> list[str]:
-    names = (file.name for file in (files("neurovnn.io") / "manifests").iterdir())
-    return sorted(name.removesuffix(".toml") for name in names if name.endswith(".toml"))
+    return sorted(path.stem for path in _BUNDLED.glob("*.toml"))
 
 
 def bundled_manifest(name: str) -> "Manifest":
-    return _parse((files("neurovnn.io") / "manifests" / f"{name}.toml").read_bytes(), name)
+    return _read(_BUNDLED / f"{name}.toml")
 
 
 def locate(given: Path, *, paths_first: bool = True) -> Located | None:
@@ -70,27 +92,20 @@ def locate(given: Path, *, paths_first: bool = True) -> Located | None:
     With `paths_first`, an existing file or folder that has a bundled cohort's name is no manifest.
     """
     text = str(given)
-    if _is_toml(text) and given.is_file():
-        head, folder = text, None
-    elif given.exists() and paths_first:
+    if text.lower().endswith(".toml") and given.is_file():
+        return Located(_read(given), text, given.stem, given.parent, None)
+    if given.exists() and paths_first:
         return None
-    else:
-        head, equals, tail = text.partition("=")
-        folder = Path(tail).expanduser() if equals else None
-
-    if _is_toml(head) and ((path := Path(head)).is_file() or path.is_symlink()):
-        manifest = _parse(_bytes.read_bytes(path, _MAX_BYTES), path)
-        return Located(manifest, text, path.stem, path.parent, folder)
+    head, equals, tail = text.partition("=")
+    path, folder = Path(head), Path(tail).expanduser() if equals else None
+    if head.lower().endswith(".toml") and (path.is_file() or path.is_symlink()):
+        return Located(_read(path), text, path.stem, path.parent, folder)
     if (name := head.lower()) in bundled_names():
-        return Located(bundled_manifest(name), text, name, cache_folder() / name, folder)
+        return Located(bundled_manifest(name), text, name, None, folder)
     return None
 
 
-def _is_toml(name: str) -> bool:
-    return name.lower().endswith(".toml")
+def _read(path: Path) -> "Manifest":
+    from neurovnn.io.formats._manifest_keys import read_manifest
 
-
-def _parse(data: bytes, source: object) -> "Manifest":
-    from neurovnn.io.formats._manifest_keys import parse_manifest
-
-    return parse_manifest(data, source)
+    return read_manifest(path)

@@ -12,9 +12,11 @@ from neurovnn.exceptions import InputError
 from neurovnn.io import _bytes
 from neurovnn.people import check_statements
 
+_MAX_BYTES = 10 * 10**6
 _Text = Annotated[str, Field(min_length=1)]
 _Value = str | bool | int | float
 _Label = Literal["sex", "site", "group"]
+_Figure = Literal["scans", "male", "female", "age_min", "age_max", "age_mean", "age_sd"]
 
 
 class _Keys(BaseModel):
@@ -47,16 +49,6 @@ class File(_Keys):
         return self
 
 
-class Expected(_Keys):
-    scans: int | None = None
-    male: int | None = None
-    female: int | None = None
-    age_min: float | None = None
-    age_max: float | None = None
-    age_mean: float | None = None
-    age_sd: float | None = None
-
-
 class Manifest(_Keys):
     """The keys of the TOML file. docs/cohorts.md explains each."""
 
@@ -76,7 +68,7 @@ class Manifest(_Keys):
     codes: dict[_Label, dict[str, str]] = {}
     defaults: dict[_Label, _Text] = {}
     group_by_site: dict[str, _Text] = {}
-    expected: Expected = Expected()
+    expected: dict[_Figure, float] = {}
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -96,8 +88,8 @@ class Manifest(_Keys):
         return [file for file in self.files if file.url]
 
 
-def parse_manifest(data: bytes, source: object) -> Manifest:
-    text = _bytes.decode(data, source)
+def read_manifest(source: Path) -> Manifest:
+    text = _bytes.read_text(source, _MAX_BYTES)
     try:
         return Manifest.model_validate(tomllib.loads(text))
     except (tomllib.TOMLDecodeError, RecursionError) as error:

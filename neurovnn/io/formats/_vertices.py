@@ -1,21 +1,26 @@
-"""Thickness at each vertex of fsaverage or fsaverage5, averaged into an atlas."""
+"""Thickness at the vertices of a person's own surface or of fsaverage, averaged into an atlas."""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from neurovnn._messages import Notices
-from neurovnn.atlas import HEMISPHERE_VERTICES, Atlas, measure_of, vertex_areas, words_of
+from neurovnn.atlas import (
+    FSAVERAGE_VERTICES,
+    HEMISPHERE_VERTICES,
+    Atlas,
+    labels_at,
+    measure_of,
+    vertex_areas,
+    words_of,
+)
 from neurovnn.cohort import other_measure
 from neurovnn.exceptions import InputError
 from neurovnn.io import _bytes
-from neurovnn.io.formats._freesurfer import pipeline_of
+from neurovnn.io.formats._map_names import Map
 
-_FSAVERAGE_VERTICES = 163842
 _OTHER_MESHES = {
     642: "fsaverage3",
     2562: "fsaverage4",
@@ -23,79 +28,46 @@ _OTHER_MESHES = {
     32492: "fsLR 32k (CAT12's and the HCP's 32k mesh)",
     59292: "fsLR 59k",
 }
-_FORMAT = re.compile(r"\.(mgh|mgz|gii)$", re.IGNORECASE)
-_NATIVE = re.compile(r"(s\d+(mm)?\.)?(.+[._])?[lr]h\.(thickness(\..+)?|area|curv|sulc|volume)")
-_SIDE = re.compile(
-    r"(?:^|[._-])(?:hemi-([lr])h?|([lr])h|(l)eft|(r)ight|(?-i:([LR])))(?=[._]|$)", re.I
-)
-_SMOOTHING = re.compile(r"^s(\d+)(?:mm)?(?=\.)|fwhm-?(\d+)")
-_NOT_THE_SCAN = re.compile(
-    r"(?:^|[._-])(?:thickness|resampled(?:_32k)?|mesh|shape|func|fsaverage\d?|space-[a-zA-Z0-9]+|"
-    r"den-\d+k|fwhm-?\d+|(?:desc|meas|measure)-[a-z]+)(?=[._]|$)"
-)
+_MAX_SPREAD_OF_RADII = 0.02
 
 
-class VertexFile(NamedTuple):
-    """What a file's name and place say."""
-
-    scan: str
-    hemisphere: str | None
-    smoothing_mm: int
-    is_resampled: bool
-
-
-def is_vertex_file(path: Path) -> bool:
-    is_table = path.suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx", ".gz", ".dat", ".table")
-    return bool(_FORMAT.search(path.name) or (_NATIVE.fullmatch(path.name) and not is_table))
-
-
-def describe(path: Path) -> VertexFile:
-    name = _FORMAT.sub("", path.name)
-    side, smoothing = _SIDE.search(name), _SMOOTHING.search(name)
-    rest = re.sub(r"^s\d+(mm)?\.", "", name)
-    rest = _NOT_THE_SCAN.sub("", _SIDE.sub("", rest, count=1)).strip("._-")
-    folder = path.absolute().parent
-    return VertexFile(
-        str((folder.parent if folder.name == "surf" else folder) / rest),
-        f"{side[side.lastindex or 0].lower()}h" if side else None,
-        int(smoothing[1] or smoothing[2]) if smoothing else 0,
-        bool(re.search(r"fsaverage5?(?![a-z\d])|resampled(?!_32k)", name)),
-    )
-
-
-def average_resampled(
-    path: Path, atlas: Atlas, notices: Notices
-) -> tuple[np.ndarray, list[str], str | None]:
-    """One scan's regional means, the hemispheres that it has, and its pipeline if that shows."""
-    file, measure = describe(path), measure_of(words_of(path.name))
+def average(file: Map, atlas: Atlas) -> tuple[np.ndarray, list[str]]:
+    """One scan's regional means, with NaN in any other hemisphere, and those that it has."""
+    path, measure = file.path, measure_of(words_of(file.path.name))
     if measure not in (None, "thickness") and "thickness" not in path.name:
         raise InputError(other_measure(str(path), str(measure)))
-    values, side = load_map(path, file.hemisphere)
+    values, side = _load_map(path, file.hemisphere)
     sides = [side] if side else ["lh", "rh"]
+    if file.sphere:
+        points, faces = _load_sphere(file.sphere)
+        if len(points) != len(values):
+            raise InputError(
+                f"{path} has {len(values)} values, but {file.sphere.name} has {len(points)} "
+                "vertices. They must come from one run."
+            )
+        # As in each program's own tables: FreeSurfer counts the person's vertices alike, and CAT12
+        # samples the template's sphere evenly.
+        weights = _areas(points, faces) if file.image else np.ones(len(values))
+        return _means(values, labels_at(atlas, sides[0], points), weights, len(atlas)), sides
+
     _check_mesh(path, len(values), len(sides))
-    if file.smoothing_mm:
-        notices.add(
-            f"Vertex-wise thickness was smoothed by {file.smoothing_mm} mm, which blurs regional "
-            "means. Use unsmoothed maps, or those smoothed as the model's training scans were."
-        )
-
     halves = values.reshape(len(sides), -1)
-    is_fine = halves.shape[1] == _FSAVERAGE_VERTICES and atlas.fine_labels is not None
-    # The first vertices of fsaverage are fsaverage5.
-    both = np.zeros((2, _FSAVERAGE_VERTICES if is_fine else HEMISPHERE_VERTICES))
-    both[[("lh", "rh").index(side) for side in sides]] = halves[:, : both.shape[1]]
-    if is_fine:
-        labels, weights = np.asarray(atlas.fine_labels), np.ones(both.size)
-    else:
+    if halves.shape[1] == FSAVERAGE_VERTICES and atlas.fine_labels is not None:
+        labels, weights = atlas.fine_labels, np.ones(len(atlas.fine_labels))
+    else:  # The first vertices of fsaverage are fsaverage5.
         labels, weights = atlas.vertex_labels(), vertex_areas()
-    means = regional_means(both.ravel(), labels, weights, len(atlas))
-    if ".resampled" in path.name:
-        return means, sides, "CAT12"
-    is_freesurfers = path.parent.name == "surf" and path.suffix in (".mgh", ".mgz")
-    return means, sides, pipeline_of(path.parent.parent) if is_freesurfers else None
+    both = np.zeros((2, len(labels) // 2))
+    both[[("lh", "rh").index(side) for side in sides]] = halves[:, : both.shape[1]]
+    return _means(both.ravel(), labels, weights, len(atlas)), sides
 
 
-def regional_means(
+def _areas(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    a, b, c = points[faces.T]
+    sizes = np.linalg.norm(np.cross(b - a, c - a), axis=1)
+    return np.bincount(faces.ravel(), np.repeat(sizes, 3), len(points))
+
+
+def _means(
     values: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_regions: int
 ) -> np.ndarray:
     """Weighted means without zeros and NaN. A region of which under half is measured gets NaN."""
@@ -109,9 +81,9 @@ def regional_means(
 
 
 @contextmanager
-def opened(path: Path, kind: str) -> Iterator[bytes]:
+def _opened(path: Path, kind: str) -> Iterator[bytes]:
     """Check a file before nibabel reads it, and word the many errors that it raises."""
-    data = _bytes.read_bytes(path, _bytes.MAX_SCAN_FILE_BYTES)
+    data = _bytes.read_bytes(path)
     if path.suffix.lower() == ".gii":
         _bytes.parse_xml(data, path)  # nibabel's parser would expand entities.
     try:
@@ -120,19 +92,19 @@ def opened(path: Path, kind: str) -> Iterator[bytes]:
         raise InputError(f"{path} is truncated, or not a {kind} ({error!r}).") from error
 
 
-def load_map(path: Path, named: str | None) -> tuple[np.ndarray, str | None]:
+def _load_map(path: Path, named: str | None) -> tuple[np.ndarray, str | None]:
     """The values, and the hemisphere, in which the file's name and header must agree."""
     import nibabel
 
     side = None
-    with opened(path, "surface map") as data:
+    with _opened(path, "surface map") as data:
         if path.suffix.lower() == ".gii":
             image = nibabel.GiftiImage.from_filename(path)
             geometry = [nibabel.nifti1.intent_codes.code[name] for name in ("pointset", "triangle")]
             values = np.column_stack([a.data for a in image.darrays if a.intent not in geometry])
             structure = image.meta.get("AnatomicalStructurePrimary", "")
             side = {"CortexLeft": "lh", "CortexRight": "rh"}.get(structure)
-        elif _FORMAT.search(path.name):
+        elif path.suffix.lower() in (".mgh", ".mgz"):
             values = np.asarray(nibabel.MGHImage.from_bytes(data).dataobj)
             # FreeSurfer may fold a long vector.
             values = values.reshape(-1, values.shape[3] if values.ndim == 4 else 1, order="F")
@@ -147,8 +119,28 @@ def load_map(path: Path, named: str | None) -> tuple[np.ndarray, str | None]:
     return values[:, 0].astype(float), named or side
 
 
+def _load_sphere(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    """Vertices about the origin, and faces."""
+    import nibabel
+
+    with _opened(path, "surface"):
+        if path.suffix == ".gii":
+            image = nibabel.GiftiImage.from_filename(path)
+            points, faces = image.agg_data(("pointset", "triangle"))
+        else:
+            points, faces = nibabel.freesurfer.read_geometry(path)
+        points = points.astype(float).reshape(-1, 3)
+        points -= (points.min(axis=0) + points.max(axis=0)) / 2
+        corners = points[faces.astype(np.uint32)]
+    radii = np.linalg.norm(points, axis=1)
+    is_round = radii.min() > 0 and radii.std() < _MAX_SPREAD_OF_RADII * radii.mean()
+    if corners.shape[1:] != (3, 3) or not is_round:
+        raise InputError(f"{path} is not a sphere. Give the registered sphere, ?h.sphere.reg.")
+    return points, faces.astype(int)
+
+
 def _check_mesh(path: Path, n_values: int, n_hemispheres: int) -> None:
-    usable = (HEMISPHERE_VERTICES, _FSAVERAGE_VERTICES)
+    usable = (HEMISPHERE_VERTICES, FSAVERAGE_VERTICES)
     # These have as many vertices as fsaverage, in another order.
     if namesake := re.search(r"fs_?LR|fsaverage_?sym", path.name, re.IGNORECASE):
         mesh = namesake[0]

@@ -9,12 +9,12 @@ import pandas as pd
 
 from neurovnn.atlas import HEAD_SIZE, STRUCTURES, structure_columns
 from neurovnn.exceptions import InputError
+from neurovnn.io._bytes import first_existing
 from neurovnn.io.formats._catrois import entries_in, numbers_in
 from neurovnn.io.formats._freesurfer import aseg_volumes
 
 CAT12_ATLAS = "neuromorphometrics"
 TISSUES = ("Vgm", "Vwm", "Vcsf")
-_ASEG = ("/stats/aseg.stats", "/stats/aseg+DKT.stats", ".aseg.stats", "_aseg.stats")
 _HALVES = ("l3thVen", "r3thVen")  # Old files split the third ventricle.
 
 
@@ -36,14 +36,14 @@ def volumes_beside(scan: str) -> dict[str, float]:
     """What the file beside a scan's thickness holds. A damaged one holds nothing."""
     folder, name = os.path.split(scan)
     if not name.startswith("catROIs_"):
-        file = next(filter(os.path.isfile, (scan + ending for ending in _ASEG)), None)
-        volumes = aseg_volumes(Path(file)) if file else {}
+        volumes = aseg_volumes(scan)
         values = list(volumes.values())
         return {name: values[at] for name, at in volume_columns(tuple(volumes)).items()}
     image = Path(name).stem.removeprefix("catROIs_")
-    for file in filter(os.path.isfile, (f"{folder}/catROI_{image}.{s}" for s in ("xml", "mat"))):
-        with suppress(InputError):
-            return _catroi_volumes(Path(file))
+    for suffix in ("xml", "mat"):
+        if file := first_existing([f"{folder}/catROI_{image}.{suffix}"]):
+            with suppress(InputError):
+                return _catroi_volumes(file)
     return {}
 
 
@@ -56,8 +56,11 @@ def _catroi_volumes(path: Path) -> dict[str, float]:
     return volumes
 
 
-def with_tissues_summed(found: pd.DataFrame) -> pd.DataFrame:
-    """A column for each structure. One that lacks any of its tissues is missing."""
+def with_tissues_summed(parts: list[pd.DataFrame]) -> pd.DataFrame | None:
+    """One table with a column for each structure. One that lacks any of its tissues is missing."""
+    if not (parts := [part for part in parts if not part.empty]):
+        return None
+    found = pd.concat(parts)
 
     def total(*names: str) -> pd.Series:
         cells = found.reindex(columns=names).apply(pd.to_numeric, errors="coerce")

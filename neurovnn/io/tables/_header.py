@@ -1,7 +1,8 @@
 """Finding a table's header among its first rows, by the names in it."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 from statistics import median_high
 from typing import NamedTuple
 
@@ -14,21 +15,15 @@ LABEL_COLUMNS = 30
 """Where regions run down a column, it is one of this many at the left."""
 MANY = 10
 """A row with this many known names is a header beyond doubt."""
-NUMERAL = re.compile(r"[\d.,]+")
 _UNNAMED = re.compile(r"|Unnamed: \d+|X|\.\.\.\d+|index|Column1")
 
-Score = Callable[[Sequence[str]], int]
+Score = Callable[[tuple[str, ...]], int]
 """How many of a row's cells are column names that the caller knows."""
 
 
 class Row(NamedTuple):
     line: int
-    cells: list[str]
-
-
-class Header(NamedTuple):
-    score: int
-    line: int
+    cells: tuple[str, ...]
 
 
 class NoHeaderError(InputError):
@@ -52,18 +47,19 @@ class NoHeaderError(InputError):
         )
 
 
-def best_header(head: list[Row], score: Score, may_be_tall: bool) -> Header:
+def best_header(head: list[Row], score: Score, may_be_tall: bool) -> tuple[int, int]:
+    """The header's score and line."""
     head = [row for row in head if len(row.cells) > 1]
-    headers = [Header(score(row.cells), row.line) for row in head]
-    best = max(headers, key=lambda found: found.score, default=Header(0, 0))
-    if not may_be_tall or not head or best.score >= MANY:
+    scored = ((score(row.cells), row.line) for row in head)
+    best = max(scored, key=lambda pair: pair[0], default=(0, 0))
+    if not may_be_tall or not head or best[0] >= MANY:
         return best
     width = median_high(len(row.cells) for row in head)
     down = max(
-        score([row.cells[at] for row in head if at < len(row.cells)])
+        score(tuple(row.cells[at] for row in head if at < len(row.cells)))
         for at in range(min(width, LABEL_COLUMNS))
     )
-    if down <= best.score:
+    if down <= best[0]:
         return best
     # The first full row; a title leaves most cells empty, and a header at most a few.
     full = [
@@ -76,23 +72,23 @@ def best_header(head: list[Row], score: Score, may_be_tall: bool) -> Header:
     ]
     while len(full) > 1 and _is_title(full[0], full[1], width, score):
         full.pop(0)
-    return Header(down, (full or head)[0].line)
+    return down, (full or head)[0].line
 
 
 def _is_title(row: Row, below: Row, width: int, score: Score) -> bool:
     """A title with commas in it is a full row too, but stands over words, not over values."""
-    words = list(filter(None, below.cells))
+    words = tuple(filter(None, below.cells))
     is_words = all(as_number(cell) is None for cell in words)
     return is_words and len(words) >= min(width, sum(map(bool, row.cells))) and score(words) > 1
 
 
-def column_names(written: list[str], below: list[list[str]], separator: str | None) -> list[str]:
+@lru_cache(maxsize=16)  # A study's one-row tables all have one header.
+def column_names(written: tuple[str, ...]) -> tuple[str, ...]:
     """A name for each column, or empty text where a program has only numbered it."""
-    header = ["" if _UNNAMED.fullmatch(name) else name for name in map(clean, written)]
-    return ["", *header] if separator and _has_row_names(header, below, separator) else header
+    return tuple("" if _UNNAMED.fullmatch(name) else name for name in map(clean, written))
 
 
-def _has_row_names(header: list[str], rows: list[list[str]], separator: str) -> bool:
+def has_row_names(header: tuple[str, ...], rows: list[list[str]], separator: str) -> bool:
     """R's write.table puts no name over its row names, so the header is one cell short."""
     if not header[0] or any(len(row) != len(header) + 1 for row in rows):
         return False

@@ -21,7 +21,7 @@ _MEASURE_TITLE = re.compile(r"(measure|metric|variable|stat|statistic|feature)s?
 
 def groups(table: Table, columns: Sequence[int]) -> np.ndarray:
     """A number for each row, from 0, shared by those that agree in these columns."""
-    codes = np.zeros(len(table.cells), dtype=np.int64)
+    codes = np.zeros(len(table.lines), dtype=np.int64)
     for at in columns:
         codes = crossed(codes, pd.factorize(table.cells[:, at])[0])
     return codes
@@ -37,27 +37,13 @@ def has_label_columns(header: Sequence[str]) -> bool:
 
 
 def region_column(table: Table, own: Atlas | None) -> int | None:
-    counts = [
-        count_regions(
-            [name for name in table.distinct(at)[:20_000] if _has_letter(name)], own, "lh"
-        )
-        for at in range(min(len(table.header), LABEL_COLUMNS))
-    ]
+    columns = (table.distinct(at)[:20_000] for at in range(min(len(table.header), LABEL_COLUMNS)))
+    counts = [count_regions(tuple(filter(_has_letter, names)), own, "lh") for names in columns]
     return int(np.argmax(counts)) if max(counts) > 1 else None
 
 
 def _has_letter(text: str) -> bool:
     return text.lower() != text.upper()
-
-
-def with_header_as_row(table: Table, region_at: int) -> Table:
-    """A list of regions and values may have no header, so that its first line was taken for one."""
-    if not any(re.fullmatch(r"-?\d+[.,]\d+", name) for name in table.header):
-        return table
-    if not _has_letter(table.header[region_at]) or len(table.header) > 4:
-        return table
-    rows = np.vstack([np.array(table.header, dtype=object), table.cells])
-    return table.reshaped([""] * len(table.header), rows, np.r_[table.lines[0] - 1, table.lines])
 
 
 def side_column(table: Table, *, may_be_untitled: bool) -> int | None:
@@ -97,12 +83,11 @@ def value_titles(table: Table, free: list[int], *, is_once: bool) -> dict[int, s
         is_export = re.match(r"[lr]h\.", header[0]) is not None and not plain
         if len(unexplained) > 1 or is_numbered or is_export:
             return {}
-    named = [at for at in free if at in plain or (at in like_mm and measure_in(header[at]))]
-    named = [at for at in named if not _is_text(table.cells[:200, at])]
-    if not named:  # An unknown title will do, if no other column could be meant.
-        numbers = [at for at in free if not _is_text(table.cells[:200, at])]
-        only = like_mm or (numbers if not is_once else [])
-        return {only[0]: ""} if len(only) == 1 else {}
+    numbers = [at for at in free if not _is_text(table.cells[:200, at])]
+    named = [at for at in numbers if at in plain or (at in like_mm and measure_in(header[at]))]
+    only = like_mm or ([] if is_once else numbers)
+    if not named and len(only) == 1:  # An unknown title will do, if no other could be meant.
+        return {only[0]: ""}
     return {at: header[at] for at in named}
 
 

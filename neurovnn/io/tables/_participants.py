@@ -1,10 +1,11 @@
-"""Reading participants and sessions tables."""
+"""Reading participants and sessions tables, and their BIDS sidecars."""
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -12,13 +13,11 @@ from neurovnn import people
 from neurovnn._messages import Notices, some
 from neurovnn.atlas import Atlas, match_regions
 from neurovnn.exceptions import InputError
-from neurovnn.io._walk import walk
-from neurovnn.io.tables._header import NoHeaderError
+from neurovnn.io import _bytes
+from neurovnn.io._folder import walk
+from neurovnn.io.tables._header import MANY, NoHeaderError
 from neurovnn.io.tables._rows import read_tables
-from neurovnn.io.tables._sidecar import sidecar_of
 from neurovnn.io.tables._table import Table
-
-_FEW_REGIONS = 10
 
 
 def read_facts(
@@ -62,7 +61,7 @@ def read_facts(
 def _tables_in(
     path: Path, columns: Mapping[str, str], own: Atlas | None, notices: Notices
 ) -> list[people.Table]:
-    def score(cells: Sequence[str]) -> int:
+    def score(cells: tuple[str, ...]) -> int:
         names = [c for c in set(cells) if c.strip("0123456789.,-") or c in columns.values()]
         return len(people.propose(names, columns))
 
@@ -77,13 +76,9 @@ def _tables_in(
     found = []
     for table in tables:
         _check_lengths(table, notices)
-        regional = match_regions(tuple(table.header), own).regional
-        skipped = regional if len(regional) >= _FEW_REGIONS else set()
-        cells = table.frame([at for at in range(len(table.header)) if at not in skipped])
-        has_commas = table.separator == ";"
-        found.append(
-            people.Table(table.source, cells, "participants", True, has_commas, sidecar_of(path))
-        )
+        regional = match_regions(table.header, own).regional
+        kept = [at for at in range(len(table.header)) if at not in regional or len(regional) < MANY]
+        found.append(table.facts(kept, kind="participants", sidecar=sidecar_of(path)))
     return found
 
 
@@ -101,3 +96,20 @@ def _check_lengths(table: Table, notices: Notices) -> None:
             f"{table.source} has fewer cells than columns on line {some(short)}. The last columns "
             "count as empty there; check that no earlier cell is lost."
         )
+
+
+def sidecar_of(path: Path) -> dict[str, Any]:
+    """The .json file of the same name. A sessions table also inherits the data set's."""
+    files = [path.with_name(Path(path.name.removesuffix(".gz")).stem + ".json")]
+    if path.name.endswith("_sessions.tsv"):
+        files.insert(0, path.absolute().parent.parent / "sessions.json")
+    entries: dict[str, Any] = {}
+    for file in (file for file in files if (file.is_file() or file.is_symlink()) and file != path):
+        text = _bytes.read_text(file)
+        try:
+            entries.update(json.loads(text).items())
+        except (ValueError, AttributeError, RecursionError) as error:
+            raise InputError(
+                f"{file}, which may give units and codes, is not a JSON object ({error})."
+            ) from error
+    return entries

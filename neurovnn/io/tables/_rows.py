@@ -6,32 +6,43 @@ import json
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from neurovnn.exceptions import InputError
 from neurovnn.io import _bytes
-from neurovnn.io.tables._header import (
-    HEADER_WITHIN,
-    MANY,
-    NUMERAL,
-    Header,
-    NoHeaderError,
-    Row,
-    Score,
-    best_header,
-    column_names,
-)
-from neurovnn.io.tables._table import Table
-from neurovnn.people import clean
+from neurovnn.io.tables import _header
+from neurovnn.io.tables._header import HEADER_WITHIN, MANY, NoHeaderError, Row, Score, best_header
+from neurovnn.io.tables._table import GAP, Table
+from neurovnn.people import as_number, typed_column
 
-_Rows = Iterator[tuple[int, list[str]]]
-_END = "\0"  # Never in decoded text, so finding it inside a cell betrays an open quote.
+_Rows = Iterator[tuple[int, Sequence[str]]]
+_NUMERAL = re.compile(r"[\d.,]+")
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    """A table of neither scans nor people, such as a regional map, with its numbers as numbers."""
+
+    def count_words(cells: Sequence[str]) -> int:
+        # Cells that still hold a separator were split at the wrong one.
+        return sum(as_number(cell) is None and not {";", "\t"} & set(cell) for cell in cells)
+
+    table = read_tables(path, count_words, may_be_tall=True)[0].without_footnotes()
+    table.refuse_misfits()
+    table = table.with_header_as_row(0)
+    return pd.DataFrame(
+        {
+            name or f"column {at + 1}": typed_column(cells, table.separator != ",")
+            for at, name in enumerate(table.header)
+            if any(cells := table.cells[:, at].tolist()) or name
+        }
+    )
 
 
 def read_tables(path: Path, score: Score, *, may_be_tall: bool = False) -> list[Table]:
@@ -49,71 +60,54 @@ def read_tables(path: Path, score: Score, *, may_be_tall: bool = False) -> list[
     name = re.sub(r"(\.(csv|tsv|txt|dat|tab|json|gz))+$", "", path.name, flags=re.IGNORECASE)
     data = _bytes.decode(data, path).encode()  # StringIO would take four bytes a character.
     if may_be_tall and data.startswith(b"{") and (listed := _json_rows(data)):
-        return [_table(str(path), name, "", None, enumerate(listed), score)]
+        return [_table(str(path), name, [], None, enumerate(listed), score)]
     filled = ((at, line) for at, line in enumerate(_lines(data), 1) if line.strip(" \t\n,;"))
     top = list(islice(filled, HEADER_WITHIN))
     heads: dict[str, list[Row]] = {}
-    headers: dict[str, Header] = {}
+    headers: dict[str, tuple[int, int]] = {}
     for mark in "\t;,| ":
         # Spaces come last, since they also split a title into words such as "age" and "sex".
-        if mark != " " or not any(header.score for header in headers.values()):
+        if mark != " " or not any(found for found, _ in headers.values()):
             heads[mark] = _first_rows(top, mark, path)
             headers[mark] = best_header(heads[mark], score, may_be_tall)
-    separator = max(headers, key=lambda mark: headers[mark].score)
-    if not headers[separator].score:
+    separator = max(headers, key=lambda mark: headers[mark][0])
+    found, start = headers[separator]
+    if not found:
         raise NoHeaderError(path, heads.values())
-    start = headers[separator].line
     rows = _text_rows(data, separator, path, start)
-    return [_table(str(path), name, _above(start, heads[separator]), separator, rows, score)]
-
-
-def _above(line: int, head: list[Row]) -> str:
-    return " ".join(cell for row in head if row.line < line for cell in row.cells)
+    return [_table(str(path), name, heads[separator], separator, rows, score)]
 
 
 def _table(
-    source: str, name: str, title: str, separator: str | None, rows: _Rows, score: Score
+    source: str, name: str, head: list[Row], separator: str | None, rows: _Rows, score: Score
 ) -> Table:
-    """The table that `rows` hold, of which the first is the header."""
-    written = next(rows)[1]
-    body = _body(source, rows, written, score)
-    first = list(islice(body, 20))
-    if not first:
+    """The table that `rows` hold, of which the first is the header. Any title is in `head`."""
+    start, written = next(rows)
+    header, lines, texts = _header.column_names(tuple(written)), [], []
+    for line, cells in _body(source, rows, header, score):
+        lines.append(line)
+        texts.append(GAP.join(cells))
+    if not texts:
         raise InputError(f"{source} has a header but no rows.")
-    header = column_names(written, [cells for _, cells in first], separator)
-    width, lines, lengths = len(header), [], []
-    n_named = max((at + 1 for at, name in enumerate(header) if name), default=0)
-
-    def padded() -> Iterator[list[str]]:
-        for line, cells in chain(first, body):
-            if len(cells) > width and not any(map(str.strip, cells[n_named:])):
-                del cells[width:]
-            lines.append(line)
-            lengths.append(len(cells))
-            yield cells if len(cells) == width else (cells + [""] * width)[:width]
-
-    # NumPy's own strings take a quarter of the memory of Python's.
-    cells = np.fromiter(chain.from_iterable(padded()), np.dtypes.StringDType()).reshape(-1, width)
-    return Table(source, name, title, separator, header, cells, np.array(lines), np.array(lengths))
+    if separator and _header.has_row_names(header, [t.split(GAP) for t in texts[:20]], separator):
+        header = ("", *header)
+    title = " ".join(cell for row in head if row.line < start for cell in row.cells)
+    return Table(source, name, title, separator, header, np.array(texts, object), np.array(lines))
 
 
-def _body(source: str, rows: _Rows, header: list[str], score: Score) -> _Rows:
+def _body(source: str, rows: _Rows, header: tuple[str, ...], score: Score) -> _Rows:
     """Leave out blank rows, comments, and the repeats of the header that joining files leaves."""
-    names = [clean(cell) for cell in header]
-    known = set(names) - {""}
+    known = set(header) - {""}
     for line, cells in rows:
-        if not cells or (
-            cells[0][:1] == "#" and (cells[0][1:2] in ("", "#", " ") or not any(cells[1:]))
-        ):
+        if not cells or (cells[0][:1] == "#" and (cells[0][1:2] in "# " or not any(cells[1:]))):
             continue
         # Scoring every row would be slow, and a row with a number in it is no header.
-        if not (NUMERAL.fullmatch(cells[-1]) or NUMERAL.fullmatch(cells[len(cells) // 2])):
-            cleaned = [clean(cell) for cell in cells]
-            if cleaned == names or not any(map(str.strip, cells)):
+        if not (_NUMERAL.fullmatch(cells[-1]) or _NUMERAL.fullmatch(cells[len(cells) // 2])):
+            names = _header.column_names(tuple(cells))
+            if names == header or not any(map(str.strip, cells)):
                 continue
-            if len(known.intersection(cleaned)) > max(1, len(known) / 2) or (
-                len(cells) >= MANY and score(cells) >= MANY
-            ):
+            is_alike = len(known.intersection(names)) > max(1, len(known) / 2)
+            if is_alike or (len(cells) >= MANY and score(tuple(cells)) >= MANY):
                 raise InputError(
                     f"{source}, line {line}: a second, different header. "
                     "Give each table as a file of its own."
@@ -137,20 +131,19 @@ def _first_rows(top: list[tuple[int, str]], separator: str, path: Path) -> list[
     for number, line in top:
         if len(line.split(separator.strip(" ") or None, _bytes.MAX_COLUMNS)) > _bytes.MAX_COLUMNS:
             raise InputError(f"{path} is over the limit of {_bytes.MAX_COLUMNS:,} columns.")
-        try:
-            rows.append(Row(number, next(_split([line], separator))))
-        except csv.Error:  # With the wrong separator, a whole line is one over-long cell.
-            continue
+        with suppress(csv.Error):  # With the wrong separator, a whole line is one over-long cell.
+            rows.append(Row(number, tuple(next(_split([line], separator)))))
     return rows
 
 
 def _text_rows(data: bytes, separator: str, path: Path, start: int) -> _Rows:
-    reader, line = _split(chain(islice(_lines(data), start - 1, None), [_END]), separator), start
+    # GAP marks the end, so finding it inside a cell betrays an open quote.
+    reader, line = _split(chain(islice(_lines(data), start - 1, None), [GAP]), separator), start
     with suppress(csv.Error):
         for cells in reader:
-            if cells and _END in cells[-1]:
-                if cells == [_END]:
-                    return
+            if cells == [GAP]:
+                return
+            if cells and GAP in cells[-1]:
                 break
             yield line, cells
             line = start + reader.line_num
@@ -181,7 +174,7 @@ def _from_workbook(path: Path, data: bytes, score: Score, may_be_tall: bool) -> 
         found, start = best_header(head, score, may_be_tall)
         if found and rows[-1].line > start:
             source, rest = f"{path}, sheet {name}", (row for row in rows if row.line >= start)
-            tables.append(_table(source, name, _above(start, head), None, rest, score))
+            tables.append(_table(source, name, head, None, rest, score))
     if not tables and any(score(row.cells) for head in heads for row in head):
         raise InputError(f"{path} has a header but no rows.")
     if not tables:
@@ -216,9 +209,9 @@ def _sheets(path: Path, data: bytes) -> dict[str, list[Row]]:
 def _sheet_rows(values: Iterable[Iterable[object]]) -> list[Row]:
     rows = []
     for line, row in enumerate(values, 1):
-        cells = ["" if cell is None else str(cell).replace("\0", "") for cell in row]
+        cells = ["" if cell is None else str(cell).replace(GAP, "") for cell in row]
         while cells and not cells[-1].strip():
             cells.pop()
         if cells:
-            rows.append(Row(line, cells))
+            rows.append(Row(line, tuple(cells)))
     return rows

@@ -1,19 +1,20 @@
 """A table in memory: cells of text under a header."""
 
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from neurovnn import people
 from neurovnn.exceptions import InputError
-from neurovnn.people import as_millimetres, name_key
 
-_CELLS_AT_ONCE = 2**18
-_SCATTER = np.uint64(0x9E3779B97F4A7C15)  # Odd, so one-to-one; pandas hashes digits badly.
-_BATCH = 256  # One odd cell sends its whole batch the slow way.
+GAP = "\0"  # Never in decoded text.
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,94 +26,93 @@ class Table:
     """The text above the header."""
     separator: str | None
     """None where cells cannot slip, as in a workbook."""
-    header: list[str]
+    header: tuple[str, ...]
     """Empty text stands for a column with no name."""
-    cells: np.ndarray
-    """Text of shape (n_rows, n_columns), as it was written. Short rows are padded."""
+    texts: np.ndarray
+    """Each row's cells, joined by GAP. A string for each cell would take ten times the memory."""
     lines: np.ndarray
-    lengths: np.ndarray
-    """How many cells each row was written with."""
     says_thickness: bool = False
     """Whether a label that reshaping removed called the values thickness."""
 
+    @cached_property
+    def cells(self) -> np.ndarray:
+        """Every cell without its padding, shape (n_rows, n_columns). Wide tables do without it."""
+        return np.frompyfunc(str.strip, 1, 1)(self.columns(range(len(self.header))))
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """How many cells each row was written with."""
+        return np.array([text.count(GAP) + 1 for text in self.texts])
+
+    def columns(self, ats: Sequence[int]) -> np.ndarray:
+        """These columns as they were written, with empty text where a row is short."""
+        cells = np.fromiter(chain.from_iterable(self.split(ats) if ats else ()), object)
+        return cells.reshape(len(self.texts), len(ats))
+
+    def split(self, ats: Sequence[int]) -> Iterator[Sequence[str]]:
+        """The same a row at a time."""
+        stop = max(ats) + 1
+        pick, padding = itemgetter(*ats, stop), GAP * stop  # One item alone would be no tuple.
+        return (pick((text + padding).split(GAP, stop))[:-1] for text in self.texts)
+
     def rows(self, chosen: np.ndarray) -> "Table":
-        return replace(
-            self, cells=self.cells[chosen], lines=self.lines[chosen], lengths=self.lengths[chosen]
-        )
+        if chosen.all():
+            return self
+        return replace(self, texts=self.texts[chosen], lines=self.lines[chosen])
 
     def without_footnotes(self) -> "Table":
         """Leave out rows of a lone cell, unless there are no others."""
         is_row = self.lengths > 1
-        return self.rows(is_row) if is_row.any() and not is_row.all() else self
+        return self.rows(is_row) if is_row.any() else self
 
-    def reshaped(self, header: list[str], cells: np.ndarray, lines: np.ndarray) -> "Table":
-        lengths = np.full(len(cells), len(header))
-        return replace(self, header=header, cells=cells, lines=lines, lengths=lengths)
+    def reshaped(self, header: Iterable[str], cells: Iterable[Any], lines: np.ndarray) -> "Table":
+        texts = np.fromiter(map(GAP.join, cells), object)
+        return replace(self, header=tuple(header), texts=texts, lines=lines)
+
+    def with_header_as_row(self, name_at: int) -> "Table":
+        """A list of names and values may have no header, so its first line was taken for one."""
+        has_number = any(re.fullmatch(r"-?\d+[.,]\d+", name) for name in self.header)
+        if len(self.header) > 4 or not (has_number and any(map(str.isalpha, self.header[name_at]))):
+            return self
+        lines = np.r_[self.lines[0] - 1, self.lines]
+        return self.reshaped([""] * len(self.header), [self.header, *self.cells], lines)
 
     def misfits(self) -> dict[int, str]:
         """The rows whose cells may have slipped out from under their names, and why."""
         n_named = max((at + 1 for at, name in enumerate(self.header) if name), default=0)
-        is_misfit = (self.lengths < n_named) | (self.lengths > len(self.header))
+        is_odd = (self.lengths < n_named) | (self.lengths > len(self.header))
         return {
             row: f"line {self.lines[row]} has {self.lengths[row]} cells, "
             f"but the header has {n_named}"
-            for row in (np.flatnonzero(is_misfit).tolist() if self.separator else ())
+            for row in (np.flatnonzero(is_odd).tolist() if self.separator else ())
+            if self.lengths[row] < n_named or "".join(self.texts[row].split(GAP)[n_named:]).strip()
         }
 
     def refuse_misfits(self) -> None:
         for misfit in self.misfits().values():
             raise InputError(f"{self.source}: {misfit}. Give each row the same length.")
 
-    def frame(self, columns: Sequence[int]) -> pd.DataFrame:
-        """These columns as text, indexed by line."""
-        names = pd.Index([self.header[at] for at in columns], dtype=object)
-        return pd.DataFrame(self.cells[:, list(columns)], self.lines, names, dtype=object)
+    def facts(self, ats: Sequence[int], **fields: Any) -> people.Table:
+        """These columns, for `people` to read."""
+        names = pd.Index([self.header[at] for at in ats], dtype=object)
+        cells = pd.DataFrame(self.columns(ats), self.lines, names, dtype=object)
+        fields.setdefault("decimal_commas", self.separator == ";")
+        return people.Table(self.source, cells, **fields)
 
     def titled(self, title: re.Pattern[str]) -> list[int]:
-        return [at for at, name in enumerate(self.header) if title.fullmatch(name_key(name))]
+        return [at for at, name in enumerate(self.header) if title.fullmatch(people.name_key(name))]
 
     def distinct(self, at: int) -> list[str]:
         return list(dict.fromkeys(self.cells[:, at].tolist()))
 
-    def millimetres(self, columns: Sequence[int]) -> tuple[np.ndarray, dict[int, str]]:
+    def millimetres(self, ats: Sequence[int]) -> tuple[np.ndarray, dict[int, str]]:
         """These columns as numbers, and what is wrong with each row that cannot be read."""
-        values, faults = np.empty((len(self.cells), len(columns))), {}
-        span = self.cells[:, min(columns) : max(columns) + 1]  # A view, where picking would copy.
-        step = max(1, _CELLS_AT_ONCE // span.shape[1])
-        for start in range(0, len(span), step):
-            rows = slice(start, start + step)
-            values[rows], is_text = _as_numbers(span[rows], np.array(columns) - min(columns))
-            for row in np.flatnonzero(is_text.any(axis=1)).tolist():
-                at, line = columns[is_text[row].argmax()], self.lines[start + row]
-                cell = self.cells[start + row, at][:40]
-                faults[start + row] = f"line {line}: {self.header[at]} is not a number: {cell!r}"
+        values, faults = np.empty((len(self.texts), len(ats))), {}
+        for row, cells in enumerate(self.split(ats)):
+            values[row], unreadable = people.as_millimetres(cells)
+            for at in unreadable[:1]:
+                name, cell = self.header[ats[at]], cells[at][:40]
+                faults[row] = f"line {self.lines[row]}: {name} is not a number: {cell!r}"
         misfits = self.misfits()
         values[list(misfits)] = np.nan
         return values, faults | misfits
-
-
-def _as_numbers(cells: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """These columns in millimetres, and which of their cells are no number."""
-    with suppress(ValueError):
-        if len(cells[0, columns[0]]) > 8:
-            return cells.astype(float)[:, columns], np.zeros((len(cells), len(columns)), dtype=bool)
-    texts, codes = _coded(cells, columns)
-    numbers, is_text = np.empty(len(texts)), np.zeros(len(texts), dtype=bool)
-    for start in range(0, len(texts), _BATCH):
-        batch = slice(start, start + _BATCH)
-        numbers[batch], unreadable = as_millimetres(texts[batch])
-        is_text[batch][unreadable] = True
-    return numbers[codes], is_text[codes]
-
-
-def _coded(cells: np.ndarray, columns: np.ndarray) -> tuple[list[str], np.ndarray]:
-    """Texts, and each cell's place among them. Rounded values recur, and are listed only once."""
-    with suppress(UnicodeEncodeError):
-        short = cells.astype("S9").take(columns, axis=1)
-        if not short.view(np.uint8)[:, 8::9].any():  # Then a cell's bytes are one integer.
-            codes, distinct = pd.factorize(short.astype("S8").view(np.uint64).ravel() * _SCATTER)
-            texts = np.empty(len(distinct), dtype="S9")
-            texts[codes] = short.ravel()
-            return texts.astype(str).tolist(), codes.reshape(short.shape)
-    whole = cells.astype(object).take(columns, axis=1)
-    return whole.ravel().tolist(), np.arange(whole.size).reshape(whole.shape)

@@ -1,37 +1,21 @@
 """Tables of regional thickness: which atlas and measure they hold, and whose scans."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from neurovnn import people
 from neurovnn._output import withdraw_input
-from neurovnn.atlas import (
-    Atlas,
-    Match,
-    Matching,
-    count_regions,
-    match_regions,
-    words_of,
-)
+from neurovnn.atlas import Atlas, Matching, count_regions, match_regions, words_of
 from neurovnn.cohort import in_atlas_order, why_unmatched
 from neurovnn.exceptions import InputError
 from neurovnn.io._found import Block, Failure, Found
-from neurovnn.io.tables._header import NoHeaderError
-from neurovnn.io.tables._heading import (
-    check_parcellation,
-    corners_in,
-    pipeline_of,
-    stated_side,
-    why_not_thickness,
-)
+from neurovnn.io.tables import _titles
+from neurovnn.io.tables._header import MANY, NoHeaderError
+from neurovnn.io.tables._participants import sidecar_of
 from neurovnn.io.tables._reshape import widen
 from neurovnn.io.tables._rows import read_tables
-from neurovnn.io.tables._sidecar import sidecar_of
 from neurovnn.io.tables._table import Table
-from neurovnn.io.tables._titles import scan_in_path
 from neurovnn.io.tables._volume_table import read_volume_table
 from neurovnn.people import ID_ROLES, as_label, name_key, propose
 
@@ -40,7 +24,6 @@ _SUMMARY_ROW = re.compile(
 )
 _REGION_TITLE = re.compile(r"(region|roi|label|parcel|struct|structure)(name)?", re.IGNORECASE)
 _LETTERS = re.compile(r"[^\W\d]{2}|[^\W\d]\d")
-_FEW_REGIONS = 10
 _ID_WITHIN = 3  # Columns, where a summary row has its title.
 _WIDE_TABLE = 30  # Columns; anything narrower in a folder was not meant as thickness.
 
@@ -48,8 +31,8 @@ _WIDE_TABLE = 30  # Columns; anything narrower in a folder was not meant as thic
 def read_thickness_table(path: Path, found: Found, *, in_folder: bool) -> None:
     """Add a table's thickness or volumes. Having neither is an error, except in a folder."""
 
-    def score(cells: Sequence[str]) -> int:
-        names = list(filter(_LETTERS.search, cells))
+    def score(cells: tuple[str, ...]) -> int:
+        names = tuple(filter(_LETTERS.search, cells))
         # A long table may begin with many rows that are not about the cortex.
         is_long = any(_REGION_TITLE.fullmatch(name_key(name)) for name in names[:_WIDE_TABLE])
         return count_regions(names, found.own, "lh") + 2 * is_long
@@ -67,7 +50,7 @@ def read_thickness_table(path: Path, found: Found, *, in_folder: bool) -> None:
     n_before = len(found.blocks) + len(found.failures)
     for written in tables:
         try:
-            shaped = widen(written, found.own, found.columns, stated_side(written))
+            shaped = widen(written, found.own, found.columns, _titles.stated_side(written))
         except InputError as error:
             refusals.append((str(error), None))
             continue
@@ -91,11 +74,11 @@ def _read_wide(
     path: Path, table: Table, place: tuple[Path, str], found: Found, in_folder: bool
 ) -> list[tuple[str, Atlas | None]]:
     """Add a table with a row per scan, or say why not and which atlas it came near."""
-    matching = match_regions(tuple(table.header), found.own, stated_side(table))
-    scan, about = scan_in_path(*place) if len(table.cells) == 1 else (None, "")
-    if reason := why_not_thickness(table, matching, about):
+    matching = match_regions(table.header, found.own, _titles.stated_side(table))
+    scan, about = _titles.scan_in_path(*place) if len(table.lines) == 1 else (None, "")
+    if reason := _titles.why_not_thickness(table, matching, about):
         return [(reason, None)]
-    if matching.matches and len(table.cells):
+    if matching.matches and len(table.lines):
         if "pbt" in words_of(table.name):
             if in_folder and path.with_name(path.name.replace("pbt", "thickness")).exists():
                 return [(f"{table.source} holds projection-based thickness", None)]
@@ -103,73 +86,67 @@ def _read_wide(
                 "Files named pbt hold projection-based thickness, which differs from what CAT12 "
                 "has called thickness since 12.7. Train and predict on the same kind."
             )
-        check_parcellation(table, matching)
-        found.blocks += _blocks(path, table, matching, found, scan)
+        _titles.check_parcellation(table, matching)
+        _add(path, table, matching, found, scan)
         found.skipped += [
             (f"{table.source}: {problem}", atlas) for atlas, problem in matching.problems.items()
         ]
         return []
-    if not matching.regional and count_regions(table.header, found.own, "lh") >= _FEW_REGIONS:
+    if not matching.regional and count_regions(table.header, found.own, "lh") >= MANY:
         message = (
             f"{table.source} does not say which hemisphere its regions are in. Add a hemisphere "
             "column with lh and rh, or put lh or rh in the name of the file."
         )
         return [(message, None)]
-    if in_folder and len(matching.regional) < _FEW_REGIONS:
+    if in_folder and len(matching.regional) < MANY:
         return []
     nearest = next(iter(matching.problems), None)
-    is_larger = nearest is not None and len(matching.regional) > len(nearest) + _FEW_REGIONS
+    is_larger = nearest is not None and len(matching.regional) > len(nearest) + MANY
     message = why_unmatched(table.source, matching, table.header)
     has_id = propose(table.header, found.columns).keys() & set(ID_ROLES)
-    if scan and nearest and not (is_larger or has_id or corners_in(table.header)):
+    if scan and nearest and not (is_larger or has_id or _titles.corners_in(table.header)):
         found.failures.append(Failure(scan, message, nearest))  # One scan does not stop a study.
         return []
     return [(message, None if is_larger else nearest)]
 
 
-def _blocks(
-    path: Path, table: Table, matching: Matching, found: Found, scan: str | None
-) -> list[Block]:
+def _add(path: Path, table: Table, matching: Matching, found: Found, scan: str | None) -> None:
     """A block for each atlas. `scan` is the path that names a lone row, should it have no id."""
-    columns = sorted({int(column) for match in matching.matches for column in match.columns})
-    corners = corners_in(table.header)
-    others = [at for at in range(len(table.header)) if at not in matching.regional or at in corners]
-    others = sorted({*others, *(at for at, name in enumerate(table.header) if not name)})
+    columns = sorted({at for match in matching.matches for at in match.columns.tolist()})
+    corners = _titles.corners_in(table.header)
+    others = [
+        at
+        for at, name in enumerate(table.header)
+        if at not in matching.regional or at in corners or not name
+    ]
     matrix, faults = table.millimetres(columns)
-    id_columns = [others.index(at) for at in corners]
-    _check_same_people(table, table.lines.tolist(), table.cells[:, list(corners)].T.tolist())
-    for row in _summary_rows(table, others, matrix):
+    _check_same_people(table, list(corners))
+    for row in _summary_rows(table.columns(others[:_ID_WITHIN]), matrix):
         faults[row], matrix[row] = "a summary row, not a scan", np.nan
-    facts = people.Table(
-        table.source,
-        table.frame(others),
-        decimal_commas=table.separator == ";" or "," in "".join(table.distinct(columns[0])),
+    facts = table.facts(
+        others,
+        decimal_commas=table.separator == ";" or "," in "".join(table.columns(columns[:1]).flat),
         sidecar=sidecar_of(path) if others[1:] else {},
         scan_paths=[scan] if scan else [],
-        id_columns=id_columns,
+        id_columns=[others.index(at) for at in corners],
         unsound=[row for row in faults if np.isnan(matrix[row]).all()],
     )
     scans = [scan] if scan else [f"line {line}" for line in table.lines.tolist()]
-    return [
-        Block(
-            table.source,
-            match.atlas,
-            match.hemispheres,
-            scans,
-            _arranged(matrix, columns, match, table.source, scans),
-            facts if others or not scan else None,
-            faults,
-            pipeline=pipeline_of(table),
-        )
-        for match in matching.matches
-    ]
+    about = facts if others or not scan else None
+    for match in matching.matches:
+        is_all = len(match.columns) == len(columns)
+        own = matrix if is_all else matrix[:, np.searchsorted(columns, match.columns)]
+        values = in_atlas_order(own, match, table.source, scans)
+        block = Block(table.source, match.atlas, match.hemispheres, scans, values)
+        block.table, block.faults, block.pipeline = about, faults, _titles.pipeline_of(table)
+        found.blocks.append(block)
 
 
-def _summary_rows(table: Table, others: list[int], matrix: np.ndarray) -> list[int]:
+def _summary_rows(first_columns: np.ndarray, matrix: np.ndarray) -> list[int]:
     """The rows headed Mean, SD and the like. Max and Min are names too, so their values decide."""
     found = []
-    for at in others[:_ID_WITHIN]:
-        labels = [cell.strip(" :").casefold() for cell in table.cells[:, at].tolist()]
+    for column in first_columns.T:
+        labels = [cell.strip(" :").casefold() for cell in column]
         rows = [row for row, label in enumerate(labels) if _SUMMARY_ROW.fullmatch(label)]
         if rows and len(set(labels)) > len(labels) / 2:
             scans = np.delete(matrix, rows, axis=0)
@@ -183,17 +160,9 @@ def _summary_rows(table: Table, others: list[int], matrix: np.ndarray) -> list[i
     return found
 
 
-def _arranged(
-    matrix: np.ndarray, columns: list[int], match: Match, source: str, scans: list[str]
-) -> np.ndarray:
-    if len(match.columns) < len(columns):
-        matrix = matrix[:, np.searchsorted(columns, match.columns)]
-    return in_atlas_order(matrix, match, source, scans)
-
-
-def _check_same_people(table: Table, lines: list[int], id_columns: list[list[str]]) -> None:
+def _check_same_people(table: Table, id_columns: list[int]) -> None:
     """Two hemispheres' tables pasted side by side must list the same scans in the same order."""
-    for line, *ids in zip(lines, *id_columns, strict=True):
+    for line, ids in zip(table.lines, table.columns(id_columns), strict=True):
         if len(set(labels := [label for label in map(as_label, ids) if label])) > 1:
             raise InputError(
                 f"{table.source}, line {line}: the id columns disagree, {' and '.join(labels)}. "

@@ -22,7 +22,6 @@ from input_files import (
 
 from neurovnn.exceptions import InputError
 from neurovnn.io import _bytes, read_table
-from neurovnn.io.tables import _table
 
 TABLE = thickness()
 FULL = people().join(TABLE)
@@ -138,8 +137,7 @@ def test_text_summary_and_nameless_rows_are_excluded(tmp_path):
 
 @pytest.mark.parametrize("digits", [3, 7, 17])
 @pytest.mark.parametrize("odd", ["", "n/a", "–", "2,5", "2.5 mm", "2.500000001", "failed", "2.5×"])
-def test_numbers_are_exact_in_every_block_of_rows(tmp_path, monkeypatch, digits, odd):
-    monkeypatch.setattr(_table, "_CELLS_AT_ONCE", 150)
+def test_numbers_are_exact_beside_an_odd_cell(tmp_path, digits, odd):
     noise = np.random.default_rng(0).uniform(0, 0.01, TABLE.shape)
     expected = (TABLE + noise).round(digits)
     table = expected.astype(object)
