@@ -77,8 +77,8 @@ def _unknown_scanner(scores: Scores, rows: np.ndarray) -> str:
 def _warn_of_pipelines(scores: Scores) -> None:
     """Older files withhold nothing, and a change within CAT12 is easily missed."""
     fitted, foreign = scores.fitted, scores.places.foreign
-    parts = fitted.provenance, *fitted.calibration.values()
-    known = sorted({name for each in parts for name in each.pipelines})
+    added = (name for site in fitted.calibration.values() for name in site.pipelines)
+    known = sorted({*fitted.provenance.pipelines, *added})
     for name in sorted(set(foreign) - {""}):
         is_redefined = name == "CAT12" and name in " ".join(known)
         if is_redefined or fitted.scanners is None:

@@ -93,7 +93,9 @@ class Scores:
         fitted, bridge, usual = self.fitted, self.fitted.route.bridge, self.fitted.scaling
         limits = np.full(len(self.scans), usual.outlier_distance)
         if fitted.scanners is not None:
-            limits[self.calibrated] = max(fitted.scanners.outlier_distance, usual.outlier_distance)
+            allowance = max(fitted.scanners.outlier_distance - usual.outlier_distance, 0)
+            for site, rows in self.by_site():  # Controls remove a scanner's level, not its noise.
+                limits[rows] += allowance * (1 + 1 / np.sqrt(site.n_people)) / 2
             limits[self.places.unknown] = fitted.scanners.outlier_distance
         for adaptation, rows in self.places.adaptations:
             limits[rows] = np.maximum(limits[rows], adaptation.outlier_distance)

@@ -92,6 +92,7 @@ class Cohort:
     atlas: Atlas
     excluded: pd.DataFrame
     excluded_participants: pd.DataFrame
+    _participants: pd.DataFrame
     unscanned: list[str]
     simulated: bool
     notices: list[str]

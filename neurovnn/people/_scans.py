@@ -43,7 +43,8 @@ class Identified:
 
 def identify(source: Source, notices: Notices) -> Identified:
     """Name the scans of a source's thickness tables."""
-    said, faults, of_paths, of_ids = source.said, dict[str, str](), [], []
+    said, faults = source.said, dict[str, str]()
+    of_paths, of_ids = list[Sheet](), list[Sheet]()
     sheets = [Sheet(table, said, notices) for table in source.thickness]
     for sheet in sheets:
         has_ids = _choose_ids(sheet, faults, is_alone=len(sheets) == 1)

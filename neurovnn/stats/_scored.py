@@ -51,7 +51,7 @@ class ScoreTables:
 
     def residuals(self) -> Iterator[pd.DataFrame]:
         """Each member's contributions less its own prediction; all at once would fill memory."""
-        return map(self._residuals, self._members)
+        return (self._residuals(np.asarray(member)) for member in self._members)
 
     @cached_property
     def mean_residuals(self) -> pd.DataFrame:

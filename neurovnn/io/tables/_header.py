@@ -32,7 +32,7 @@ class NoHeaderError(InputError):
     def __init__(self, source: object, heads: Iterable[list[Row]]) -> None:
         heads = list(heads)
         rows = (row.cells for head in heads for row in head)
-        widest = max(rows, key=lambda cells: sum(map(bool, cells)), default=[])
+        widest = max(rows, key=lambda cells: sum(map(bool, cells)), default=tuple[str, ...]())
         self.names = [name[:60] for name in map(clean, widest) if name]
         n_numbers = sum(as_number(name) is not None for name in self.names)
         self.is_data = 2 * n_numbers >= len(self.names)

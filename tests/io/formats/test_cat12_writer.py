@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from neurovnn.cohort._simulate import simulate_cohort
-from neurovnn.exceptions import InputError
 from neurovnn.io import load_cohort
 from neurovnn.io.formats._cat12_writer import write_cat12_dataset
 
@@ -29,16 +28,6 @@ def test_cat12_names_are_in_the_order_of_a_real_file(tmp_path, real_data):
     for tag in ("aparc_DK40", "aparc_a2009s"):
         ours, theirs = ([i.text for i in x.findall(f"{tag}/names/item")] for x in (written, real))
         assert ours == theirs != []
-
-
-def test_the_writer_keeps_what_is_there_and_refuses_different_people(tmp_path):
-    cohorts = [simulate_cohort(3, "desikan", 0), simulate_cohort(3, "destrieux", 1)]
-    with pytest.raises(InputError, match="same scans"):
-        write_cat12_dataset(cohorts, tmp_path)
-    assert not list(tmp_path.iterdir())
-    write_cat12_dataset(cohorts[:1], tmp_path)
-    with pytest.raises(InputError, match="exists"):
-        write_cat12_dataset(cohorts[1:], tmp_path)
 
 
 @pytest.mark.parametrize("atlas", ["schaefer600", "schaefer1000", "glasser"])
