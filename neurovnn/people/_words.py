@@ -26,7 +26,7 @@ WORDS = {
     "session": "session sessionid visit visitid timepoint viscode2 viscode wave "
     "(redcap)?eventname eventid visit(code|name|label|number|no|num) session(label|name|number) "
     "sesid ses tp",
-    "sex": "sex gender ptgender sexatbirth biologicalsex sexid mf (sex|gender)mf geschlecht sex[eo]",
+    "sex": "sex gender ptgender sexatbirth biologicalsex sexid (sex|gender)?mf geschlecht sex[eo]",
     "group": "group diagnosis dx dxgroup researchgroup",
     "family": "family (rel|twin)?fam(ily)?(id|no|num|number|code) fid "
     "(pedigree|kindred|sibship|twinpair)(id|no|number)? (household|pair|mother)id",

@@ -26,7 +26,8 @@ _WORD = re.compile(r"[^\W_]+")
 # aparcstats2table heads the ids with <hemisphere>.<parcellation>.<measure>.
 _CORNER = re.compile(r"([lr]h)\.(.+)\.([a-z]+)(?:_[xy]|\.\d)?", re.IGNORECASE)
 _T1PREP_FILE = re.compile(r"ROI\..+_\d+k\..+")
-_CAT12_FILE = re.compile(r"ROI_.*(aparc_|Schaefer2018_).+")
+# CAT12 glues a small letter to each region, which outlives merging its export with other tables.
+_CAT12_REGION = re.compile(r"l(?i:precuneus|G_precuneus|L_V1_ROI|1?7Networks_LH_\w+)")
 # A measure may name a study, or stand in a list with thickness. LGI1 is an antibody's target.
 _MERE_MENTION = re.compile(
     r"[a-z]+[\W_]+(study|project|cohort|paper|trial|patients)(?![a-z])|lgi[\W_]1(?!\d)|in[\W_]depth|"
@@ -103,11 +104,7 @@ def pipeline_of(table: Table) -> str | None:
         return "FastSurfer" if any("mapped" in corner[2] for corner in corners) else "FreeSurfer"
     if _T1PREP_FILE.fullmatch(table.name):
         return "T1Prep"
-    has_walls = {"lunknown", "lUnknown", "l???"} & set(table.header) or any(
-        name.startswith("lBackground") for name in table.header[:3]
-    )
-    is_export = table.header[0] == "names" and (has_walls or _CAT12_FILE.fullmatch(table.name))
-    return "CAT12" if is_export else None
+    return "CAT12" if any(map(_CAT12_REGION.fullmatch, table.header)) else None
 
 
 def why_not_thickness(table: Table, matching: Matching, about_scan: str) -> str | None:

@@ -20,8 +20,9 @@ from input_files import (
     write,
 )
 
+from neurovnn.cohort import pipelines_of
 from neurovnn.exceptions import InputError
-from neurovnn.io import _bytes, read_table
+from neurovnn.io import _bytes, load_cohort, read_table
 
 TABLE = thickness()
 FULL = people().join(TABLE)
@@ -317,3 +318,11 @@ def test_a_folder_of_tables(tmp_path):
     write(tmp_path / "second_site.csv", thickness(ids=["x"]).iloc[:, 1:])
     with pytest.raises(InputError, match=r"second_site.csv.*lack lh_bankssts"):
         load(tmp_path)
+
+
+@pytest.mark.parametrize("atlas", ["desikan", "destrieux", "schaefer100"])
+@pytest.mark.parametrize("stated", [{}, {"Pipeline": "FreeSurfer"}])
+def test_cat12s_spelling_names_the_pipeline_unless_a_column_does(tmp_path, atlas, stated):
+    regions = as_cat12(thickness(atlas)).dropna(axis=1)
+    regions.assign(**stated).rename_axis("subject").to_csv(tmp_path / "merged.csv")
+    assert pipelines_of(load_cohort(tmp_path / "merged.csv")) == (stated.get("Pipeline", "CAT12"),)
