@@ -1,6 +1,6 @@
 """The command tree, and how errors and warnings reach the terminal.
 
-Command modules import the library inside their functions, so that `--help` is quick.
+Commands reach the library through its lazy packages, so that `--help` is quick.
 """
 
 import sys
@@ -13,19 +13,16 @@ from cyclopts import App, CycloptsError, Parameter
 from neurovnn._messages import show_progress
 from neurovnn._output import separate_inputs
 from neurovnn._version import __version__
-from neurovnn.cli._adapt import calibrate, transfer
-from neurovnn.cli._change import change
 from neurovnn.cli._compare import compare, spin
 from neurovnn.cli._demo import demo
 from neurovnn.cli._evaluate import evaluate, tune
 from neurovnn.cli._fetch import fetch
-from neurovnn.cli._fit import fit
 from neurovnn.cli._info import info
-from neurovnn.cli._predict import predict
+from neurovnn.cli._models import calibrate, fit, transfer
 from neurovnn.cli._report import report
+from neurovnn.cli._scans import change, predict, table
 from neurovnn.cli._streams import unbreakable_streams
 from neurovnn.cli._study import case_study, transfer_study
-from neurovnn.cli._table import table
 from neurovnn.exceptions import InputError, NeuroVNNWarning
 
 app = App(

@@ -6,24 +6,14 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+from typing import Literal
 
 from cyclopts import Parameter
 
+import neurovnn as nv
+from neurovnn._messages import PathLike
+from neurovnn.cli._flags import Repeated
 from neurovnn.exceptions import InputError
-
-if TYPE_CHECKING:
-    from neurovnn._messages import PathLike
-    from neurovnn.atlas import Atlas
-    from neurovnn.cohort import Cohort
-
-Force = Annotated[bool, Parameter(negative="", help="Replace existing output.")]
-Data = Annotated[
-    Path, Parameter(help="Thickness files or folders, a manifest, or the name of a fetched cohort.")
-]
-_Value = TypeVar("_Value")
-Repeated = Annotated[list[_Value], Parameter(show_default=False)]
-ReadFrom = Literal["auto", "tables", "surfaces"]
 
 
 @Parameter(name="*", group="Reading data")
@@ -45,7 +35,7 @@ class DataOptions:
     r"""Regular expression whose first group is the id in a scan's name or path, as '(IXI\d+)'."""
     where: Repeated[str] = field(default_factory=list)
     """COLUMN=VALUE, or COLUMN=A,B for several: keep only those scans. Can be repeated."""
-    source: ReadFrom = "auto"
+    source: Literal["auto", "tables", "surfaces"] = "auto"
     """Read CAT12's or FreeSurfer's tables, or average their surfaces. auto prefers tables."""
     label: Repeated[str] = field(default_factory=list)
     """PATH:ROLE=VALUE gives a path its session, site or group. Can be repeated."""
@@ -56,13 +46,13 @@ class DataOptions:
         """The files, folders and manifests that reading `data` may open."""
         return [*data, *self.participants, *self.sessions, *annot_files(self.atlas)]
 
-    def load(self, *paths: Path, prefer: "Atlas | None" = None) -> "Cohort":
+    def load(self, *paths: Path, prefer: "nv.Atlas | None" = None) -> "nv.Cohort":
         """Read the data. `prefer` is a model's atlas, taken when the files hold several."""
         return self.load_each(*paths, prefer=prefer, one_per_atlas=False)[0]
 
     def load_each(
-        self, *paths: Path, prefer: "Atlas | None" = None, one_per_atlas: bool = True
-    ) -> "list[Cohort]":
+        self, *paths: Path, prefer: "nv.Atlas | None" = None, one_per_atlas: bool = True
+    ) -> "list[nv.Cohort]":
         """Read one cohort per atlas, in the order given, where different people are on each."""
         from neurovnn.io import load_cohorts
 
@@ -86,10 +76,10 @@ class DataOptions:
         return cohorts
 
 
-DEFAULT_DATA_OPTIONS = DataOptions()
+DATA_OPTIONS = DataOptions()
 
 
-def tell_of_volumes(cohorts: "Sequence[Cohort]", used: bool, needs_a_fit: bool = False) -> None:
+def tell_of_volumes(cohorts: "Sequence[nv.Cohort]", used: bool, needs_a_fit: bool = False) -> None:
     """Say in a line that the data hold sound volumes, if nothing is going to read them."""
     from neurovnn.cohort import lacks_volumes
 
@@ -99,11 +89,9 @@ def tell_of_volumes(cohorts: "Sequence[Cohort]", used: bool, needs_a_fit: bool =
         print(f"The data hold subcortical volumes too. {remedy} use them.", file=sys.stderr)
 
 
-def parse_atlas(text: str) -> "Atlas":
-    from neurovnn.atlas import load_atlas
-
+def parse_atlas(text: str) -> "nv.Atlas":
     left, comma, right = text.partition(",")
-    return load_atlas((left, right) if comma else text)
+    return nv.load_atlas((left, right) if comma else text)
 
 
 def annot_files(*atlases: str | None) -> list[Path]:
@@ -128,7 +116,7 @@ def _parse_where(conditions: list[str]) -> dict[str, list[str]]:
     return where
 
 
-def _parse_labels(statements: list[str]) -> "dict[PathLike, dict[str, str]]":
+def _parse_labels(statements: list[str]) -> dict[PathLike, dict[str, str]]:
     labels: dict[PathLike, dict[str, str]] = {}
     for statement in statements:
         if not (parts := re.fullmatch(r"(.+):(\w+)=(.*)", statement)):

@@ -1,14 +1,12 @@
 """`neurovnn demo`."""
 
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
-
+import neurovnn as nv
+from neurovnn import evaluation, report
 from neurovnn._output import check_writable, staged, write_csv
-from neurovnn.cli._data import Force
+from neurovnn.cli._flags import Device, Force, Switch
 from neurovnn.cli._output import describe_accuracy
-from neurovnn.cli._settings import Device
 from neurovnn.cli._study import SCHAEFER
 
 _N_PEOPLE, _N_PATIENTS, _N_UNSEEN_CONTROLS = 480, 80, 100
@@ -17,7 +15,7 @@ _N_PEOPLE, _N_PATIENTS, _N_UNSEEN_CONTROLS = 480, 80, 100
 def demo(
     *,
     out: Path = Path("neurovnn-demo"),
-    data_only: Annotated[bool, Parameter(negative="")] = False,
+    data_only: Switch = False,
     device: Device = "auto",
     force: Force = False,
 ) -> None:
@@ -30,15 +28,13 @@ def demo(
     data_only
         Write the CAT12 files and their participants.tsv, and stop.
     """
-    out = check_writable(out, force, folder=True)
-
-    from neurovnn.cohort import simulate_cohort
     from neurovnn.io import write_cat12_dataset
 
+    out = check_writable(out, force, folder=True)
     print(f"Simulating {_N_PEOPLE} people, {_N_PATIENTS} of them patients, as CAT12 files.")
     share = _N_PATIENTS / _N_PEOPLE
     cohorts = [
-        simulate_cohort(_N_PEOPLE, atlas, 0, patient_share=share, patient_effect=0.3)
+        nv.simulate_cohort(_N_PEOPLE, atlas, 0, patient_share=share, patient_effect=0.3)
         for atlas in SCHAEFER
     ]
     with staged(out) as scratch:
@@ -49,21 +45,14 @@ def demo(
 
 
 def _analyse(folder: Path, device: str) -> None:
-    from neurovnn.brainage import BrainAgeModel
-    from neurovnn.evaluation import study_models
-    from neurovnn.io import load_cohort
-    from neurovnn.models import VNNRegressor
-    from neurovnn.plotting import plot_surface
-    from neurovnn.report import Command, transfer_section, write_report
-
     table = folder / "participants.tsv"
-    cohorts = [load_cohort(folder, participants=table, atlas=atlas) for atlas in SCHAEFER]
+    cohorts = [nv.load_cohort(folder, participants=table, atlas=atlas) for atlas in SCHAEFER]
     groups = cohorts[0].participants["group"]
     healthy = groups == "control"
     trained_on = healthy & (healthy.cumsum() > _N_UNSEEN_CONTROLS)
     training = [cohort.subset(trained_on) for cohort in cohorts]
     print(f"Read them back. Training on all controls but {_N_UNSEEN_CONTROLS}.", flush=True)
-    model = BrainAgeModel(VNNRegressor(device=device, random_state=0)).fit(training[0])
+    model = nv.BrainAgeModel(nv.VNNRegressor(device=device, random_state=0)).fit(training[0])
     model.save(folder / "model.safetensors", folds=True)
     print(describe_accuracy(model.info()["training"]), flush=True)
 
@@ -78,13 +67,13 @@ def _analyse(folder: Path, device: str) -> None:
         )
     regional = model.regional_atrophy(cohorts[0].subset(~healthy)).mean()
     title, label = "Mean atrophy map of the simulated patients", "Regional atrophy (years)"
-    figure = plot_surface(regional, model.atlas, title=title, label=label, symmetric=True)
+    figure = nv.plot_surface(regional, model.atlas, title=title, label=label, symmetric=True)
     figure.savefig(folder / "atrophy_map.png")
     print(f"The patients' atrophy map, in atrophy_map.png, is highest in {regional.idxmax()}.")
 
     unseen = [cohort.subset(healthy & ~trained_on) for cohort in cohorts]
-    moved = study_models([model], training, unseen, "paired")
+    moved = evaluation.study_models([model], training, unseen, "paired")
     for name, r in moved.table("r").iloc[0, 1:].items():
         print(f"Moved to {name}: r {r:.3f} with the simulated predictions on {SCHAEFER[0]}.")
-    page, command = folder / "report.html", Command(["demo"], [])
-    write_report(model, others, page, _sections=[transfer_section(moved)], _command=command)
+    section, command = report.transfer_section(moved), report.Command(["demo"], [])
+    nv.write_report(model, others, folder / "report.html", _sections=[section], _command=command)

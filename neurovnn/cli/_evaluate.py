@@ -5,11 +5,13 @@ from typing import Any, Literal
 
 from cyclopts import Parameter
 
+from neurovnn import evaluation
 from neurovnn._messages import check_count, import_extra
 from neurovnn._output import check_writable
-from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, Data, DataOptions, Force, tell_of_volumes
+from neurovnn.cli._data import DATA_OPTIONS, DataOptions, tell_of_volumes
+from neurovnn.cli._flags import Controls, Data, Force, Volumes
 from neurovnn.cli._output import check_output
-from neurovnn.cli._settings import DEFAULT_MODEL_OPTIONS, Controls, ModelOptions, Volumes
+from neurovnn.cli._settings import MODEL_OPTIONS, ModelOptions
 
 
 @Parameter(name="*", group="Cross-validation")
@@ -39,7 +41,7 @@ class FoldOptions:
         return folds | {"n_jobs": self.jobs, "scheduler": self.scheduler}
 
 
-DEFAULT_FOLD_OPTIONS = FoldOptions()
+FOLD_OPTIONS = FoldOptions()
 
 
 def evaluate(
@@ -49,9 +51,9 @@ def evaluate(
     volumes: Volumes = False,
     baselines: str | None = None,
     force: Force = False,
-    validation: FoldOptions = DEFAULT_FOLD_OPTIONS,
-    options: DataOptions = DEFAULT_DATA_OPTIONS,
-    regressor: ModelOptions = DEFAULT_MODEL_OPTIONS,
+    validation: FoldOptions = FOLD_OPTIONS,
+    options: DataOptions = DATA_OPTIONS,
+    regressor: ModelOptions = MODEL_OPTIONS,
 ) -> None:
     """Cross-validate one model or several on healthy controls, beside baselines.
 
@@ -66,11 +68,7 @@ def evaluate(
         median_age, site_median_age (with several sites), ridge, pca, svr and mean_thickness.
     """
     validation.check(regressor.seed)
-
-    from neurovnn import evaluation
-
-    if out is not None:
-        check_output(out, force, options.inputs(*data) + regressor.inputs(), folder=True)
+    check_output(out, force, options.inputs(*data) + regressor.inputs(), folder=True)
     cohort = options.load(*data)
     tell_of_volumes([cohort], volumes)
     estimator = regressor.build_each() if len(set(regressor.model)) > 1 else regressor.build()
@@ -87,9 +85,7 @@ def evaluate(
     )
     if out is not None:
         result.save(out, overwrite=force)
-    print(result)
-    if out is not None:
-        print(f"\nWrote the tables and evaluation.json to {out}.")
+    print(result if out is None else f"{result}\n\nWrote the tables and evaluation.json to {out}.")
 
 
 def tune(
@@ -100,9 +96,9 @@ def tune(
     trials: int = 32,
     round_size: int = 8,
     force: Force = False,
-    validation: FoldOptions = DEFAULT_FOLD_OPTIONS,
-    options: DataOptions = DEFAULT_DATA_OPTIONS,
-    regressor: ModelOptions = DEFAULT_MODEL_OPTIONS,
+    validation: FoldOptions = FOLD_OPTIONS,
+    options: DataOptions = DATA_OPTIONS,
+    regressor: ModelOptions = MODEL_OPTIONS,
 ) -> None:
     """Search the age network's layers, widths, taps and learning rate for the lowest MAE.
 
@@ -121,13 +117,10 @@ def tune(
     check_count("--trials", trials)
     check_count("--round-size", round_size)
     import_extra("optuna", "neurovnn tune", "tune")
-
-    from neurovnn import evaluation
-
-    path = check_output(out, force, options.inputs(*data) + regressor.inputs())
+    check_output(out, force, options.inputs(*data) + regressor.inputs())
     cohort = options.load(*data)
     tell_of_volumes([cohort], volumes)
-    check_writable(path, force)  # Now against the files that were found, before the search.
+    path = check_writable(out, force)  # Now against the files that were found, before the search.
     trials_file = check_writable(evaluation.trials_path(path), overwrite=True)  # It may resume.
     result = evaluation.tune(
         cohort,

@@ -13,12 +13,11 @@ def fetch(name: str | None = None, /) -> None:
         A bundled cohort, or a manifest's .toml file. NAME=FOLDER downloads to that folder.
     """
     from neurovnn import io
-    from neurovnn.io import bundled_manifest, bundled_names
 
     if name is not None:
         print(io.fetch(name))
         return
-    for each in bundled_names():
-        manifest = bundled_manifest(each)
-        print(f"{each:<10} {'download' if manifest.downloads else 'bring your own':<15}", end=" ")
-        print(manifest.title)
+    for each in io.bundled_names():
+        manifest = io.bundled_manifest(each)
+        kind = "download" if manifest.downloads else "bring your own"
+        print(f"{each:<10} {kind:<15} {manifest.title}")

@@ -2,28 +2,25 @@
 
 from itertools import pairwise
 from json import dumps
-from typing import Annotated, Any
+from typing import Any
 
-from cyclopts import Parameter
-
+import neurovnn as nv
 from neurovnn._messages import counted, some
+from neurovnn.cli._flags import ModelPath, Switch, Volumes
 from neurovnn.cli._output import describe_accuracy
-from neurovnn.cli._settings import ModelPath, Volumes
 
 _LONGEST_BAR = 40
 
 
-def info(
-    model: ModelPath,
-    /,
-    *,
-    volumes: Volumes = False,
-    json: Annotated[bool, Parameter(negative="", help="Print JSON.")] = False,
-) -> None:
-    """Describe a model file: versions, atlas, settings and training set."""
-    from neurovnn.brainage import load_model
+def info(model: ModelPath, /, *, volumes: Volumes = False, json: Switch = False) -> None:
+    """Describe a model file: versions, atlas, settings and training set.
 
-    facts = load_model(model, volumes=volumes).info()
+    Parameters
+    ----------
+    json
+        Print JSON.
+    """
+    facts = nv.load_model(model, volumes=volumes).info()
     print(dumps(facts, indent=2) if json else "\n".join(_lines(facts)))
 
 

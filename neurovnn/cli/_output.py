@@ -1,32 +1,34 @@
-"""What several commands check before they write, and print afterwards.
+"""What several commands check before they write, and tell afterwards.
 
 Commands take --out as text, because a Path would drop the trailing slash that marks a folder.
 """
 
-from collections.abc import Sequence
+import dataclasses
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from neurovnn import brainage, report
 from neurovnn._output import check_writable, note_input
 
 
-def check_output(out: str, force: bool, named: Sequence[Path], *, folder: bool = False) -> Path:
+def check_output(out: str | None, force: bool, named: Sequence[Path], folder: bool = False) -> None:
     """Refuse --out before any work. The readers add to the `named` inputs those that they find."""
-    for path in named:
-        note_input(path)
-    return check_writable(out, force, folder=folder)
+    if out is not None:
+        for path in named:
+            note_input(path)
+        check_writable(out, force, folder=folder)
 
 
 def check_model_output(out: str, force: bool, named: Sequence[Path] = ()) -> None:
-    from neurovnn.brainage import folds_path
-
-    check_writable(folds_path(check_output(out, force, named)), force)
+    check_output(out, force, named)
+    check_writable(brainage.folds_path(out), force)
 
 
 def check_page_output(out: str, force: bool, named: Sequence[Path]) -> Path:
-    from neurovnn.report import check_report_output
-
-    return check_report_output(check_output(out, force, named), force)
+    check_output(out, force, named)
+    return report.check_report_output(out, force)
 
 
 def describe_accuracy(training: dict[str, Any]) -> str:
@@ -50,3 +52,22 @@ def describe_accuracy(training: dict[str, Any]) -> str:
         if training.get(name) is not None and not is_by_site
     ]
     return "\n".join(lines)
+
+
+def flag_words(command: Callable[..., None], given: Mapping[str, Any]) -> Iterator[str]:
+    """The flags that give `command` these keyword arguments. Defaults are left out."""
+    for name, parameter in inspect.signature(command).parameters.items():
+        if parameter.kind is parameter.KEYWORD_ONLY:
+            yield from _flags(name, given[name], parameter.default)
+
+
+def _flags(name: str, value: Any, default: Any) -> Iterator[str]:
+    flag = name.replace("_", "-")
+    if dataclasses.is_dataclass(value):
+        for field in dataclasses.fields(value):
+            yield from _flags(field.name, getattr(value, field.name), getattr(default, field.name))
+    elif value != default and isinstance(value, bool):
+        yield f"--{flag}" if value else f"--no-{flag}"
+    elif value != default:
+        for each in map(str, value if isinstance(value, list) else [value]):
+            yield from [f"--{flag}={each}"] if each.startswith("-") else [f"--{flag}", each]

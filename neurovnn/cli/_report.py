@@ -4,12 +4,12 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
-from neurovnn.cli._command_line import flag_words
-from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, Data, DataOptions, Force
-from neurovnn.cli._output import check_page_output
-from neurovnn.cli._scoring import model_and_cohort
-from neurovnn.cli._settings import Controls, Device, ModelPath, Volumes, model_inputs
-from neurovnn.cli._statistics import DEFAULT_STATISTICS_OPTIONS, StatisticsOptions
+import neurovnn.report
+from neurovnn.cli._compare import STATISTICS_OPTIONS, StatisticsOptions
+from neurovnn.cli._data import DATA_OPTIONS, DataOptions
+from neurovnn.cli._flags import Age, Controls, Data, Device, Folds, Force, ModelPath, Site, Volumes
+from neurovnn.cli._output import check_page_output, flag_words
+from neurovnn.cli._scoring import model_and_cohort, model_inputs
 
 
 def report(
@@ -18,16 +18,16 @@ def report(
     *data: Data,
     out: str,
     controls: Controls = None,
-    folds: Path | None = None,
+    folds: Folds = None,
     participant: str | None = None,
-    age: float | None = None,
-    site: str | None = None,
+    age: Age = None,
+    site: Site = None,
     title: str | None = None,
     volumes: Volumes = False,
     device: Device = "auto",
     force: Force = False,
-    options: DataOptions = DEFAULT_DATA_OPTIONS,
-    statistics: StatisticsOptions = DEFAULT_STATISTICS_OPTIONS,
+    options: DataOptions = DATA_OPTIONS,
+    statistics: StatisticsOptions = STATISTICS_OPTIONS,
 ) -> None:
     """Write one HTML report: gaps, group statistics, maps and methods.
 
@@ -35,27 +35,18 @@ def report(
     ----------
     out
         The HTML file. Its tables and figures go beside it, in NAME_files.
-    folds
-        The folds file that fit wrote, if it is no longer beside the model.
     participant
         A person's id. Write their own page, with centiles, in place of the cohort's.
-    age
-        The age in years, when the data are of one person.
-    site
-        The site of scans that have none, for a model calibrated to several.
     title
         The page's heading.
     """
     given = dict(locals())
-    others = [*model_inputs(model), *statistics.map, *([folds] if folds else [])]
+    others = [*model_inputs(model, folds), *statistics.map]
     page = check_page_output(out, force, [*others, *options.inputs(*data)])
     named, told = (data, options) if participant is None else _of_one_person(data, options)
     words = ["report", model, *map(str, named), *flag_words(report, given | {"options": told})]
-
-    from neurovnn.report import Command, files_folder, write_report
-
-    loaded, cohort = model_and_cohort(model, data, options, device, volumes, age=age, site=site)
-    write_report(
+    loaded, cohort = model_and_cohort(model, data, options, device, volumes, site, age)
+    neurovnn.report.write_report(
         loaded,
         cohort,
         page,
@@ -64,11 +55,11 @@ def report(
         participant=participant,
         title=title,
         overwrite=force,
-        _command=Command(words, [*others, *told.inputs(*named)]),
+        _command=neurovnn.report.Command(words, [*others, *told.inputs(*named)]),
         **statistics.keywords(),
     )
-    kind = " on simulated data" if cohort.simulated else ""
-    print(f"Wrote {out}{kind}, with its tables and figures in {files_folder(page)}.")
+    kind, folder = " on simulated data" * cohort.simulated, neurovnn.report.files_folder(page)
+    print(f"Wrote {out}{kind}, with its tables and figures in {folder}.")
     ids = cohort.participants["participant_id"].unique()
     if participant is None and len(ids) == 1:
         flag = shlex.join(["--participant", str(ids[0])])
@@ -84,7 +75,7 @@ def _of_one_person(
     """
     dots = Path("...")
     told = replace(
-        DEFAULT_DATA_OPTIONS,
+        DATA_OPTIONS,
         atlas=options.atlas,
         column=options.column,
         min_quality=options.min_quality,

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import neurovnn as nv
+from neurovnn import brainage
 from neurovnn._messages import check_number, some
 from neurovnn.cli._data import DataOptions, tell_of_volumes
 from neurovnn.exceptions import InputError
 
-if TYPE_CHECKING:
-    from neurovnn.brainage import BrainAgeModel
-    from neurovnn.cohort import Cohort
-
 _OLDEST = 120
+
+
+def model_inputs(model: str, folds: Path | None = None) -> list[Path]:
+    """A model's file and its folds files. The bundled model has none of its own."""
+    own = [] if model == "reference" else [Path(model), brainage.folds_path(model)]
+    return [*own, folds] if folds else own
 
 
 def model_and_cohort(
@@ -21,20 +24,12 @@ def model_and_cohort(
     options: DataOptions,
     device: str,
     volumes: bool,
-    *,
+    site: str | None,
     age: float | None = None,
-    site: str | None = None,
-) -> "tuple[BrainAgeModel, Cohort]":
-    from neurovnn.brainage import load_model
-
-    loaded = load_model(model, device, volumes=volumes)
-    cohort = _with_stated(options.load(*data, prefer=loaded.atlas), age, site)
-    tell_of_volumes([cohort], loaded.volumes, needs_a_fit=model != "reference")
-    return loaded, cohort
-
-
-def _with_stated(cohort: "Cohort", age: float | None, site: str | None) -> "Cohort":
-    """Add what the command line says about the scans, unless their own tables disagree."""
+) -> "tuple[nv.BrainAgeModel, nv.Cohort]":
+    """The scans get the `site` and `age` of the command line, unless their own tables disagree."""
+    loaded = nv.load_model(model, device, volumes=volumes)
+    cohort = options.load(*data, prefer=loaded.atlas)
     people = cohort.participants.copy()
     if age is not None:
         check_number("--age", age, 0, _OLDEST)
@@ -47,4 +42,5 @@ def _with_stated(cohort: "Cohort", age: float | None, site: str | None) -> "Coho
         if others := [each for each in known if str(each).casefold() != str(value).casefold()]:
             raise InputError(f"--{name} is {value}, but the data say {some(others)}. Remove one.")
         people[name] = value
-    return cohort.with_parts(cohort.thickness, people)
+    tell_of_volumes([cohort], loaded.volumes, needs_a_fit=model != "reference")
+    return loaded, cohort.with_parts(cohort.thickness, people)

@@ -3,28 +3,14 @@
 import json
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any
 
 from cyclopts import Parameter
 
-from neurovnn.cli._data import Repeated, parse_pairs
+from neurovnn import evaluation, models
+from neurovnn.cli._data import parse_pairs
+from neurovnn.cli._flags import Repeated
 from neurovnn.exceptions import InputError
-
-if TYPE_CHECKING:
-    from sklearn.base import BaseEstimator
-
-    from neurovnn.evaluation import Settings
-
-Controls = Annotated[str | None, Parameter(help="The controls' label in the group column, or A,B.")]
-Device = Annotated[str, Parameter(help="Where the networks run: auto, cpu, cuda, cuda:N or mps.")]
-Volumes = Annotated[
-    bool,
-    Parameter(
-        negative="",
-        help="Use subcortical volumes beside thickness. A model file knows whether it does.",
-    ),
-]
-ModelPath = Annotated[str, Parameter(help="A model file, or 'reference' for the reference model.")]
 
 
 @Parameter(name="*", group="The age network")
@@ -43,70 +29,55 @@ class ModelOptions:
 
     def inputs(self) -> list[Path]:
         """The settings file, and the trials that led to it."""
-        from neurovnn.evaluation import trials_path
-
-        return [] if self.settings is None else [self.settings, trials_path(self.settings)]
+        return [self.settings, evaluation.trials_path(self.settings)] if self.settings else []
 
     def set_values(self) -> dict[str, Any]:
         """The settings that --set names."""
         pairs = parse_pairs("--set", self.set)
         return {key.replace("-", "_"): _parse_value(key, text) for key, text in pairs.items()}
 
-    def chosen(self) -> "Settings":
-        """The model and its settings. A flag overrules --set, which overrules the file."""
-        from neurovnn.evaluation import Settings, read_settings
-
+    def chosen(self) -> "evaluation.Settings":
         if len(set(self.model)) > 1:
             raise InputError("Give --model once. Only neurovnn evaluate takes several.")
         name = next(iter(self.model), None)
-        base = Settings(name or "vnn")
+        base = evaluation.Settings(name or "vnn")
         if self.settings is not None:
-            base = read_settings(self.settings, name)
-        return self._on_device(Settings(base.model, base.values | self.set_values()))
+            base = evaluation.read_settings(self.settings, name)
+        return self._overruled(base, self.set_values())
 
-    def build(self) -> "BaseEstimator":
+    def build(self) -> Any:
         return self.chosen().build(self.seed)
 
-    def build_each(self) -> "dict[str, BaseEstimator]":
+    def build_each(self) -> dict[str, Any]:
         """A setting goes to each model that has it, and the file's to the model that it is for."""
-        from neurovnn.evaluation import Settings, read_settings
+        bases = {name: evaluation.Settings(name) for name in self.model}
+        if self.settings is not None:
+            if (tuned := evaluation.read_settings(self.settings)).model not in bases:
+                raise InputError(f"{self.settings} is for {tuned.model}, which no --model names.")
+            bases[tuned.model] = tuned
+        given, built, unused = self.set_values(), {}, set(self.set_values())
+        for name, base in bases.items():
+            known = base.build().get_params()
+            own = {key: value for key, value in given.items() if key in known}
+            built[name], unused = self._overruled(base, own).build(self.seed), unused - own.keys()
+        if unused:
+            raise InputError(f"None of {', '.join(bases)} has the setting {min(unused)}.")
+        return built
 
-        tuned = Settings(self.model[0]) if self.settings is None else read_settings(self.settings)
-        if tuned.model not in self.model:
-            raise InputError(f"{self.settings} is for {tuned.model}, which no --model names.")
-        given, known = self.set_values(), {m: Settings(m).build().get_params() for m in self.model}
-        for key in given:
-            if not any(key in settings for settings in known.values()):
-                raise InputError(f"None of {', '.join(known)} has the setting {key}.")
-        models = {}
-        for name, settings in known.items():
-            values = {key: value for key, value in given.items() if key in settings}
-            base = tuned.values if name == tuned.model else {}
-            models[name] = self._on_device(Settings(name, base | values)).build(self.seed)
-        return models
-
-    def atrophy_network(self) -> "BaseEstimator | bool":
+    def atrophy_network(self) -> Any:
         """`BrainAgeModel`'s `atrophy`, on --device even if the age is no network's work."""
-        from neurovnn.models import MonotoneVNNRegressor
+        device, seed = self.device, self.seed
+        return device is None or models.MonotoneVNNRegressor(device=device, random_state=seed)
 
-        return self.device is None or MonotoneVNNRegressor(
-            device=self.device, random_state=self.seed
-        )
-
-    def _on_device(self, settings: "Settings") -> "Settings":
+    def _overruled(self, base: "evaluation.Settings", own: dict[str, Any]) -> "evaluation.Settings":
+        """A flag overrules --set, which overrules the file."""
+        settings = replace(base, values=base.values | own)
         if self.device is None or "device" not in settings.build().get_params():
             return settings
         return replace(settings, values=settings.values | {"device": self.device})
 
 
-DEFAULT_MODEL_OPTIONS = ModelOptions()
-
-
-def model_inputs(model: str) -> list[Path]:
-    """A model's file and its folds file. The bundled model has neither."""
-    from neurovnn.brainage import folds_path
-
-    return [] if model == "reference" else [Path(model), folds_path(model)]
+MODEL_OPTIONS = ModelOptions()
 
 
 def _parse_value(key: str, text: str) -> Any:

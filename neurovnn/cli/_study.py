@@ -3,24 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+import neurovnn as nv
+from neurovnn import evaluation, report
 from neurovnn._messages import check_count
-from neurovnn.cli._command_line import flag_words
-from neurovnn.cli._data import (
-    DEFAULT_DATA_OPTIONS,
-    DataOptions,
-    Force,
-    annot_files,
-    parse_atlas,
-    tell_of_volumes,
-)
-from neurovnn.cli._output import check_output, check_page_output
-from neurovnn.cli._settings import DEFAULT_MODEL_OPTIONS, Controls, Device, ModelOptions, Volumes
+from neurovnn.cli._data import DATA_OPTIONS, DataOptions, annot_files, parse_atlas, tell_of_volumes
+from neurovnn.cli._flags import Controls, Device, Force, Volumes
+from neurovnn.cli._output import check_output, check_page_output, flag_words
+from neurovnn.cli._settings import MODEL_OPTIONS, ModelOptions
 from neurovnn.exceptions import InputError
-
-if TYPE_CHECKING:
-    from neurovnn.cohort import Cohort
 
 SCHAEFER = ("schaefer100", "schaefer200", "schaefer400")
 _TUTORIAL_COHORTS = ("camcan", "dlbs", "ixi-cat12", "enki")
@@ -36,8 +28,8 @@ def transfer_study(
     controls: Controls = None,
     volumes: Volumes = False,
     force: Force = False,
-    options: DataOptions = DEFAULT_DATA_OPTIONS,
-    regressor: ModelOptions = DEFAULT_MODEL_OPTIONS,
+    options: DataOptions = DATA_OPTIONS,
+    regressor: ModelOptions = MODEL_OPTIONS,
 ) -> None:
     """Train on each atlas, transfer to the others, and compare on unseen controls.
 
@@ -57,15 +49,11 @@ def transfer_study(
         The share of people who are kept for testing.
     """
     words = ["transfer-study", *map(str, data), *flag_words(transfer_study, locals())]
-
-    from neurovnn import evaluation
-    from neurovnn.report import Command, noting_warnings, write_transfer_page
-
     annots = annot_files(*(on or []), *(train_on or []))
     inputs = [*options.inputs(*data), *regressor.inputs(), *annots]
     page = None if out is None else check_page_output(out, force, inputs)
     cohorts = _on_each_atlas(data, on or SCHAEFER, options, volumes)
-    with noting_warnings() as warned:
+    with report.noting_warnings() as warned:
         study = evaluation.transfer_study(
             cohorts,
             regressor.build(),
@@ -79,7 +67,8 @@ def transfer_study(
         )
     if page is not None:
         settings = {"seed": regressor.seed, "test_share": test_share, "controls": controls}
-        write_transfer_page(page, study, cohorts, warned, settings, Command(words, inputs), force)
+        command = report.Command(words, inputs)
+        report.write_transfer_page(page, study, cohorts, warned, settings, command, force)
     print(study if out is None else f"{study}\n\nWrote {out}.")
 
 
@@ -93,7 +82,7 @@ def case_study(
     controls: Controls = None,
     volumes: Volumes = False,
     force: Force = False,
-    options: DataOptions = DEFAULT_DATA_OPTIONS,
+    options: DataOptions = DATA_OPTIONS,
 ) -> None:
     """Run the VNN tutorial's case study 2: train at Schaefer 100, predict at 200 and 400.
 
@@ -111,15 +100,10 @@ def case_study(
         Seeds the 90/10 split and the networks.
     """
     check_count("--seed", seed, minimum=0)
-
-    from neurovnn import evaluation
-    from neurovnn.models import VNNRegressor
-
     data = data or tuple(map(Path, _TUTORIAL_COHORTS))
-    if out is not None:
-        check_output(out, force, options.inputs(*data), folder=True)
+    check_output(out, force, options.inputs(*data), folder=True)
     cohorts = _on_each_atlas(data, SCHAEFER, options, volumes)
-    network = VNNRegressor.published(
+    network = nv.VNNRegressor.published(
         n_members=members, epochs=epochs, device=device, random_state=seed
     )
     study = evaluation.case_study(
@@ -132,7 +116,7 @@ def case_study(
 
 def _on_each_atlas(
     data: Sequence[Path], atlases: Sequence[str], options: DataOptions, volumes: bool
-) -> "list[Cohort]":
+) -> "list[nv.Cohort]":
     if options.atlas is not None:
         raise InputError("--atlas names one atlas, and a study takes several. Leave it out.")
     cohorts = [replace(options, atlas=atlas).load(*data) for atlas in atlases]

@@ -4,7 +4,7 @@ import pytest
 
 import neurovnn as nv
 from neurovnn.cli import main
-from neurovnn.cli._statistics import read_map
+from neurovnn.cli._compare import read_map
 from neurovnn.stats import spin_test
 
 

@@ -1,15 +1,58 @@
-"""`neurovnn calibrate` and `neurovnn transfer`."""
+"""The commands that write a model file: `fit`, `calibrate` and `transfer`."""
 
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+from neurovnn import brainage
 from neurovnn._messages import counted
-from neurovnn.cli._data import DEFAULT_DATA_OPTIONS, DataOptions, Force, annot_files, parse_atlas
-from neurovnn.cli._output import check_model_output
-from neurovnn.cli._scoring import model_and_cohort
-from neurovnn.cli._settings import Controls, Device, ModelPath, Volumes, model_inputs
+from neurovnn.cli._data import DATA_OPTIONS, DataOptions, annot_files, parse_atlas, tell_of_volumes
+from neurovnn.cli._flags import Controls, Device, Force, ModelPath, Volumes
+from neurovnn.cli._output import check_model_output, describe_accuracy
+from neurovnn.cli._scoring import model_and_cohort, model_inputs
+from neurovnn.cli._settings import MODEL_OPTIONS, ModelOptions
 from neurovnn.exceptions import InputError
+
+
+def fit(
+    *data: Path,
+    out: str,
+    controls: Controls = None,
+    volumes: Volumes = False,
+    correction: Literal["spline", "linear", "quadratic", "cole"] = "spline",
+    atrophy: bool = True,
+    force: Force = False,
+    options: DataOptions = DATA_OPTIONS,
+    regressor: ModelOptions = MODEL_OPTIONS,
+) -> None:
+    """Train a model on healthy controls.
+
+    Parameters
+    ----------
+    data
+        Thickness files or folders, or a fetched cohort. People may be on different atlases.
+    out
+        The model file. Its folds file, NAME.folds.csv, goes beside it.
+    correction
+        The age correction, which removes the gap's trend with age.
+    atrophy
+        Also train the atrophy network, which gives the atrophy gap and its map.
+    """
+    check_model_output(out, force, options.inputs(*data) + regressor.inputs())
+    cohorts = options.load_each(*data)
+    tell_of_volumes(cohorts, volumes)
+    check_model_output(out, force)  # Now against the files that were found, before the training.
+    model = brainage.BrainAgeModel(
+        regressor.build(),
+        atrophy and regressor.atrophy_network(),
+        volumes=volumes,
+        correction=correction,
+        random_state=regressor.seed,
+    )
+    model.fit(cohorts, controls).save(out, overwrite=force, folds=True)
+    print(describe_accuracy(model.info()["training"]))
+    folds = brainage.folds_path(out)
+    print(f"Wrote {out}, and its folds file {folds}, which holds ids and is not for sharing.")
 
 
 def calibrate(
@@ -22,7 +65,7 @@ def calibrate(
     volumes: Volumes = False,
     device: Device = "auto",
     force: Force = False,
-    options: DataOptions = DEFAULT_DATA_OPTIONS,
+    options: DataOptions = DATA_OPTIONS,
 ) -> None:
     """Calibrate a model to new sites, from their own controls, with no retraining.
 
@@ -37,7 +80,7 @@ def calibrate(
         A name for the site, if the data have none.
     """
     check_model_output(out, force, model_inputs(model) + options.inputs(*data))
-    loaded, cohort = model_and_cohort(model, data, options, device, volumes, site=site)
+    loaded, cohort = model_and_cohort(model, data, options, device, volumes, site)
     calibrated = loaded.calibrate(cohort, controls)
     calibrated.save(out, overwrite=force, folds=True)
     for name, found in calibrated.fitted.calibration.items():
@@ -61,7 +104,7 @@ def transfer(
     volumes: Volumes = False,
     device: Device = "auto",
     force: Force = False,
-    options: DataOptions = DEFAULT_DATA_OPTIONS,
+    options: DataOptions = DATA_OPTIONS,
 ) -> None:
     """Transfer a model to another atlas, with no retraining.
 
@@ -88,10 +131,7 @@ def transfer(
         raise InputError("Name the target atlas with --to, or give reference scans on it.")
     if not data and (controls or options.participants or options.sessions):
         raise InputError("--participants and --controls describe reference scans; give those too.")
-
-    from neurovnn.brainage import load_model
-
-    loaded = load_model(model, device, volumes=volumes)
+    loaded = brainage.load_model(model, device, volumes=volumes)
     target = replace(options, atlas=atlas).load(*data) if data else parse_atlas(str(atlas))
     pairs = replace(options, atlas=None).load(*paired, prefer=loaded.atlas) if paired else None
     moved = loaded.transfer(target, pairs, method, controls=controls)
