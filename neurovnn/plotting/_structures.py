@@ -1,6 +1,5 @@
 """The subcortical structures' values, as a strip that goes under a map of the cortex."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,41 +9,31 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from neurovnn.atlas import STRUCTURES, region_words
-from neurovnn.plotting._figure import INK, WIDTH, AxesLike, canvas
+from neurovnn.plotting._figure import INK, WIDTH, canvas
 from neurovnn.plotting._text import LINE, wrapped
 
 _PAIRS = len(STRUCTURES) // 2
 
 
 def draw_structures(
-    maps: pd.DataFrame | Mapping[str, pd.Series],
-    label: str,
-    *,
-    cmap: str = "RdBu_r",
-    vmax: float | None = None,
-    outlined: pd.DataFrame | None = None,
-    pale: pd.DataFrame | None = None,
-    ax: AxesLike = None,
+    maps: pd.DataFrame, label: str, reach: float, marked: pd.DataFrame, only_marked: bool = False
 ) -> Figure:
     """A left and a right row of cells for each named map, each cell with its value.
 
-    Columns other than the structures are passed over. The colours run from -`vmax` to `vmax`, so
-    give the cortex's. `outlined` is true, by map and structure, where a cell gets a frame,
-    and `pale` where it gets no colour.
+    Columns other than the structures are passed over, and the colours run from -`reach` to `reach`.
+    Cells that are `marked` get a frame. With `only_marked`, the others get no colour.
     """
-    table = maps if isinstance(maps, pd.DataFrame) else pd.DataFrame(dict(maps)).T
-    table = table.reindex(columns=list(STRUCTURES)).astype(float)
-    reach = vmax or float(np.abs(table.fillna(0)).max().max()) or 1.0
-    titles = [wrapped(f"{name}: {label}" if name else label, WIDTH - 1, 8) for name in table.index]
+    table = maps.reindex(columns=list(STRUCTURES)).astype(float)
+    titles = [wrapped(f"{name}: {label}", WIDTH - 1, 8) for name in table.index]
     height = 0.5 + sum(0.62 + LINE * title.count("\n") for title in titles)
     names = [region_words(name).removeprefix("right ") for name in STRUCTURES[_PAIRS:]]
-    with canvas(ax, height, shape=(len(table), 1)) as page:
+    with canvas(None, height, shape=(len(table), 1)) as page:
         for axes, title, (row, values) in zip(page.panels, titles, table.iterrows(), strict=True):
             for at, (name, value) in enumerate(values.items()):
                 x, y, tall = (at % _PAIRS, at // _PAIRS, 1) if at < 2 * _PAIRS else (_PAIRS, 0, 2)
-                depth = 0 if pale is not None and pale.loc[row, name] else value / reach
-                fill = "0.55" if np.isnan(value) else colormaps[cmap](0.5 + depth / 2)
-                framed = outlined is not None and name in outlined and outlined.loc[row, name]
+                framed = name in marked and marked.loc[row, name]
+                depth = 0 if only_marked and not framed else value / reach
+                fill = "0.55" if np.isnan(value) else colormaps["RdBu_r"](0.5 + depth / 2)
                 look: Any = {"facecolor": fill, "edgecolor": "k", "linewidth": 1.4 * bool(framed)}
                 axes.add_patch(Rectangle((x + 0.03, y + 0.07), 0.94, tall - 0.14, **look))
                 text = "–" if np.isnan(value) else f"{value:+z.{1 + (reach < 3)}f}"

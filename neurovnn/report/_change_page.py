@@ -2,10 +2,17 @@
 
 from neurovnn.brainage import MARKERS, OK, Scores, known_gaps
 from neurovnn.plotting import draw_trajectories
-from neurovnn.report._blocks import Block, Chart, Items, Section, Table, file_only, headed
+from neurovnn.report._blocks import Blocks, Chart, Table, file_only
+from neurovnn.report._words import headed
 from neurovnn.stats import CHANGE_LIMIT, Change, by_scan, change_columns, change_of
 
-_TITLE = "Change within a person"
+_SUMMARY = {
+    "mean_years": "Years apart",
+    "mean_change": "Mean change (years)",
+    "n_scored": "With a z-score",
+    "n_above": "Faster",
+    "n_below": "Slower",
+}
 _MEANING = (
     "Each later scan is set against the person's first. A gap that stays the same is ageing at the "
     "usual pace. The z-score sets the change against that of other, unrelated controls, in a "
@@ -15,28 +22,19 @@ _MEANING = (
 )
 
 
-def change_section(scores: Scores, controls: str | None) -> Section:
+def change_blocks(scores: Scores, controls: str | None) -> Blocks:
     if scores.cohort.participants["participant_id"].is_unique:
-        return Section(_TITLE, [])
-    change = change_of(scores, controls)
-    blocks: list[Block] = [_MEANING, *_trajectories(change)]
+        return
+    yield from _opening(change := change_of(scores, controls))
     if len(summary := change.summary()):
-        shown = headed(
-            summary,
-            " ".join(summary.columns),
-            mean_years="Years apart",
-            mean_change="Mean change (years)",
-            n_scored="With a z-score",
-            n_above="Faster",
-            n_below="Slower",
-        )
         caption = "Each person's last scan. Faster and slower count those beyond the limits."
-        blocks.append(Table(None, caption, summary, shown))
+        yield Table(None, caption, headed(summary, " ".join(summary.columns), **_SUMMARY))
     caption = "Every later scan's change and z-scores."
-    return Section(_TITLE, [*blocks, file_only("change_scores", caption, by_scan(change.scans))])
+    yield file_only("change_scores", caption, by_scan(change.scans))
 
 
-def own_change_section(change: Change) -> Section:
+def own_change_blocks(change: Change) -> Blocks:
+    yield from _opening(change)
     table, headings = by_scan(change.scans), dict[str, str]()
     for gap in reversed(known_gaps()):
         words = MARKERS[gap].words
@@ -44,11 +42,13 @@ def own_change_section(change: Change) -> Section:
         pairs = zip(change_columns(gap), labels, strict=True)
         headings |= {column: label for column, label in pairs if table[column].count()}
     shown = headed(table, f"scan years {' '.join(headings)}", years="Years after", **headings)
-    reasons = [f"{row.scan}: {row.status}." for row in table.itertuples() if row.status != OK]
-    blocks: list[Block] = [_MEANING, *_trajectories(change), *([Items(reasons)] * bool(reasons))]
-    return Section(_TITLE, [*blocks, Table("change_scores", "In years.", table, shown)])
+    if reasons := [f"{row.scan}: {row.status}." for row in table.itertuples() if row.status != OK]:
+        yield reasons
+    yield Table("change_scores", "In years.", table, shown)
 
 
-def _trajectories(change: Change) -> list[Block]:
-    caption = "Change since the first scan. A line is a person."
-    return [Chart("trajectories", caption, draw_trajectories(change))] if change.gaps else []
+def _opening(change: Change) -> Blocks:
+    yield _MEANING
+    if change.gaps:
+        caption = "Change since the first scan. A line is a person."
+        yield Chart("trajectories", caption, draw_trajectories(change))

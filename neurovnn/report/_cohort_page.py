@@ -7,77 +7,59 @@ from neurovnn._messages import counted, some
 from neurovnn.brainage import MARKERS, coverage_table, warn_of_poor_coverage
 from neurovnn.cohort import person_weights
 from neurovnn.plotting import plot_predicted_age
-from neurovnn.report._blocks import Block, Chart, Section, Table, estimates, file_only, headed
+from neurovnn.report._blocks import Blocks, Chart, Table, file_only
 from neurovnn.report._study import Study
-from neurovnn.report._tables import named
+from neurovnn.report._words import estimates, headed
 from neurovnn.stats import by_scan
 
+_ERRORS = {
+    "mae": "MAE (years)",
+    "unseen_site_mae": "MAE with whole sites left out",
+    "median_age_mae": "MAE of guessing the median age",
+    "site_median_mae": "MAE of guessing each site's",
+}
 
-def inclusion_section(study: Study) -> Section:
-    result = study.result
-    blocks: list[Block] = []
+
+def inclusion_blocks(study: Study) -> Blocks:
+    result, cohort = study.result, study.scores.cohort
     if len(table := result.summary):
-        shown = headed(
-            named(result, table), "group n_people n_scans mean_age sd_age", sd_age="SD of age"
-        )
+        columns = "group n_people n_scans mean_age sd_age"
+        shown = headed(study.named(table), columns, sd_age="SD of age")
         for gap, means in result.mean_gaps.groupby("marker", sort=False):
             means = means.set_index("group").loc[table["group"]]
-            shown[f"Mean {MARKERS[gap].words} (95 % CI)"] = estimates(means, "mean", "lower")
+            shown[f"Mean {MARKERS[gap].words} (95 % CI)"] = estimates(means, "mean")
         caption = "Ages and unadjusted gaps, in years. The intervals include the scanners' error."
-        blocks.append(Table(None, caption, shown))
-    if len(result.excluded):
-        counts = result.excluded["reason"].value_counts().reset_index(name="n_scans")
-        blocks.append(
-            Table(
-                "excluded", "Left out, and why.", result.excluded, headed(counts, "reason n_scans")
-            )
-        )
-    if ids := study.scores.cohort.unscanned:
-        blocks += [
-            f"The participants table lists {counted(len(ids), 'participant')} with no scan: "
-            f"{some(ids, 20)}.",
-            file_only("unscanned", "Those with no scan.", pd.DataFrame({"participant_id": ids})),
-        ]
-    reading = study.scores.cohort.reading.reset_index()
-    blocks.append(Table(None, "Which column gave each fact about a scan, and why.", reading))
-    return Section("Who was included", blocks)
+        yield Table(None, caption, shown)
+    if len(table := result.excluded):
+        counts = table["reason"].value_counts().reset_index(name="n_scans")
+        yield Table("excluded", "Left out, and why.", table, headed(counts, "reason n_scans"))
+    if ids := cohort.unscanned:
+        count = counted(len(ids), "participant")
+        yield f"The participants table lists {count} with no scan: {some(ids, 20)}."
+        yield file_only("unscanned", "Those with no scan.", pd.DataFrame({"participant_id": ids}))
+    reading = cohort.reading.reset_index()
+    yield Table(None, "Which column gave each fact about a scan, and why.", reading)
 
 
-def ages_section(study: Study) -> Section:
-    result, accuracy = study.result, accuracy_table(study)
-    errors = {
-        "mae": "MAE (years)",
-        "unseen_site_mae": "MAE with whole sites left out",
-        "median_age_mae": "MAE of guessing the median age",
-        "site_median_mae": "MAE of guessing each site's",
-    }
-    known = " ".join(name for name in errors if accuracy[name].notna().any())
-    shown = headed(accuracy, f"scans n_people {known} r", **errors)
-    blocks: list[Block] = [Table("accuracy", "Accuracy, with no age correction.", accuracy, shown)]
+def ages_blocks(study: Study) -> Blocks:
+    accuracy = accuracy_table(study)
+    known = " ".join(name for name in _ERRORS if accuracy[name].notna().any())
+    shown = headed(accuracy, f"scans n_people {known} r", **_ERRORS)
+    yield Table("accuracy", "Accuracy, with no age correction.", accuracy, shown)
     if len(study.scans):
         caption = "Predicted age, with no correction. A dot is a scan."
-        blocks.append(Chart("predicted_age", caption, plot_predicted_age(result)))
-        blocks += _coverage(study)
-    table, caption = by_scan(result.scans), "Every scan's prediction, interval, gaps and centiles."
-    shown = headed(
-        table.dropna(subset="predicted_age"), "scan predicted_age lower", lower="90 % interval"
-    )
-    blocks.append(Table("scans", caption, table, shown[:0] if len(study.scans) else shown))
-    return Section("Predicted age", blocks)
+        yield Chart("predicted_age", caption, plot_predicted_age(study.result))
+        yield from _coverage(study)
+    table = by_scan(study.result.scans)
+    aged = table[:0] if len(study.scans) else table.dropna(subset="predicted_age")
+    shown = headed(aged, "scan predicted_age lower", lower="90 % interval")
+    yield Table("scans", "Every scan's prediction, interval, gaps and centiles.", table, shown)
 
 
 def accuracy_table(study: Study) -> pd.DataFrame:
-    columns = [
-        "scans",
-        "n_people",
-        "mae",
-        "median_age_mae",
-        "r",
-        "site_median_mae",
-        "unseen_site_mae",
-    ]
+    columns = ["n_people", "mae", "median_age_mae", "r", "site_median_mae", "unseen_site_mae"]
     training = study.scores.fitted.provenance
-    rows = [["Training set, out of fold", *(getattr(training, name) for name in columns[1:])]]
+    rows = [["Training set, out of fold", *(getattr(training, name) for name in columns)]]
     if (healthy := study.healthy) is not None:
         ages, weights = healthy["age"].to_numpy(), person_weights(healthy)
         people = healthy.groupby("participant_id")["age"].mean()
@@ -88,7 +70,7 @@ def accuracy_table(study: Study) -> pd.DataFrame:
         r = spread[0, 1] / scale if scale > 1e-9 else np.nan
         by_site = _site_median_mae(healthy, weights)
         rows.append([f"Here: {study.who_is_healthy}", len(people), *errors, r, by_site, None])
-    return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns[2:], float))
+    return pd.DataFrame(rows, columns=["scans", *columns]).astype(dict.fromkeys(columns[1:], float))
 
 
 def _site_median_mae(scans: pd.DataFrame, weights: np.ndarray) -> float | None:
@@ -110,7 +92,7 @@ def _median_of_others(ages: pd.Series) -> np.ndarray:
     return np.mean([ordered[at + (ranks <= at)] for at in middles], axis=0)
 
 
-def _coverage(study: Study) -> list[Block]:
+def _coverage(study: Study) -> Blocks:
     if study.healthy is not None:
         table, who = coverage_table(study.healthy), f"these {study.who_is_healthy}"
         warn_of_poor_coverage(table)
@@ -124,9 +106,8 @@ def _coverage(study: Study) -> list[Block]:
             f" Do not rely on the interval of {counted(count, 'scan')}, marked in the column "
             "interval_trusted of scans.csv."
         )
-    ages = table[table["by"] == "age"].assign(
-        coverage=lambda t: (100 * t["coverage"]).round().astype(int)
-    )
+    yield text
+    ages = table.assign(coverage=(100 * table["coverage"]).round().astype(int)).query("by == 'age'")
     headings = {"level": "Age", "coverage": "Inside (%)", "mean_width": "Mean width (years)"}
     shown = headed(ages, "level n_people coverage mean_width", **headings)
-    return [text, Table(None, "The intervals at each age.", shown)]
+    yield Table(None, "The intervals at each age.", shown)

@@ -1,18 +1,15 @@
 """The methods paragraphs and their citations."""
 
 from collections.abc import Iterator
-from typing import Any
-
-import numpy as np
 
 from neurovnn._messages import counted
 from neurovnn._version import __version__
 from neurovnn.atlas import STRUCTURES, atlas_citation
-from neurovnn.brainage import NO_FOLD, OK, Scores
+from neurovnn.brainage import NO_FOLD, OK, Fitted, Scores, summarise
 from neurovnn.models import describe_method
-from neurovnn.report._blocks import Block, Items, Section, listed
+from neurovnn.report._blocks import Section
 from neurovnn.report._study import Study
-from neurovnn.report._tables import adjusted_for
+from neurovnn.report._words import listed
 
 _EXPLAINED, _SPIN = "Sihag et al., 2023", "Alexander-Bloch et al., 2018"
 _PERMUTED, _DELONG = "Freedman and Lane, 1983", "DeLong et al., 1988"
@@ -40,29 +37,24 @@ _OVER_REGIONS = {
 }
 
 
-def methods_section(facts: dict[str, Any], scores: Scores, study: Study | None) -> Section:
-    """`facts` is the model's `info`."""
+def methods_section(scores: Scores, study: Study | None) -> Section:
     fitted = scores.fitted
-    parts = [_model(facts, scores), _gaps(facts, scores), _scoring(facts, scores)]
+    parts = [_model(scores), _gaps(fitted), _scoring(scores)]
     parts += [_statistics(study), _further_tests(study)] if study else []
     paragraphs = list(filter(None, map(" ".join, parts)))
-    text = " ".join(paragraphs)
-    regressors = [
-        fitted.regressor,
-        *([fitted.atrophy.networks[0].regressor] if fitted.atrophy else []),
-    ]
-    cited = [reference for each in regressors for reference in describe_method(each).references]
+    cited = list(describe_method(fitted.regressor).references)
+    if fitted.atrophy:
+        cited += describe_method(fitted.atrophy.networks[0].regressor).references
     if citation := atlas_citation(fitted.atlas):
         cited.append(citation.reference)
-    cited += [reference for key, reference in _REFERENCES.items() if f"({key})" in text]
-    cited += filter(None, [facts["training"].get("credit")])
-    blocks: list[Block] = [*paragraphs, *([Items(list(dict.fromkeys(cited)))] if cited else [])]
-    return Section("Methods", blocks)
+    cited += [text for key, text in _REFERENCES.items() if f"({key})" in " ".join(paragraphs)]
+    cited += filter(None, [fitted.provenance.credit])
+    return Section("Methods", [*paragraphs, *filter(None, [list(dict.fromkeys(cited))])])
 
 
-def _model(facts: dict[str, Any], scores: Scores) -> Iterator[str]:
-    training, regressor = facts["training"], scores.fitted.regressor
-    citation = atlas_citation(scores.fitted.atlas)
+def _model(scores: Scores) -> Iterator[str]:
+    facts, regressor = summarise(scores.fitted), scores.fitted.regressor
+    training, citation = scores.fitted.provenance, atlas_citation(scores.fitted.atlas)
     atlas = f" ({citation.key})" if citation else ""
     settings = dict(facts["regressor_settings"])
     # What the data decided, in place of None.
@@ -72,27 +64,24 @@ def _model(facts: dict[str, Any], scores: Scores) -> Iterator[str]:
     call = f"{facts['regressor']}({', '.join(f'{k}={v!r}' for k, v in settings.items())})"
     call = f"{describe_method(regressor).sentence}: {call}"
     has_volumes = scores.fitted.settings.volumes
-    volumes = (
-        f", and the volumes of {len(STRUCTURES)} subcortical structures and ventricles"
-        * has_volumes
-    )
-    which = "the package's reference" if training.get("bundled") else "fitted by its user"
-    sites = f" at {len(training['sites'])} sites" * (len(training["sites"]) > 1)
+    volumes = f", and the volumes of {len(STRUCTURES)} subcortical structures and ventricles"
+    which = "the package's reference" if training.bundled else "fitted by its user"
+    sites = f" at {len(training.sites)} sites" * (len(training.sites) > 1)
     yield (
         f"Brain age was estimated with neurovnn {__version__} from "
         f"{'simulated ' * scores.cohort.simulated}cortical thickness in the {facts['n_regions']} "
-        f"regions of the {facts['atlas']} atlas{atlas}{volumes}. The model was {which} "
-        f"(id {training['id']}). The regressor was {call}. It was trained "
-        f"on {training['n_scans']} {'simulated ' * training['simulated']}scans of "
-        f"{training['n_people']} controls aged {training['age_range'][0]} to "
-        f"{training['age_range'][1]}{sites}, on {listed(training['atlases'])}. In "
-        f"{facts['settings']['n_folds']}-fold cross-validation with each person's scans in one "
-        f"fold, its uncorrected mean absolute error was {training['mae']:.2f} years "
-        f"(r = {training['r']:.2f}), against {training['median_age_mae']:.2f} for the median age."
+        f"regions of the {facts['atlas']} atlas{atlas}{volumes * has_volumes}. The model was "
+        f"{which} (id {training.id}). The regressor was {call}. It was trained on "
+        f"{training.n_scans} {'simulated ' * training.simulated}scans of {training.n_people} "
+        f"controls aged {training.age_range[0]} to {training.age_range[1]}{sites}, on "
+        f"{listed(training.atlases)}. In {facts['settings']['n_folds']}-fold cross-validation with "
+        f"each person's scans in one fold, its uncorrected mean absolute error was "
+        f"{training.mae:.2f} years (r = {training.r:.2f}), against {training.median_age_mae:.2f} "
+        "for the median age."
     )
-    if (error := training.get("site_median_mae")) is not None:
+    if (error := training.site_median_mae) is not None:
         yield f"Guessing each site's median age gave {error:.2f} years."
-    if (error := training.get("unseen_site_mae")) is not None:
+    if (error := training.unseen_site_mae) is not None:
         yield f"With whole sites left out of training, the model's error was {error:.2f} years."
     if has_volumes:
         yield (
@@ -102,15 +91,14 @@ def _model(facts: dict[str, Any], scores: Scores) -> Iterator[str]:
     if moved := facts["transfer"]:
         for step in filter(None, [moved.get("after"), moved]):
             yield f"It was transferred from {step['source']} by the {step['method']} method."
-    yield from filter(None, [training.get("caveat")])
+    yield from filter(None, [training.caveat])
 
 
-def _gaps(facts: dict[str, Any], scores: Scores) -> Iterator[str]:
-    fitted = scores.fitted
+def _gaps(fitted: Fitted) -> Iterator[str]:
     yield (
         "The gap was corrected for age by subtracting the prediction expected at that age, from "
         "the training controls' out-of-fold predictions fitted with "
-        f"{_CORRECTIONS[facts['settings']['correction']]}. Their errors also gave 90 % conformal "
+        f"{_CORRECTIONS[fitted.settings.correction]}. Their errors also gave 90 % conformal "
         "intervals, whose width follows predicted age."
     )
     if fitted.atrophy is not None:
@@ -128,7 +116,7 @@ def _gaps(facts: dict[str, Any], scores: Scores) -> Iterator[str]:
         )
 
 
-def _scoring(facts: dict[str, Any], scores: Scores) -> Iterator[str]:
+def _scoring(scores: Scores) -> Iterator[str]:
     fitted, places, given = scores.fitted, scores.places, scores.no_age == ""
     if used := [fitted.calibration[name] for name, rows in places.named.items() if rows.any()]:
         counts = sorted(site.n_people for site in used)
@@ -183,7 +171,7 @@ def _statistics(study: Study) -> Iterator[str]:
         others = [each.words for each in study.markers if not each.gap]
         yield (
             f"Groups were compared with the controls in a linear model with a row per "
-            f"person{adjusted_for(result)}, for each gap and for {listed(others)}. Cohen's d is "
+            f"person{study.adjusted_for}, for each gap and for {listed(others)}. Cohen's d is "
             "the difference over its residual SD. The AUC is that of the adjusted values, with "
             f"DeLong's variance ({_DELONG}), widened for the adjustment, in a Wilson interval. "
             "A marker's d was set against mean thickness's by the delta method, in the same people."
@@ -198,9 +186,9 @@ def _statistics(study: Study) -> Iterator[str]:
     if len(result.yearly_change):
         yield "Yearly change was estimated within people and sites."
     if len(result.score_associations):
-        pooled = np.any(result.score_associations["scope"] != "within group")
+        pooled = (result.score_associations["scope"] != "within group").any()
         yield (
-            f"Each marker was regressed on each score{adjusted_for(result)}, within groups"
+            f"Each marker was regressed on each score{study.adjusted_for}, within groups"
             f"{', and pooled with and without a term for group' * bool(pooled)}."
         )
     if study.compared or len(result.yearly_change) or len(result.score_associations):

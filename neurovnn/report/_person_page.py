@@ -1,24 +1,16 @@
 """The sections of one person's page. They name nobody else."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
 from neurovnn.brainage import MARKERS, NO_FOLD, OK, Scores, known_gaps
 from neurovnn.cohort import Cohort
 from neurovnn.plotting import draw_centiles, plot_intervals
-from neurovnn.report._blocks import (
-    Answers,
-    Block,
-    Chart,
-    Items,
-    Section,
-    Table,
-    file_only,
-    headed,
-    interval,
-    number,
-)
-from neurovnn.report._person_map import measured_section, regions_section, summary_map
+from neurovnn.report._blocks import Block, Blocks, Chart, Table, file_only
+from neurovnn.report._person_map import PersonMap, measured_blocks, why_no_map
+from neurovnn.report._words import headed, interval, number
 from neurovnn.stats import by_scan
 
 
@@ -28,29 +20,30 @@ def with_text_names(cohort: Cohort) -> Cohort:
     return cohort.with_parts(cohort.thickness.set_axis(names), cohort.participants.set_axis(names))
 
 
-def person_sections(scores: Scores) -> list[Section]:
+def person_outline(scores: Scores, change: Iterable[Block]) -> dict[str, Iterable[Block]]:
     scans = scores.table().assign(fold=scores.folds).sort_values("age", kind="stable")
     given = scans[scans["status"] == OK]
     aged = given.index[given["age"].notna()]
     absent = [f"{r.scan} was left out: {r.reason}" for r in scores.cohort.excluded.itertuples()]
-    withheld = scans["status"].drop(given.index)
-    absent += [
-        f"{scan} gets no age, gap, centile or map. {_sentence(why)}"
-        for scan, why in withheld.items()
-    ]
-    measured = measured_section(scores, scans.index.drop(aged))
+    for scan, why in scans["status"].drop(given.index).items():
+        absent.append(f"{scan} gets no age, gap, centile or map. {why[0].upper()}{why[1:]}.")
+    measured = measured_blocks(scores, scans.index.drop(aged))
     if given.empty:
         table = file_only("scans", "Each scan's status.", by_scan(scans))
-        return [Section("Summary", [*absent, *measured.blocks, table])]
-    regions = [regions_section(scores, aged)] if len(aged) else []
-    return [_summary(scores, given, aged), _ages(scores, scans, absent), *regions, measured]
+        return {"Summary": [*absent, *measured, table], "Change within a person": change}
+    regions = PersonMap(scores, aged) if len(aged) and not why_no_map(scores) else None
+    return {
+        "Summary": _summary(scores, given, aged, regions),
+        "Predicted age": _ages(scores, scans, absent),
+        "Change within a person": change,
+        "Regions": regions.details() if regions else [],
+        "Measured thickness": measured,
+    }
 
 
-def _sentence(reason: str) -> str:
-    return f"{reason[0].upper()}{reason[1:]}."
-
-
-def _summary(scores: Scores, scans: pd.DataFrame, aged: pd.Index) -> Section:
+def _summary(
+    scores: Scores, scans: pd.DataFrame, aged: pd.Index, regions: PersonMap | None
+) -> Blocks:
     scan, fitted = aged[-1] if len(aged) else scans.index[-1], scores.fitted
     row, latest = scans.loc[scan], ", the latest scan" * (len(scans) > 1 and len(aged) > 0)
     by_site = fitted.provenance.site_median_mae
@@ -64,14 +57,13 @@ def _summary(scores: Scores, scans: pd.DataFrame, aged: pd.Index) -> Section:
         ),
         "Is that unusual?": _against_controls(scores, row),
     }
-    blocks: list[Block] = [Answers(answers)]
     if len(aged):
-        answers["Where?"], charts = summary_map(scores, scan)
-        blocks += charts
+        answers["Where?"] = regions.answer() if regions else str(why_no_map(scores))
+    yield answers
+    yield from regions.charts() if regions else []
     if len(aged) and fitted.norms is not None:
         caption = "The gaps on the centile charts of controls, over the ages of the training set."
-        blocks.append(Chart("centiles", caption, draw_centiles(scores, list(scores.gaps)[::-1])))
-    return Section("Summary", blocks)
+        yield Chart("centiles", caption, draw_centiles(scores, list(scores.gaps)[::-1]))
 
 
 def _against_controls(scores: Scores, row: pd.Series) -> str:
@@ -93,13 +85,15 @@ def _centile(value: float) -> str:
     return "> 99" if value > 99 else "< 1" if value < 1 else number(value, 0)
 
 
-def _ages(scores: Scores, scans: pd.DataFrame, absent: list[str]) -> Section:
+def _ages(scores: Scores, scans: pd.DataFrame, absent: list[str]) -> Blocks:
     texts, given = list(absent), (scans["status"] == OK).to_numpy()
     if (scores.folds != NO_FOLD).any():
         texts.append(
             "This person, a relative or their site is in the training set, so the values come "
             "from the fold's network that did not see them."
         )
+    yield from filter(None, [texts])
+    yield Chart("predicted_age", "Predicted age and its interval.", plot_intervals(scans[given]))
     table, worded, headings = by_scan(scans), by_scan(scans), {}
     for gap in reversed(scores.gaps):
         headings[gap] = MARKERS[gap].label
@@ -109,8 +103,4 @@ def _ages(scores: Scores, scans: pd.DataFrame, absent: list[str]) -> Section:
             worded[centile] = table[centile].map(_centile)
     columns = f"scan age predicted_age lower {' '.join(headings)} calibrated"
     shown = headed(worded[given], columns, lower="90 % interval", **headings)
-    blocks: list[Block] = [
-        Chart("predicted_age", "Predicted age and its interval.", plot_intervals(scans[given])),
-        Table("scans", "In years.", table, shown),
-    ]
-    return Section("Predicted age", [*([Items(texts)] if texts else []), *blocks])
+    yield Table("scans", "In years.", table, shown)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import platform
 import shlex
 from collections.abc import Mapping, Sequence
@@ -14,7 +15,7 @@ import pandas as pd
 
 from neurovnn._output import checksum
 from neurovnn._version import __version__
-from neurovnn.brainage import Fitted, summarise
+from neurovnn.brainage import Fitted, Scores, summarise
 from neurovnn.cohort import Cohort
 from neurovnn.report._blocks import Block, Code, Section, Table
 
@@ -53,21 +54,44 @@ def record_section(
     return Section("Making this page again", blocks)
 
 
+def report_record(
+    scored: Scores, path: Path, given: dict[str, Any], command: Command | None
+) -> Section:
+    fitted, settings = scored.fitted, dict(given)
+    checksums = {"model, with any calibration or transfer": _model_checksum(fitted)}
+    checksums |= cohort_checksums(scored.cohort)
+    # Tables stand in the call as the names of variables, and among the inputs as checksums.
+    variables = []
+    if isinstance(folds := settings["folds"], pd.DataFrame):
+        checksums["folds"] = _table_checksum(settings.pop("folds"))
+        variables.append("folds=folds")
+    elif folds is not None:
+        settings["folds"] = os.fspath(folds)
+    for name, values in (maps := settings.pop("maps", {})).items():
+        series = pd.Series(values[0] if isinstance(values, tuple) else values)
+        checksums[f"map {name}"] = _table_checksum(series)
+    variables += ["maps=maps"] * bool(maps)
+    keywords = [*(f"{name}={value!r}" for name, value in settings.items()), *variables]
+    call = f"nv.write_report(model, cohort, {path.name!r}, {', '.join(keywords)})"
+    made_by = f"{fitted.provenance.id}, by neurovnn {fitted.provenance.package_version}"
+    return record_section(command or call, settings, checksums, made_by)
+
+
 def cohort_checksums(cohort: Cohort) -> dict[str, str]:
     thickness, atlas = cohort.thickness, cohort.atlas.name
     names = json.dumps([list(map(str, axis)) for axis in thickness.axes])
     values = thickness.fillna(0).to_numpy("<f8").tobytes()  # NaN has many spellings in bytes.
     return {
         f"thickness on {atlas}, as read": hashlib.sha256(names.encode() + values).hexdigest(),
-        "participants, as read": table_checksum(cohort.participants),
+        "participants, as read": _table_checksum(cohort.participants),
     }
 
 
-def table_checksum(table: pd.DataFrame | pd.Series) -> str:
+def _table_checksum(table: pd.DataFrame | pd.Series) -> str:
     return hashlib.sha256(table.to_csv(lineterminator="\n").encode()).hexdigest()
 
 
-def model_checksum(fitted: Fitted) -> str:
+def _model_checksum(fitted: Fitted) -> str:
     """The fit's id stands for its weights; a calibration or transfer keeps the id."""
     facts = summarise(fitted)
     digest = hashlib.sha256(json.dumps([facts[k] for k in ("training", "transfer")]).encode())

@@ -2,95 +2,94 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from neurovnn.atlas import STRUCTURES, region_systems, region_words
-from neurovnn.brainage import CORRECTED, MARKERS, THICKNESS, Marker
+from neurovnn.brainage import MARKERS, THICKNESS
 from neurovnn.plotting import draw_structures, plot_group_maps
-from neurovnn.report._blocks import Block, Section, Table, file_only, headed
-from neurovnn.report._maps import CONTRIBUTIONS_TITLE, paged, rotatable
+from neurovnn.report._blocks import Blocks, Chart, Table, file_only
+from neurovnn.report._rotatable import rotatable
 from neurovnn.report._study import Study
-from neurovnn.report._tables import named
+from neurovnn.report._words import headed
 from neurovnn.stats import ALPHA, against, by_scan
 
 _FEWEST_SHOWN, _MOST_SHOWN, _OF_THE_NETWORK = 10, 40, 5
 _NOISE = 3  # the least end of a scale, in half-widths of a region's interval
+_MAPS_ON_A_SHEET = 6
 
 
-def d_maps(study: Study, marker: Marker, groups: list[str], name: str) -> list[Block]:
-    """The cortex, and then any structures, all on one scale."""
-    assert marker.map is not None
-    result, table, kind = study.result, study.regions(marker.name), marker.map.kind
+def d_maps(study: Study, marker: str, groups: list[str], name: str) -> Blocks:
+    """The cortex and any structures, all on one scale, in figures that each fit on a sheet."""
+    table, own = study.regions(marker), MARKERS[marker].map
+    assert own is not None
     # A scale that always ended at the largest d would paint noise in the deepest colours.
     noise = table.eval("(upper - difference) * abs(d / difference)").median()
     reach = float(np.nanmax([table["d"].abs().max(), _NOISE * noise, 0.1]))
+    starts = range(0, len(groups), _MAPS_ON_A_SHEET)
+    for number, start in enumerate(starts, 1):
+        some, suffix = groups[start : start + _MAPS_ON_A_SHEET], f"_{number}" * bool(start)
+        part = f" Part {number} of {len(starts)}, on one scale." * (len(starts) > 1)
+        if study.atlas.labels is not None:
+            yield Chart(
+                f"{own.kind}_{name}{suffix}",
+                f"The {own.kind} map: red is thinner. Outlined regions pass {study.correction} "
+                f"correction.{part}",
+                plot_group_maps(
+                    study.result, study.atlas, own.kind, groups=some, measure="d", vmax=reach
+                ),
+            )
+        if table["region"].isin(STRUCTURES).any():
+            d, found = (_maps(study, table, column, some) for column in ("d", "significant"))
+            caption = (
+                "The structures, on the same scale: red is a smaller one, or a larger ventricle."
+            )
+            figure = draw_structures(d, "Cohen's d", reach, found.eq(True))
+            yield Chart(f"structures_{name}{suffix}", caption + part, figure)
 
-    def cortex(some: list[str]) -> Figure:
-        return plot_group_maps(result, study.atlas, kind, groups=some, measure="d", vmax=reach)
 
-    def structures(some: list[str]) -> Figure:
-        d, found = (
-            table.pivot(index="group", columns="region", values=column)
-            .reindex(some)
-            .rename(lambda group: against(result, group))
-            for column in ("d", "significant")
-        )
-        return draw_structures(d, "Cohen's d", vmax=reach, outlined=found.eq(True))
-
-    caption = (
-        f"The {kind} map: red is thinner. Outlined regions pass {study.correction} correction."
-    )
-    blocks = [] if study.atlas.labels is None else paged(f"{kind}_{name}", caption, groups, cortex)
-    if table["region"].isin(STRUCTURES).any():
-        caption = "The structures, on the same scale: red is a smaller one, or a larger ventricle."
-        blocks += paged(f"structures_{name}", caption, groups, structures)
-    return blocks
+def _maps(study: Study, tests: pd.DataFrame, column: str, groups: list[str]) -> pd.DataFrame:
+    table = tests.pivot(index="group", columns="region", values=column).reindex(groups)
+    return table.rename(lambda group: against(study.result, group))
 
 
-def atrophy_section(study: Study) -> Section:
-    result, marker, blocks = study.result, study.mapped, list[Block]()
+def atrophy_blocks(study: Study) -> Blocks:
     if study.compared:
-        assert marker.map is not None
-        table = study.regions(marker.name)
-        others = [group for group in study.compared if group != study.first_group]
-        blocks += [marker.map.meaning or str(study.scores.fitted.why_no_atrophy)]
-        if study.scores.volumes is not None and marker.gap:
-            blocks[-1] = f"{blocks[-1]} The structures have such ages too, and their mean is added."
-        blocks += d_maps(study, marker, others, "maps")
-        count = min(max(table["significant"].sum(), _FEWEST_SHOWN), _MOST_SHOWN)
-        caption = f"The {count} smallest p-values of {len(table)}. The file has every marker's map."
-        shown = _tests(study, table.nsmallest(count, "p"), "region", marker.unit)
-        blocks.append(Table("by_region", caption, result.by_region, shown))
-        table, system = result.by_system, region_systems(study.atlas).name
-        shown = _tests(study, table[table["marker"] == marker.name], "system", marker.unit)
-        blocks.append(Table("by_system", f"The same map by {system}.", table, shown))
-        blocks += [*_beside_thickness(study), *_spins(study)]
-    if len(study.scans) and len(maps := result.regional_atrophy):
-        blocks.append(file_only("regional_atrophy", "Every scan's atrophy map.", by_scan(maps)))
-    return Section("Where the brain differs" if study.compared else "Maps", blocks)
+        yield from _regional_tests(study)
+    if len(study.scans) and len(maps := study.result.regional_atrophy):
+        yield file_only("regional_atrophy", "Every scan's atrophy map.", by_scan(maps))
+
+
+def _regional_tests(study: Study) -> Blocks:
+    result, marker, table = study.result, study.mapped, study.regions(study.mapped.name)
+    assert marker.map is not None
+    text = marker.map.meaning or str(study.scores.fitted.why_no_atrophy)
+    if study.scores.volumes is not None and marker.gap:
+        text += " The structures have such ages too, and their mean is added."
+    yield text
+    yield from d_maps(study, marker.name, study.other_groups, "maps")
+    count = min(max(table["significant"].sum(), _FEWEST_SHOWN), _MOST_SHOWN)
+    caption = f"The {count} smallest p-values of {len(table)}. The file has every marker's map."
+    shown = _tests(study, table.nsmallest(count, "p"), "region", marker.unit)
+    yield Table("by_region", caption, result.by_region, shown)
+    systems, system = result.by_system, region_systems(study.atlas).name
+    shown = _tests(study, systems[systems["marker"] == marker.name], "system", marker.unit)
+    yield Table("by_system", f"The same map by {system}.", systems, shown)
+    if marker.name != THICKNESS:
+        yield rotatable(_maps(study, table, "difference", study.compared), study.atlas)
+        found = _count(study, study.regions(THICKNESS), "tests")
+        yield f"For comparison, thickness itself, with no network and the same adjustment. {found}"
+        yield from d_maps(study, THICKNESS, study.compared, "maps")
+    if len(spins := result.spins):
+        own = study.named(spins[spins["map"] == marker.map.kind])
+        caption = f"Each group's {marker.map.kind} map against the maps given, by spin test."
+        yield Table("spins", caption, spins, headed(own, "group against n_regions r p", p="Spin p"))
 
 
 def _tests(study: Study, table: pd.DataFrame, place: str, unit: str) -> pd.DataFrame:
     has_max = bool(study.plan.n_permutations) and study.plan.p_correction != "permutation"
-    group = "group " * (len(study.compared) > 1)
-    table = named(study.result, table).assign(**{place: table[place].map(region_words)})
+    group = "group " * bool(study.other_groups)
+    table = study.named(table).assign(**{place: table[place].map(region_words)})
     columns = f"{place} {group}difference lower d p_corrected {'p_max' * has_max}"
     return headed(table, columns, difference=f"Difference ({unit})", p_corrected="Corrected p")
-
-
-def _beside_thickness(study: Study) -> list[Block]:
-    if study.mapped.name == THICKNESS:
-        return []
-    years = study.regions(study.mapped.name).pivot(
-        index="group", columns="region", values="difference"
-    )
-    years = years.reindex(study.compared, columns=study.atlas.regions)
-    return [
-        rotatable(years.rename(lambda group: against(study.result, group)), study.atlas),
-        "For comparison, thickness itself, with no network and the same adjustment. "
-        + _count(study, study.regions(THICKNESS), "tests"),
-        *d_maps(study, MARKERS[THICKNESS], study.compared, "maps"),
-    ]
 
 
 def _count(study: Study, tests: pd.DataFrame, what: str) -> str:
@@ -98,40 +97,21 @@ def _count(study: Study, tests: pd.DataFrame, what: str) -> str:
     return f"After {study.correction} correction, {found} of {tested} {what} are significant."
 
 
-def _spins(study: Study) -> list[Block]:
-    assert study.mapped.map is not None
-    if (table := study.result.spins).empty:
-        return []
-    kind = study.mapped.map.kind
-    own = named(study.result, table[table["map"] == kind])
-    caption = f"Each group's {kind} map against the maps given, by spin test."
-    return [Table("spins", caption, table, headed(own, "group against n_regions r p", p="Spin p"))]
-
-
-def contributions_section(study: Study) -> Section:
-    result = study.result
-    if (regions := result.regions).empty:
-        reason = study.compared and study.scores.fitted.why_no_regions
-        return Section(CONTRIBUTIONS_TITLE, [reason] if reason else [])
-    text = (
+def contributions_blocks(study: Study) -> Blocks:
+    regions, alignment = study.result.regions, study.result.alignment
+    if regions.empty:
+        yield from filter(None, [study.scores.fitted.why_no_regions] if study.compared else [])
+        return
+    yield (
         "This is the analysis of the papers on these networks, and no map of thinning. A regional "
         "residual is a region's contribution less the person's predicted age. Residuals sum to "
         f"zero, so a raised region lowers the others. {_count(study, regions, 'residuals')} Each "
         "person's residuals were also projected on the eigenvectors of the training covariance. "
-        f"{_count(study, result.alignment, 'projections')}"
+        f"{_count(study, alignment, 'projections')}"
     )
-    first = regions.nsmallest(_OF_THE_NETWORK, "p")
-    first = first.rename(columns={"residual_difference": "difference", "cohen_d": "d"})
-    shown = _tests(study, first, "region", MARKERS[CORRECTED].unit)
-    tests = named(result, result.alignment.nsmallest(_OF_THE_NETWORK, "p"))
-    projections = headed(
-        tests, "eigenvector group difference lower d p_corrected", p_corrected="Corrected p"
-    )
-    return Section(
-        CONTRIBUTIONS_TITLE,
-        [
-            text,
-            Table("regions", "The residuals with the smallest p-values.", regions, shown),
-            Table("alignment", "The same for the projections.", result.alignment, projections),
-        ],
-    )
+    first = regions.rename(columns={"residual_difference": "difference", "cohen_d": "d"})
+    shown = _tests(study, first.nsmallest(_OF_THE_NETWORK, "p"), "region", "years")
+    yield Table("regions", "The residuals with the smallest p-values.", regions, shown)
+    first, columns = alignment.nsmallest(_OF_THE_NETWORK, "p"), "difference lower d p_corrected"
+    shown = headed(study.named(first), f"eigenvector group {columns}", p_corrected="Corrected p")
+    yield Table("alignment", "The same for the projections.", alignment, shown)

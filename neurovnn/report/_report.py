@@ -1,50 +1,30 @@
 """One HTML report on a cohort, or on one person."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import matplotlib.style
-import pandas as pd
 
 from neurovnn._messages import PathLike
-from neurovnn.brainage import BrainAgeModel, FoldsLike, Scores, score_held_out, summarise
+from neurovnn.brainage import BrainAgeModel, FoldsLike, score_held_out
 from neurovnn.cohort import Cohort, Label
 from neurovnn.exceptions import InputError
 from neurovnn.plotting import score_person
-from neurovnn.report._blocks import Section
-from neurovnn.report._change_page import change_section, own_change_section
-from neurovnn.report._cohort_page import ages_section, inclusion_section
-from neurovnn.report._groups_page import groups_section, over_time_section, scores_section
+from neurovnn.report._blocks import Block, Section
+from neurovnn.report._change_page import change_blocks, own_change_blocks
+from neurovnn.report._cohort_page import ages_blocks, inclusion_blocks
+from neurovnn.report._groups_page import groups_blocks, over_time_blocks, scores_blocks
 from neurovnn.report._html import check_report_output, write_page
 from neurovnn.report._methods import methods_section
 from neurovnn.report._person_checks import person_cautions, person_doubts
-from neurovnn.report._person_page import person_sections, with_text_names
-from neurovnn.report._record import (
-    Command,
-    cohort_checksums,
-    model_checksum,
-    record_section,
-    table_checksum,
-)
-from neurovnn.report._regions_page import atrophy_section, contributions_section
+from neurovnn.report._person_page import person_outline, with_text_names
+from neurovnn.report._record import Command, report_record
+from neurovnn.report._regions_page import atrophy_blocks, contributions_blocks
 from neurovnn.report._study import Study
-from neurovnn.report._summary_page import summary_section
+from neurovnn.report._summary_page import summary_blocks
 from neurovnn.report._warnings import noting_warnings, warnings_section
-from neurovnn.stats import Plan, analyse, checked_inputs, own_change, unnamed
-
-_COHORT_SECTIONS = (
-    summary_section,
-    groups_section,
-    atrophy_section,
-    scores_section,
-    over_time_section,
-    lambda study: change_section(study.scores, study.result.controls),
-    inclusion_section,
-    ages_section,
-    contributions_section,
-)
+from neurovnn.stats import Plan, checked_inputs, own_change, unnamed
 
 
 def write_report(
@@ -122,22 +102,19 @@ def write_report(
 
     with matplotlib.style.context("default"):  # The user's own style has no say in a report.
         with noting_warnings() as noted:
-            study = None
             if participant is None:
                 scored = score_held_out(model, cohort, folds, label)
-                study = Study(scored, analyse(scored, label, plan), plan)
-                summary, *sections = (build(study) for build in _COHORT_SECTIONS)
-                settings = {"controls": label} | vars(plan)
+                study = Study(scored, label, plan)
+                outline, settings = _cohort_outline(study), {"controls": label} | vars(plan)
             else:
-                cohort = with_text_names(cohort)
-                scored = score_person(model, cohort, str(participant), controls, folds)
-                summary, *sections = person_sections(scored)
+                cohort, study, change = with_text_names(cohort), None, list[Block]()
+                scored = score_person(model, cohort, str(participant), label, folds)
                 if len(scored.cohort) > 1:
-                    change = own_change(model, scored, cohort, label, folds)
-                    sections.insert(1, own_change_section(change))
-                settings = {"participant": scored.cohort.participants["participant_id"].iloc[0]}
-                settings["controls"] = controls
-                title = title or f"Brain age of {settings['participant']}"
+                    change += own_change_blocks(own_change(model, scored, cohort, label, folds))
+                name = scored.cohort.participants["participant_id"].iloc[0]
+                outline, title = person_outline(scored, change), title or f"Brain age of {name}"
+                settings = {"participant": name, "controls": label}
+            summary, *sections = (Section(each, list(outline[each])) for each in outline)
         cautions = [*noted, *(cohort.notices if study else person_cautions(model, scored, cohort))]
         doubts = [] if study else person_doubts(scored)
         sections = [
@@ -145,33 +122,26 @@ def write_report(
             warnings_section(cautions, doubts),
             *sections,
             *_sections,
-            methods_section(summarise(scored.fitted), scored, study),
-            _record(scored, path, settings | {"folds": folds, "title": title}, _command),
+            methods_section(scored, study),
+            report_record(scored, path, settings | {"folds": folds, "title": title}, _command),
         ]
         title, mark = title or "Brain-age report", None
         if cohort.simulated or scored.fitted.provenance.simulated:
             mark = "Simulated data" if cohort.simulated else "Model trained on simulated data"
             title += "" if "simulated" in title.lower() else f" ({mark.lower()})"
-        write_page(path, title, [each for each in sections if each.blocks], mark, overwrite)
+        write_page(path, title, sections, mark, overwrite)
     return path
 
 
-def _record(scored: Scores, path: Path, given: dict[str, Any], command: Command | None) -> Section:
-    fitted, settings = scored.fitted, dict(given)
-    checksums = {"model, with any calibration or transfer": model_checksum(fitted)}
-    checksums |= cohort_checksums(scored.cohort)
-    # Tables stand in the call as the names of variables, and among the inputs as checksums.
-    variables = []
-    if isinstance(folds := settings["folds"], pd.DataFrame):
-        checksums["folds"] = table_checksum(settings.pop("folds"))
-        variables.append("folds=folds")
-    elif folds is not None:
-        settings["folds"] = os.fspath(folds)
-    for name, values in (maps := settings.pop("maps", {})).items():
-        series = pd.Series(values[0] if isinstance(values, tuple) else values)
-        checksums[f"map {name}"] = table_checksum(series)
-    variables += ["maps=maps"] * bool(maps)
-    keywords = [*(f"{name}={value!r}" for name, value in settings.items()), *variables]
-    call = f"nv.write_report(model, cohort, {path.name!r}, {', '.join(keywords)})"
-    made_by = f"{fitted.provenance.id}, by neurovnn {fitted.provenance.package_version}"
-    return record_section(command or call, settings, checksums, made_by)
+def _cohort_outline(study: Study) -> dict[str, Iterable[Block]]:
+    return {
+        "Summary": summary_blocks(study),
+        "How the groups differ" if study.compared else "Gaps": groups_blocks(study),
+        "Where the brain differs" if study.compared else "Maps": atrophy_blocks(study),
+        "Clinical scores": scores_blocks(study),
+        "Repeated scans": over_time_blocks(study),
+        "Change within a person": change_blocks(study.scores, study.result.controls),
+        "Who was included": inclusion_blocks(study),
+        "Predicted age": ages_blocks(study),
+        "What the age network used": contributions_blocks(study),
+    }

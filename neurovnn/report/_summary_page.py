@@ -4,50 +4,34 @@ from neurovnn._messages import counted
 from neurovnn.atlas import STRUCTURES, region_words
 from neurovnn.brainage import ATROPHY, MARKERS, OK
 from neurovnn.plotting import plot_roc
-from neurovnn.report._blocks import (
-    Answers,
-    Block,
-    Chart,
-    Columns,
-    Section,
-    Table,
-    interval,
-    listed,
-    number,
-)
+from neurovnn.report._blocks import Block, Chart, Columns, Table
 from neurovnn.report._cohort_page import accuracy_table
+from neurovnn.report._groups_page import marker_rows
 from neurovnn.report._regions_page import d_maps
 from neurovnn.report._study import Study
-from neurovnn.report._tables import adjusted_for, marker_rows
+from neurovnn.report._words import interval, listed, number
 from neurovnn.stats import ALPHA, against, basis_in_words
 
 _MOST_NAMED = 3
 
 
-def summary_section(study: Study) -> Section:
+def summary_blocks(study: Study) -> list[Block]:
     result, group = study.result, study.first_group
+    gaps = "The corrected gap is how many years older a brain looks than controls' of its age."
+    if ATROPHY in study.gaps:
+        gaps += " The atrophy gap is the same, but thinning can only add to it."
     answers = {"How accurate is the model?": _accuracy(study)}
     if group is None:
-        answers |= {"How do the groups differ?": _why_no_comparison(study)}
-        answers |= {"What are the gaps?": _gaps(study)}
-        return Section("Summary", [Answers(answers), _counts(study)])
-    answers |= {
-        "How do the groups differ?": _difference(study, group),
-        "Does a gap add anything?": _gain(study, group),
-        "Where?": _place(study, group),
-    }
-    caption = f"{_gaps(study)} Differences{adjusted_for(result)}; more atrophy makes d positive."
-    table = Table("markers", caption, result.markers, marker_rows(result, [group]).iloc[:, 1:])
-    roc: Block = Chart("roc", "ROC curves.", plot_roc(result, group))
-    sides = Columns([table, *d_maps(study, study.mapped, [group], "map")], [roc])
-    return Section("Summary", [Answers(answers), sides, _counts(study)])
-
-
-def _gaps(study: Study) -> str:
-    text = "The corrected gap is how many years older a brain looks than controls' of its age."
-    return text + " The atrophy gap is the same, but thinning can only add to it." * (
-        ATROPHY in study.gaps
-    )
+        answers["How do the groups differ?"] = _why_no_comparison(study)
+        return [answers | {"What are the gaps?": gaps}, _counts(study)]
+    answers["How do the groups differ?"] = _difference(study, group)
+    answers["Does a gap add anything?"] = _gain(study, group)
+    answers["Where?"] = _place(study, group)
+    caption = f"{gaps} Differences{study.adjusted_for}; more atrophy makes d positive."
+    table = Table("markers", caption, result.markers, marker_rows(study, [group]).iloc[:, 1:])
+    roc = Chart("roc", "ROC curves.", plot_roc(result, group))
+    sides = Columns([table, *d_maps(study, study.mapped.name, [group], "map")], [roc])
+    return [answers, sides, _counts(study)]
 
 
 def _why_no_comparison(study: Study) -> str:
@@ -84,10 +68,8 @@ def _accuracy(study: Study) -> str:
         text += f" Guessing each site's is off by {row.site_median_mae:.1f}."
     if not here:
         return f"{text} There are too few controls here to check it."
-    text += " The model does no better." * bool(
-        row.mae >= row.median_age_mae or row.mae >= row.site_median_mae
-    )
-    return text
+    is_no_better = row.mae >= row.median_age_mae or row.mae >= row.site_median_mae
+    return f"{text} The model does no better." if is_no_better else text
 
 
 def _difference(study: Study, group: str) -> str:
@@ -111,11 +93,9 @@ def _difference(study: Study, group: str) -> str:
 
 
 def _gain(study: Study, group: str) -> str:
-    rows, parts = study.result.markers.set_index(["group", "marker"]), []
+    rows, parts = study.result.markers.query("group == @group").set_index("marker"), []
     for gap in reversed(study.gaps):
-        d, gain, lower, upper = rows.loc[
-            (group, gap), ["d", "d_gain", "d_gain_lower", "d_gain_upper"]
-        ]
+        d, gain, lower, upper = rows.loc[gap, ["d", "d_gain", "d_gain_lower", "d_gain_upper"]]
         verdict = "higher" if lower > 0 else "lower" if upper < 0 else "not clearly different"
         # A higher d is a gain only if it shows atrophy, and does not merely lie nearer to zero.
         verdict += " but shows no atrophy" * bool(lower > 0 and d <= 0)

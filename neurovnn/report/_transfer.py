@@ -8,7 +8,7 @@ import pandas as pd
 from neurovnn.cohort import Cohort
 from neurovnn.evaluation import BASELINE, TransferStudy, agreement_text
 from neurovnn.plotting import describe_study, plot_transfer, plot_transfer_maps
-from neurovnn.report._blocks import Block, Chart, Items, Section, Table, file_only
+from neurovnn.report._blocks import Blocks, Chart, Section, Table, file_only
 from neurovnn.report._html import write_page
 from neurovnn.report._record import Command, cohort_checksums, record_section
 from neurovnn.report._warnings import warnings_section
@@ -56,38 +56,38 @@ def write_transfer_page(
 
 
 def transfer_section(study: TransferStudy) -> Section:
+    return Section("Across atlases", list(_blocks(study)))
+
+
+def _blocks(study: TransferStudy) -> Blocks:
     facts, scores = study.settings, study.scores
     moved = scores[(scores["source"] != scores["target"]) & (scores["model"] != BASELINE)]
-    people = _shown(scores, {"model": "Model"} | _PAIR, _PEOPLE)
-    blocks: list[Block] = [
+    yield (
         f"The model was moved between atlases with no retraining ({describe_study(study)}), and "
         f"tested on {facts['n_test_people']} controls who took no part in training or transfer. "
-        "Agreement is with its results on the atlas that it was trained on. From the weakest:",
-        Items(_ranges(moved)),
-        Table(
-            "transfer",
-            "Agreement and error after each transfer. The baseline is ridge regression on scans "
-            "averaged into the first atlas. Guessing the median age gives an MAE of "
-            f"{facts['median_age_mae']:.2f} years"
-            + (f", and each site's {mae:.2f}." if (mae := facts.get("site_median_mae")) else "."),
-            scores,
-            people.assign(**{"MAE (years)": scores["mae"]}),
-        ),
-        Table(
-            None,
-            "Agreement of the maps. By vertex, a coarse map is also charged for the detail that it "
-            "cannot hold. Thickness needs no model, and shows how far the atlases agree.",
-            _shown(moved, _PAIR, _MAPS | _LIMITS),
-        ),
-        Chart("transfer_ages", "Predicted age before and after.", plot_transfer(study)),
-    ]
+        "Agreement is with its results on the atlas that it was trained on. From the weakest:"
+    )
+    yield _ranges(moved)
+    by_site = f", and each site's {mae:.2f}" if (mae := facts.get("site_median_mae")) else ""
+    caption = (
+        "Agreement and error after each transfer. The baseline is ridge regression on scans "
+        "averaged into the first atlas. Guessing the median age gives an MAE of "
+        f"{facts['median_age_mae']:.2f} years{by_site}."
+    )
+    people = _shown(scores, {"model": "Model"} | _PAIR, _PEOPLE)
+    yield Table("transfer", caption, scores, people.assign(**{"MAE (years)": scores["mae"]}))
+    caption = (
+        "Agreement of the maps. By vertex, a coarse map is also charged for the detail that it "
+        "cannot hold. Thickness needs no model, and shows how far the atlases agree."
+    )
+    yield Table(None, caption, _shown(moved, _PAIR, _MAPS | _LIMITS))
+    yield Chart("transfer_ages", "Predicted age before and after.", plot_transfer(study))
     for number, source in enumerate(study.maps["source"].unique(), start=1):
         caption = f"The {source} model's regional contributions against age, on each atlas."
-        blocks.append(Chart(f"transfer_maps_{number}", caption, plot_transfer_maps(study, source)))
-    blocks.append(file_only("transfer_predictions", "Each scan's predictions.", study.predictions))
+        yield Chart(f"transfer_maps_{number}", caption, plot_transfer_maps(study, source))
+    yield file_only("transfer_predictions", "Each scan's predictions.", study.predictions)
     if len(study.maps):
-        blocks.append(file_only("transfer_maps", "The maps' values.", study.maps))
-    return Section("Across atlases", blocks)
+        yield file_only("transfer_maps", "The maps' values.", study.maps)
 
 
 def _words(value: float) -> str:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from neurovnn._messages import warn
 from neurovnn.exceptions import NeuroVNNWarning
-from neurovnn.report._blocks import Items, Section
+from neurovnn.report._blocks import Section
 
 
 def warnings_section(cautions: Iterable[str], doubts: Sequence[str] = ()) -> Section:
@@ -14,7 +14,7 @@ def warnings_section(cautions: Iterable[str], doubts: Sequence[str] = ()) -> Sec
     if not (texts := list(dict.fromkeys(cautions))):
         return Section("Warnings", ["None."])
     which = f"{len(texts)} warnings" if len(texts) > 1 else "warning"
-    return Section("Warnings", [Items(texts)], " ".join([*doubts, f"Read the {which}."]))
+    return Section("Warnings", [texts], " ".join([*doubts, f"Read the {which}."]))
 
 
 @contextmanager

@@ -10,7 +10,9 @@
     return;
   }
   const last = data.colours.length - 1;
-  const colour = (value) => data.colours[Math.round((last * (value / data.limit + 1)) / 2)];
+  const colour = (value) =>
+    value === null ? "#8c8c8c" : data.colours[Math.round((last * (value / data.limit + 1)) / 2)];
+  const years = (value) => (value === null ? "no value" : `${value.toFixed(1)} years`);
   const hemisphere = (mesh, at) => {
     const values = data.maps[map.selectedIndex];
     const labels = data.labels[at];
@@ -20,7 +22,7 @@
       visible: side.value === "both" || side.value === String(at),
       vertexcolor: labels.map((label) => (label < 0 ? "#d1d1d1" : colour(values[label]))),
       text: labels.map((label) =>
-        label < 0 ? "medial wall" : `${data.regions[label]}: ${values[label].toFixed(1)} years`,
+        label < 0 ? "medial wall" : `${data.regions[label]}: ${years(values[label])}`,
       ),
       hoverinfo: "text",
       lighting: { ambient: 0.7, diffuse: 0.35, specular: 0, fresnel: 0 },

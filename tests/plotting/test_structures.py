@@ -22,9 +22,8 @@ def test_the_cortex_is_drawn_and_spun_without_the_structures(values):
 
 
 def test_a_structure_has_its_value_and_colour_under_its_name(values):
-    axes = draw_structures(
-        {"one": values.mask(values.index == "Right-Hippocampus", 4)}, "z", vmax=8
-    ).axes[0]
+    maps = values.mask(values.index == "Right-Hippocampus", 4).to_frame("one").T
+    axes = draw_structures(maps, "z", 8, maps > 3).axes[0]
     at = STRUCTURES.index("Right-Hippocampus")
     x, y = axes.texts[at].get_position()
     assert axes.texts[at].get_text() == "+4.0"

@@ -1,4 +1,5 @@
 import hashlib
+import json
 import re
 import shlex
 import shutil
@@ -176,6 +177,16 @@ def test_in_a_browser_with_no_network(page, tmp_path):
     assert set(links) == {file.as_uri() for file in files}
     assert not faults
     assert all(url.startswith(("file:", "data:", "blob:")) for url in requests)
+
+
+@pytest.mark.filterwarnings("ignore::neurovnn.NeuroVNNWarning")
+def test_a_region_that_nobody_has_does_not_break_the_rotatable_map(trained, simulate, tmp_path):
+    cohort = simulate(60, 1, patient_share=0.5)
+    cohort.thickness.iloc[:, 3] = np.nan
+    page = html.parse(nv.write_report(trained, cohort, tmp_path / "r.html"))
+    data = json.loads(page.findtext(".//script[@id='cortex-data']"), parse_constant=pytest.fail)
+    assert [at for at, value in enumerate(data["maps"][0]) if value is None] == [3]
+    assert data["regions"][3] == region_words(cohort.atlas.regions[3])
 
 
 @new_sites
