@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -16,7 +17,7 @@ PALETTE = (
 ORANGE, BLUE = PALETTE[:2]
 _SYMBOLS = "osD^vP<X>ph*"
 
-Looks = dict[str, dict[str, str]]
+Looks = dict[str, dict[str, Any]]
 
 
 def group_looks(groups: Iterable[str], controls: str | None) -> Looks:
@@ -25,10 +26,7 @@ def group_looks(groups: Iterable[str], controls: str | None) -> Looks:
     others = [name for name in names if name != controls]
     colours = list(PALETTE)
     if len(others) > len(colours):  # Too many to tell apart by colour alone; the symbols help.
-        steps = np.linspace(0, 255, len(others))
-        scale = colormaps["viridis"](np.arange(256))[:, :3].T
-        channels = [np.interp(steps, np.arange(256), channel) for channel in scale]
-        colours = [to_hex(rgb) for rgb in zip(*channels, strict=True)]
+        colours = list(map(to_hex, colormaps["viridis"](np.linspace(0, 1, len(others)))))
     first = {str(controls): {"color": GREY, "marker": "o"}} if controls in names else {}
     looks = zip(others, colours, cycle(_SYMBOLS), strict=False)
     return first | {name: {"color": colour, "marker": symbol} for name, colour, symbol in looks}

@@ -15,7 +15,7 @@ from neurovnn.brainage import MARKERS, tabled_maps
 from neurovnn.cohort import Label
 from neurovnn.plotting._colours import Looks
 from neurovnn.plotting._figure import INK, AxesLike, canvas, rows_height
-from neurovnn.plotting._inputs import gap_labels, having, included_scans, looks_of, table_of
+from neurovnn.plotting._inputs import chosen, gap_labels, having, included_scans, looks_of, table_of
 from neurovnn.plotting._scans import scatter_groups
 from neurovnn.plotting._text import wrapped
 from neurovnn.stats import GroupComparison
@@ -52,10 +52,7 @@ def plot_markers(
     >>> nv.plot_markers(result, "auc").axes[0].get_xlabel()
     'AUC'
     """
-    table = table_of(comparison, "markers")
-    measures = [measure] if isinstance(measure, str) else list(measure) or [""]
-    for each in measures:
-        check_choice("measure", each, _MEASURES)
+    table, measures = table_of(comparison, "markers"), chosen("measure", measure, _MEASURES)
     groups = list(table["group"].unique())
     looks = {name: {"color": each.colour, "marker": each.symbol} for name, each in MARKERS.items()}
     with canvas(ax, rows_height(groups, 0.45), shape=(1, len(measures))) as page:
@@ -76,7 +73,7 @@ def _forest(
     rows, lanes = (list(table[key].unique()) for key in keys)
     handles = {}
     for position, lane in enumerate(lanes):
-        part, look = table[table[keys[1]] == lane], dict[str, Any](looks[lane])
+        part, look = table[table[keys[1]] == lane], looks[lane]
         y = part[keys[0]].map(rows.index) + 0.8 * ((position + 0.5) / len(lanes) - 0.5)
         middle, lower, upper = (part[column] for column in columns)
         axes.hlines(y, lower, upper, color=look["color"], linewidth=1.2)
@@ -254,7 +251,7 @@ def plot_alignment(comparison: GroupComparison, *, ax: AxesLike = None) -> Figur
             handles = {}
             for group, look in looks.items():
                 x, y = table.loc[table["group"] == group, ["eigenvector", column]].to_numpy().T
-                handles[group] = axes.plot(x, y, lw=0.8, markersize=3, **dict[str, Any](look))[0]
+                handles[group] = axes.plot(x, y, lw=0.8, markersize=3, **look)[0]
             axes.set(title=title, xlabel="Eigenvector", ylim=(0, top))
             axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
         page.axes.set_ylabel("Mean alignment")

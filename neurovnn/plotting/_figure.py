@@ -36,7 +36,7 @@ _STYLE: Any = {
 }
 _SAVING: Any = {"savefig.dpi": 300, "svg.fonttype": "none", "pdf.fonttype": 42, "ps.fonttype": 42}
 _LEGEND_KEY, _UNDER_AXES = 0.42, 0.4  # inches
-_MOST_INSIDE = 5
+_LEGEND, _MOST_INSIDE = {"handlelength": 1.5, "columnspacing": 1.2}, 5
 
 
 class NotebookFigure(Figure):
@@ -89,24 +89,20 @@ class Canvas:
         labels = [wrapped(label, longest) for label in entries]
         widest = max(map(inches_wide, labels))
         ncols = int(np.clip(room // (widest + _LEGEND_KEY), 1, len(labels)))
-        options = {"ncols": ncols, "handlelength": 1.5, "columnspacing": 1.2}
+        keys, options = list(entries.values()), {"ncols": ncols, **_LEGEND}
         if self.own:
-            legend = self.figure.legend(
-                list(entries.values()), labels, loc="outside lower center", **options
-            )
+            legend = self.figure.legend(keys, labels, loc="outside lower center", **options)
             columns = np.array_split([label.count("\n") + 1.45 for label in labels], ncols)
             height = LINE * max(column.sum() for column in columns)
             self.figure.set_figheight(self.figure.get_figheight() + height)
         elif self.figure.get_layout_engine() is None and len(labels) <= _MOST_INSIDE:
             # Nothing would make room for it under the axes.
-            legend = self.axes.legend(list(entries.values()), labels, frameon=True, edgecolor="0.9")
+            legend = self.axes.legend(keys, labels, frameon=True, edgecolor="0.9")
         else:
             drop = _UNDER_AXES + LINE * self.axes.get_xlabel().count("\n")
             under = ScaledTranslation(0, -drop, self.figure.dpi_scale_trans)
             place = {"bbox_to_anchor": (0.5, 0), "bbox_transform": self.axes.transAxes + under}
-            legend = self.axes.legend(
-                list(entries.values()), labels, loc="upper center", **place, **options
-            )
+            legend = self.axes.legend(keys, labels, loc="upper center", **place, **options)
         for key in legend.legend_handles:
             if hasattr(key, "set_sizes"):
                 key.set(sizes=[24], alpha=1)  # type: ignore[union-attr]

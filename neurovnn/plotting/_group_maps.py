@@ -34,8 +34,8 @@ def plot_group_maps(
 
     Parameters
     ----------
-    comparison : GroupComparison
-        The result of `compare_groups`.
+    comparison, ax
+        As in `plot_markers`.
     atlas : str, pair of paths, or Atlas
         The cohort's.
     kind : {"atrophy", "thickness", "contributions", "residuals"}
@@ -50,8 +50,6 @@ def plot_group_maps(
         Draw in grey the regions that do not differ after correction.
     vmax : float, optional
         The end of the scale, which is centred on zero.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default on a new figure.
 
     Returns
     -------
@@ -80,16 +78,13 @@ def plot_group_maps(
         if measure == "difference":
             label, colours = f"{own.label} ({marker.unit})", marker.cmap
     # Regions that nobody has were not tested, but the scans' maps list them.
-    regions = pd.Index(table["region"].unique())
-    regions = regions.union(comparison.regional_atrophy.columns).union(
-        comparison.regional_gaps.columns
-    )
+    regions = comparison.regional_atrophy.columns.union(comparison.regional_gaps.columns)
+    regions = regions.union(table["region"].unique())
     rows, found = [], []
     for group, part in table.set_index("region").groupby("group", sort=False):
         values = part[column].where(part["significant"]) if significant else part[column]
         rows.append((against(comparison, group), values.reindex(regions), atlas))
         found.append(pd.Index(load_atlas(atlas).regions).isin(part.index[part["significant"]]))
-    scale = Scale(
-        label, colours, None, vmax, True, "Not significant" if significant else "No value"
-    )
+    grey = "Not significant" if significant else "No value"
+    scale = Scale(label, colours, vmax=vmax, symmetric=True, grey_means=grey)
     return plot_surface_rows(rows, scale, outlined=[] if significant else found, ax=ax)

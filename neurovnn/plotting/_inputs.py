@@ -1,7 +1,7 @@
 """Checking what the plots are given."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -9,10 +9,10 @@ import pandas as pd
 
 from neurovnn._messages import check_choice, some
 from neurovnn.brainage import ATROPHY, MARKERS, known_gaps
-from neurovnn.cohort import Label, evident_control_label, find_control_label, group_labels
+from neurovnn.cohort import Label, evident_control_label, find_control_label
 from neurovnn.exceptions import InputError
 from neurovnn.plotting._colours import Looks, group_looks
-from neurovnn.stats import EVERYONE, GroupComparison, labels_of
+from neurovnn.stats import EVERYONE, UNKNOWN, GroupComparison, groups_of
 
 Scans: TypeAlias = pd.DataFrame | GroupComparison
 
@@ -26,7 +26,7 @@ def included_scans(comparison: GroupComparison) -> pd.DataFrame:
 def _with_groups(scans: pd.DataFrame) -> pd.DataFrame:
     # An index that is named as a column would make grouping by that column ambiguous.
     scans = scans.set_axis(scans.index.to_flat_index().rename(None))
-    return scans.assign(group=labels_of(scans, "group") if group_labels(scans) else EVERYONE)
+    return scans.assign(group=groups_of(scans, UNKNOWN))
 
 
 def scans_and_looks(
@@ -35,13 +35,11 @@ def scans_and_looks(
     """The rows that have all of `columns`, and how each group is drawn."""
     if isinstance(scans, GroupComparison):
         return having(included_scans(scans), columns), looks_of(scans)
-    table = having(scans, columns)
-    label = evident_control_label(scans)
-    if controls is not None:
-        label = find_control_label(scans, controls)
-    return _with_groups(table), group_looks(
-        in_order(_with_groups(scans)["group"]), label or EVERYONE
+    table, groups = _with_groups(having(scans, columns)), in_order(groups_of(scans, UNKNOWN))
+    label = (
+        evident_control_label(scans) if controls is None else find_control_label(scans, controls)
     )
+    return table, group_looks(groups, label or EVERYONE)
 
 
 def looks_of(comparison: GroupComparison) -> Looks:
@@ -49,7 +47,7 @@ def looks_of(comparison: GroupComparison) -> Looks:
     return group_looks(groups, comparison.controls or EVERYONE)
 
 
-def in_order(names: Sequence[str] | pd.Series) -> list[str]:
+def in_order(names: Iterable[str]) -> list[str]:
     """Each name once, with site2 before site10."""
     return sorted(set(names), key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))
 
@@ -69,10 +67,15 @@ def gap_labels(gap: str | Sequence[str]) -> dict[str, str]:
     """The label of each chosen gap's axis."""
     labels = {name: f"{MARKERS[name].label} ({MARKERS[name].unit})" for name in known_gaps()}
     labels["gap"] = "Uncorrected gap (years)"
-    gaps = [gap] if isinstance(gap, str) else list(gap) or [""]
-    for each in gaps:
-        check_choice("gap", each, labels)
-    return {each: labels[each] for each in gaps}
+    return {each: labels[each] for each in chosen("gap", gap, labels)}
+
+
+def chosen(name: str, given: Label | Sequence[Label], choices: Collection[str]) -> list[str]:
+    """One choice or several, but not none."""
+    wanted = [str(each) for each in np.ravel(np.array(given, dtype=object))]
+    for each in wanted or [""]:
+        check_choice(name, each, choices)
+    return wanted
 
 
 def table_of(
@@ -95,7 +98,4 @@ def table_of(
         raise InputError(f"This comparison has no {what}, so nothing can be drawn.{remedy}")
     if groups is None:
         return table
-    wanted = [str(each) for each in np.ravel(np.array(groups, dtype=object))]
-    for group in wanted or [""]:
-        check_choice("A group", group, table["group"].unique())
-    return table[table["group"].isin(wanted)]
+    return table[table["group"].isin(chosen("A group", groups, table["group"].unique()))]

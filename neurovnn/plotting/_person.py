@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy import stats
 
-from neurovnn._messages import check_choice, some
+from neurovnn._messages import some
 from neurovnn.atlas import region_systems
 from neurovnn.brainage import OK, BrainAgeModel, FoldsLike, Scores, known_gaps, score_among
 from neurovnn.cohort import Cohort, Label
@@ -17,7 +17,7 @@ from neurovnn.normative import standardised
 from neurovnn.people import person_of, visit_order
 from neurovnn.plotting._colours import BLUE, ORANGE
 from neurovnn.plotting._figure import INK, AxesLike, canvas, rows_height
-from neurovnn.plotting._inputs import gap_labels, having
+from neurovnn.plotting._inputs import chosen, gap_labels, having
 from neurovnn.stats import checked_inputs
 
 _CENTILES = 5, 25, 50, 75, 95
@@ -107,10 +107,8 @@ def plot_centiles(
 
 
 def draw_centiles(scores: Scores, gap: str | Sequence[str], ax: AxesLike = None) -> Figure:
-    names, latest = gap_labels(gap), latest_scan(scores)
+    names, latest = gap_labels(chosen("gap", gap, known_gaps())), latest_scan(scores)
     ages = np.linspace(*scores.fitted.provenance.age_range, 80)
-    for each in names:
-        check_choice("gap", each, known_gaps())
     charts = [scores.centile_curves(each, latest, ages, _CENTILES).T for each in names]
     order = np.argsort(scores.ages)
     with canvas(ax, 2.6, shape=(1, len(names))) as page:

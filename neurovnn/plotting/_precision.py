@@ -60,7 +60,7 @@ def plot_precision(model: Any, atlas: AtlasLike | None = None, *, ax: AxesLike =
         axes.set_title(f"{n_edges} of {n_pairs} pairs are linked; grey is no link")
         axes.tick_params(labelsize=8)
         if known is None or known.labels is None:
-            axes.set_xlabel("Region", size=8)
+            axes.set_xlabel("Region")
         else:
             n_left = np.split(known.vertex_labels(), 2)[0].max() + 1
             borders = np.unique([0, n_left, len(known), len(partial)]) - 0.5
@@ -72,9 +72,7 @@ def plot_precision(model: Any, atlas: AtlasLike | None = None, *, ax: AxesLike =
             for border in borders[1:-1]:
                 axes.axhline(border, color="0.15", linewidth=0.5)
                 axes.axvline(border, color="0.15", linewidth=0.5)
-        bar = page.figure.colorbar(image, ax=axes, shrink=0.7)
-        bar.set_label(_LABEL, size=8)
-        bar.ax.tick_params(labelsize=7)
+        page.figure.colorbar(image, ax=axes, shrink=0.7, label=_LABEL).ax.tick_params(labelsize=7)
     return page.figure
 
 
@@ -87,13 +85,10 @@ def plot_precision_edges(
 
     Parameters
     ----------
-    model : fitted PNNRegressor, or BrainAgeModel around one
-    atlas : str, pair of paths, or Atlas
-        The atlas of a regressor's columns. A `BrainAgeModel` knows its own.
+    model, atlas, ax
+        As in `plot_precision`, but a regressor needs its atlas.
     n_edges : int
         The most links to draw, by the size of their partial correlation.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default on a new figure.
 
     Returns
     -------
@@ -138,9 +133,7 @@ def plot_precision_edges(
         for view in brain.axes.values():
             _keep_within(view.ax, page.axes)
         title = f"The strongest {drawn} of {total} links"
-        page.axes.text(
-            0.5, 0.98, title, size=9, ha="center", va="top", transform=page.axes.transAxes
-        )
+        page.axes.annotate(title, (0.5, 0.98), xycoords=page.axes, size=9, ha="center", va="top")
         scale = ScalarMappable(Normalize(-reach, reach), "RdBu_r")
         bar = page.figure.colorbar(scale, page.inset((0.25, 0.14, 0.5, 0.035)), location="bottom")
         bar.locator = MaxNLocator(4, symmetric=True)

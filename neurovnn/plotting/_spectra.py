@@ -53,8 +53,7 @@ def plot_frequency_response(model: Any, *, member: int = 0, ax: AxesLike = None)
     grid = np.linspace(min(eigenvalues[0], 0), eigenvalues[-1], 101)
     depths = len(layers)
     with canvas(ax, 2.6, width=max(2.4 * depths, 4.8), shape=(1, depths)) as page:
-        panels = page.panels
-        for depth, (axes, taps) in enumerate(zip(panels, layers, strict=True), start=1):
+        for depth, (axes, taps) in enumerate(zip(page.panels, layers, strict=True), start=1):
             responses = polynomial.polyval(grid, taps[member].reshape(taps.shape[1], -1))
             opacity = float(np.clip(3 / np.sqrt(len(responses)), 0.05, 0.7))
             axes.plot(grid, responses.T, color="#4477aa", linewidth=0.5, alpha=opacity)
@@ -63,8 +62,8 @@ def plot_frequency_response(model: Any, *, member: int = 0, ax: AxesLike = None)
             axes.vlines(eigenvalues, 0, 0.05, color="0.15", linewidth=0.5, transform=on_edge)
             axes.set_title(f"Layer {depth}: {len(responses)} filters")
             axes.set_xlabel(f"Eigenvalue of the\nscaled {_kind(regressor)}")
-        panels[0].set_ylabel("Response", size=8)
-        page.legend({"Root mean square": panels[0].lines[-1]})
+        page.axes.set_ylabel("Response")
+        page.legend({"Root mean square": page.axes.lines[-1]})
     return page.figure
 
 
@@ -79,12 +78,11 @@ def plot_eigenvectors(
 
     Parameters
     ----------
-    model : fitted BrainAgeModel, VNNRegressor or one of its relatives
+    model, ax
+        As in `plot_frequency_response`.
     atlas : str, pair of paths, or Atlas
         The atlas of a regressor's columns. A `BrainAgeModel` knows its own.
     n_eigenvectors : int
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default on a new figure.
 
     Returns
     -------

@@ -1,6 +1,7 @@
 """Regional values drawn on the inflated cortex."""
 
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 import matplotlib
@@ -15,7 +16,8 @@ from neurovnn._messages import check_choice, some
 from neurovnn.atlas import STRUCTURES, Atlas, AtlasLike, load_atlas
 from neurovnn.exceptions import InputError
 from neurovnn.plotting._figure import AxesLike
-from neurovnn.plotting._surface_layout import Key, border, draw_maps, painted
+from neurovnn.plotting._surface_image import painted
+from neurovnn.plotting._surface_layout import Key, draw_maps
 
 
 class Scale(NamedTuple):
@@ -122,8 +124,7 @@ def plot_surfaces(
         raise InputError("maps must be a dict or a DataFrame that holds at least one map.")
     pairs = maps.iterrows() if isinstance(maps, pd.DataFrame) else maps.items()
     rows = [(str(name), values, atlas) for name, values in pairs]
-    scale = Scale(label, cmap, vmin, vmax, symmetric)
-    return plot_surface_rows(rows, scale, title=title, ax=ax)
+    return plot_surface_rows(rows, Scale(label, cmap, vmin, vmax, symmetric), title=title, ax=ax)
 
 
 def plot_surface_rows(
@@ -142,18 +143,12 @@ def plot_surface_rows(
     maps = [_in_atlas_order(row[1], atlas) for row, atlas in zip(rows, atlases, strict=True)]
     pooled = np.concatenate(maps)
     known = pooled[~np.isnan(pooled)]
-    colours = _colour_scale(known, scale.cmap, scale.vmin, scale.vmax, scale.symmetric)
-    images = [painted(*pair, colours) for pair in zip(maps, atlases, strict=True)]
-    for image, atlas, mask in zip(images, atlases, outlined, strict=False):
-        image[border(mask, atlas)] = 0
+    colours = _colour_scale(known, scale)
+    images = [painted(colours, *each) for each in zip_longest(maps, atlases, outlined)]
     low, high = colours.get_clim()
-    key = Key(
-        colours,
-        scale.label or "",
-        beyond=((known < low).any(), (known > high).any()),
-        grey=scale.grey_means if len(known) < len(pooled) else None,
-    )
-    return draw_maps(images, [row[0] for row in rows], title, key, ax)
+    extend = ["neither", "max", "min", "both"][2 * (known < low).any() + (known > high).any()]
+    key = Key(colours, scale.label or "", extend, scale.grey_means * (len(known) < len(pooled)))
+    return draw_maps(images, [row[0] or "" for row in rows], title or "", key, ax)
 
 
 def _in_atlas_order(values: pd.Series | ArrayLike, atlas: Atlas) -> np.ndarray:
@@ -194,13 +189,8 @@ def _in_atlas_order(values: pd.Series | ArrayLike, atlas: Atlas) -> np.ndarray:
     return array
 
 
-def _colour_scale(
-    known: np.ndarray,
-    cmap: str | Colormap | None,
-    vmin: float | None,
-    vmax: float | None,
-    symmetric: bool | None,
-) -> ScalarMappable:
+def _colour_scale(known: np.ndarray, scale: Scale) -> ScalarMappable:
+    cmap, vmin, vmax, symmetric = scale.cmap, scale.vmin, scale.vmax, scale.symmetric
     check_choice("symmetric", symmetric, (None, True, False))
     given = [limit for limit in (vmin, vmax) if limit is not None]
     if not np.isfinite(given).all():

@@ -5,16 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
+from scipy import ndimage
 
 from neurovnn.atlas import Atlas
+from neurovnn.plotting._figure import INK
 from neurovnn.plotting._surface_mesh import View, four_views
 
 BACKGROUND = -2
 VIEW_PIXELS = 600, 410
 _MM_PER_PIXEL = 0.381
-_OUTLINE_POINTS, _DPI = 0.25, 333
+_OUTLINE_POINTS, _DPI, _BORDER_PIXELS = 0.25, 333, 5
+_WALL_GREY, MISSING_GREY = 0.82, 0.55
 
 
 class Picture(NamedTuple):
@@ -22,6 +26,21 @@ class Picture(NamedTuple):
 
     labels: np.ndarray
     outlines: np.ndarray
+
+
+def painted(
+    colours: ScalarMappable, values: np.ndarray, atlas: Atlas, outlined: np.ndarray | None
+) -> np.ndarray:
+    """The four views as RGB bytes, with a thick border around the regions in a mask."""
+    labels, outlines = atlas_picture(atlas)
+    regions = colours.to_rgba(np.nan_to_num(values).clip(*colours.get_clim()))[:, :3]
+    regions[np.isnan(values)] = MISSING_GREY
+    fill = np.vstack([regions, [1.0] * 3, [_WALL_GREY] * 3]).astype(np.float32)[labels]  # -2, -1
+    image = (255 * (fill + outlines[..., None] * (float(INK) - fill)) + 0.5).astype(np.uint8)
+    if outlined is not None:
+        marked = np.where(np.append(outlined, [False, False])[labels], labels, -1)
+        image[ndimage.morphological_gradient(marked, _BORDER_PIXELS) > 0] = 0
+    return image
 
 
 @lru_cache(maxsize=8)
@@ -33,8 +52,7 @@ def atlas_picture(atlas: Atlas) -> Picture:
 
 def _render(view: View, towards_viewer: int) -> Picture:
     size = np.array(VIEW_PIXELS)
-    figure = Figure(size / _DPI + 1e-9, _DPI, facecolor="white", frameon=True)
-    figure.set_layout_engine("none")
+    figure = Figure(size / _DPI + 1e-9, _DPI, facecolor="white", frameon=True, layout="none")
     drawing, axes = FigureCanvasAgg(figure), figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
     across, up = size * _MM_PER_PIXEL / 2

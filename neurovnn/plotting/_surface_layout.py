@@ -8,66 +8,29 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
-from scipy import ndimage
 
-from neurovnn.atlas import Atlas
 from neurovnn.plotting._figure import INK, WIDTH, AxesLike, Canvas, canvas
-from neurovnn.plotting._surface_image import VIEW_PIXELS, atlas_picture
+from neurovnn.plotting._surface_image import MISSING_GREY, VIEW_PIXELS
 from neurovnn.plotting._text import inches_wide, wrapped
 
-_WALL_GREY, _MISSING_GREY = 0.82, 0.55
 _VIEW_NAMES = "Left lateral", "Left medial", "Right medial", "Right lateral"
 _VIEW_SHAPE = VIEW_PIXELS[1] / VIEW_PIXELS[0]
 _NAMES_LINE, _BAR, _UNDER_BAR = 0.18, 0.1, 0.22
 _TITLE, _CAPTION, _LABEL = 11, 8, 8  # points
 _BOLD_WIDENS = 1.15
-_BORDER_PIXELS = 5
 
 
 class Key(NamedTuple):
-    """The colour bar: whether values lie `beyond` its two ends, and what `grey` regions mean."""
+    """The colour bar, with matplotlib's `extend`, and what `grey` regions mean if there are any."""
 
     colours: ScalarMappable
     label: str
-    beyond: tuple[bool, bool]
-    grey: str | None
+    extend: Any
+    grey: str
 
 
-def painted(values: np.ndarray, atlas: Atlas, colours: ScalarMappable) -> np.ndarray:
-    """The four views side by side, as RGB bytes."""
-    picture = atlas_picture(atlas)
-    regions = colours.to_rgba(np.nan_to_num(values).clip(*colours.get_clim()))[:, :3]
-    regions[np.isnan(values)] = _MISSING_GREY
-    table = np.vstack([regions, [1.0] * 3, [_WALL_GREY] * 3]).astype(np.float32)  # Labels -2, -1.
-    fill = table[picture.labels]
-    return (255 * (fill + picture.outlines[..., None] * (float(INK) - fill)) + 0.5).astype(np.uint8)
-
-
-def border(regions: np.ndarray, atlas: Atlas) -> np.ndarray:
-    """The pixels along the edge of each region in a mask."""
-    labels = atlas_picture(atlas).labels
-    marked = np.where(np.append(regions[: len(atlas)], [False, False])[labels], labels, -1)
-    return ndimage.morphological_gradient(marked, _BORDER_PIXELS) > 0
-
-
-class _Texts(NamedTuple):
-    title: str
-    captions: list[str]
-    label: str
-
-    def wrapped_to(self, width: float) -> "_Texts":
-        def fitted(text: str, points: float) -> str:
-            return "\n".join(wrapped(line, width - 0.1, points) for line in text.splitlines())
-
-        captions = [fitted(text, _CAPTION * _BOLD_WIDENS) for text in self.captions]
-        return _Texts(fitted(self.title, _TITLE), captions, fitted(self.label, _LABEL))
-
-    @property
-    def height(self) -> float:
-        """With the colour bar and the margins."""
-        captions = sum(_height(text, _CAPTION) for text in self.captions)
-        label = _height(self.label, _LABEL)
-        return _height(self.title, _TITLE) + captions + label + _BAR + _UNDER_BAR + 0.08
+def _fitted(text: str, points: float, width: float) -> str:
+    return "\n".join(wrapped(line, width - 0.1, points) for line in text.splitlines())
 
 
 def _height(text: str, points: float) -> float:
@@ -75,47 +38,47 @@ def _height(text: str, points: float) -> float:
 
 
 def draw_maps(
-    images: Sequence[np.ndarray],
-    captions: Sequence[str | None],
-    title: str | None,
-    key: Key,
-    ax: AxesLike,
+    images: Sequence[np.ndarray], captions: Sequence[str], title: str, key: Key, ax: AxesLike
 ) -> Figure:
-    given = _Texts(title or "", [caption or "" for caption in captions], key.label)
-    natural = given.wrapped_to(WIDTH).height + _NAMES_LINE + len(images) * WIDTH / 4 * _VIEW_SHAPE
+    def texts(width: float) -> tuple[str, list[str], str, float]:
+        """Wrapped, and their height with the colour bar and the margins."""
+        top, label = _fitted(title, _TITLE, width), _fitted(key.label, _LABEL, width)
+        own = [_fitted(text, _CAPTION * _BOLD_WIDENS, width) for text in captions]
+        height = _height(top, _TITLE) + sum(_height(text, _CAPTION) for text in own)
+        return top, own, label, height + _height(label, _LABEL) + _BAR + _UNDER_BAR + 0.08
+
+    natural = texts(WIDTH)[-1] + _NAMES_LINE + len(images) * WIDTH / 4 * _VIEW_SHAPE
     with canvas(ax, natural, fill=True) as page:
         axes, (width, room) = page.axes, page.size
-        texts = given.wrapped_to(width)
+        top, own, label, fixed = texts(width)
         # A narrow colour bar leaves no room beside it.
         grey_under = _NAMES_LINE * bool(key.grey and width < 5.5)
-        fixed = texts.height + grey_under
 
         def view_width(across: int) -> float:
             down = 4 // across
-            free = (room - fixed - down * _NAMES_LINE) / (len(images) * down)
+            free = (room - (fixed + grey_under) - down * _NAMES_LINE) / (len(images) * down)
             return max(min(width / across, free / _VIEW_SHAPE), 0.1)
 
         across = max((4, 2) if len(images) == 1 else (4,), key=view_width)
         view, y = view_width(across), 0.04
         left = (width - across * view) / 2
-        y += _write(page, width / 2, y, texts.title, _TITLE, ha="center")
-        for number, (image, caption) in enumerate(zip(images, texts.captions, strict=True), 1):
+        points = min(7, 5.8 * view / inches_wide(max(_VIEW_NAMES, key=len)))
+        y += _write(page, width / 2, y, top, _TITLE, ha="center")
+        for image, caption in zip(images, own, strict=True):
             y += _write(page, 0.05, y, caption, _CAPTION, weight="bold")
             for order in [[0, 1, 2, 3]] if across == 4 else [[0, 3], [1, 2]]:
                 strip = np.hstack([np.hsplit(image, 4)[each] for each in order])
                 extent = left, width - left, y + view * _VIEW_SHAPE, y
                 axes.imshow(strip, extent=extent, origin="upper", interpolation="antialiased")
                 y += view * _VIEW_SHAPE
-                if number == len(images):
+                if image is images[-1]:
                     for x, each in zip(np.arange(0.5, across) * view, order, strict=True):
-                        name = _VIEW_NAMES[each]
-                        points = min(7, 5.8 * view / inches_wide(max(_VIEW_NAMES, key=len)))
-                        _write(page, left + x, y + 0.01, name, points, ha="center")
+                        _write(page, left + x, y + 0.01, _VIEW_NAMES[each], points, ha="center")
                     y += _NAMES_LINE
-        bottom = y + _BAR + _UNDER_BAR + _height(texts.label, _LABEL) + grey_under + 0.04
+        bottom = y + _BAR + _UNDER_BAR + _height(label, _LABEL) + grey_under + 0.04
         axes.set(xlim=(0, width), ylim=(bottom, 0), aspect=1)
         axes.set_axis_off()
-        _draw_key(page, key._replace(label=texts.label), y, grey_under=bool(grey_under))
+        _draw_key(page, key._replace(label=label), y, grey_under=bool(grey_under))
     return page.figure
 
 
@@ -130,8 +93,7 @@ def _draw_key(page: Canvas, key: Key, y: float, *, grey_under: bool) -> None:
     width, height = page.axes.get_xlim()[1], page.axes.get_ylim()[0]
     share = min(2.6 / width, 0.75)
     axes = page.inset(((1 - share) / 2, 1 - (y + _BAR) / height, share, _BAR / height))
-    extend: Any = [["neither", "max"], ["min", "both"]][int(key.beyond[0])][int(key.beyond[1])]
-    bar = page.figure.colorbar(key.colours, axes, orientation="horizontal", extend=extend)
+    bar = page.figure.colorbar(key.colours, axes, orientation="horizontal", extend=key.extend)
     bar.locator = MaxNLocator(6 if share * width > 2 else 3, steps=[1, 2, 5, 10])
     bar.set_label(key.label, size=_LABEL, color=INK, labelpad=2)
     axes.spines["outline"].set_linewidth(0.4)
@@ -141,5 +103,5 @@ def _draw_key(page: Canvas, key: Key, y: float, *, grey_under: bool) -> None:
         x = width * (1 + share) / 2 + 0.3
         if grey_under:
             x, y = (width - inches_wide(key.grey) - 0.25) / 2, height - _NAMES_LINE + 0.02
-        page.axes.add_patch(Rectangle((x, y), 0.2, _BAR, color=str(_MISSING_GREY), linewidth=0))
+        page.axes.add_patch(Rectangle((x, y), 0.2, _BAR, color=str(MISSING_GREY), linewidth=0))
         _write(page, x + 0.25, y - 0.01, key.grey, 7)

@@ -1,6 +1,7 @@
 """The inflated cortex cut along parcel borders, so that every face lies in one parcel."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +10,7 @@ from neurovnn.atlas import Atlas, surface_coordinates, triangles
 _SMOOTHING_STEPS = 8
 
 
-@dataclass(frozen=True)
-class View:
+class View(NamedTuple):
     """The side of a hemisphere that faces the viewer, centred on the origin."""
 
     corners: np.ndarray  # (n_faces, 3, 3)
@@ -18,17 +18,14 @@ class View:
     outlines: np.ndarray  # (n_segments, 2, 3)
 
 
-def four_views(atlas: Atlas) -> tuple[View, ...]:
+def four_views(atlas: Atlas) -> list[View]:
     """Left lateral, left medial, right medial and right lateral."""
-    labels = atlas.vertex_labels().reshape(2, -1)
-    points = surface_coordinates("infl").reshape(2, -1, 3)
-    left, right = (
-        _hemisphere_views(points[side], triangles()[side], labels[side]) for side in range(2)
-    )
-    return (*left, *right)
+    points, labels = surface_coordinates("infl").reshape(2, -1, 3), atlas.vertex_labels()
+    sides = zip(points, triangles(), labels.reshape(2, -1), strict=True)
+    return [view for side in sides for view in _hemisphere_views(*side)]
 
 
-def _hemisphere_views(points: np.ndarray, faces: np.ndarray, labels: np.ndarray) -> list[View]:
+def _hemisphere_views(points: np.ndarray, faces: np.ndarray, labels: np.ndarray) -> Iterator[View]:
     points = points - (points.min(axis=0) + points.max(axis=0)) / 2
     # Edge k of a face runs from its corner k to its corner k + 1.
     following = np.roll(faces, -1, axis=1)
@@ -47,14 +44,12 @@ def _hemisphere_views(points: np.ndarray, faces: np.ndarray, labels: np.ndarray)
     has_area = np.linalg.norm(_normals(fan), axis=-1) > 1e-6
     borders, edges = np.stack([cuts, hubs], axis=2), np.stack([start, end], axis=2)
 
-    views = []
     for towards_viewer in (-1, 1):
         front = _normals(start)[:, 0] * towards_viewer > 0
         drawn = front[:, None] & has_area
         silhouette = front[:, None] & ~front[face_across]
         outlines = np.concatenate([borders[front[:, None] & crossed], edges[silhouette]])
-        views.append(View(fan[drawn], fan_labels[drawn], outlines))
-    return views
+        yield View(fan[drawn], fan_labels[drawn], outlines)
 
 
 def _normals(corners: np.ndarray) -> np.ndarray:

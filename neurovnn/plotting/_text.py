@@ -67,16 +67,13 @@ def keep_as_text(texts: Sequence[Text]) -> None:
 
 
 def _add_fonts(text: Text) -> bool:
-    families = list(text.get_fontfamily())
-    for letter in dict.fromkeys(text.get_text().replace("\n", "")):
-        if not any(
-            _has(font_manager.findfont(FontProperties(family=[f])), letter) for f in families
-        ):
-            if (family := _family_with(letter)) is None:
-                return False
-            families.append(family)
-    text.set_fontfamily(families)
-    return True
+    own, letters = (
+        font_manager.findfont(text.get_fontproperties()),
+        text.get_text().replace("\n", ""),
+    )
+    needed = dict.fromkeys(_family_with(letter) for letter in letters if not _has(own, letter))
+    text.set_fontfamily([*text.get_fontfamily(), *filter(None, needed)])
+    return None not in needed
 
 
 def _has(path: str, letter: str) -> bool:

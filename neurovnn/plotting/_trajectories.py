@@ -6,16 +6,16 @@ from matplotlib.figure import Figure
 
 from neurovnn.brainage import MARKERS
 from neurovnn.plotting._colours import group_looks
-from neurovnn.plotting._figure import INK, AxesLike, canvas
+from neurovnn.plotting._figure import INK, canvas
 from neurovnn.plotting._inputs import in_order
 from neurovnn.stats import CHANGE_LIMIT, Change, change_columns
 
 
-def draw_trajectories(change: Change, ax: AxesLike = None) -> Figure:
+def draw_trajectories(change: Change) -> Figure:
     """A line for each person from their first scan, and a panel for each gap."""
-    looks, gaps = group_looks(in_order(list(change.groups)), change.controls), change.gaps[::-1]
+    looks, gaps = group_looks(in_order(change.groups), change.controls), change.gaps[::-1]
     faint = float(np.clip(30 / change.scans["participant_id"].nunique(), 0.15, 1))
-    with canvas(ax, 2.6, shape=(1, len(gaps))) as page:
+    with canvas(None, 2.6, shape=(1, len(gaps))) as page:
         for axes, gap in zip(page.panels, gaps, strict=True):
             (column, z), handles = change_columns(gap), {}
             scans = change.scans.assign(group=change.groups).dropna(subset=column)

@@ -62,11 +62,10 @@ def plot_transfer_maps(
 
     Parameters
     ----------
-    study : TransferStudy
+    study, ax
+        As in `plot_transfer`, with one axes.
     source : str, optional
         The atlas that the model was trained on; by default the first.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default on a new figure.
 
     Returns
     -------
@@ -86,20 +85,13 @@ def plot_transfer_maps(
     source = sources[0] if source is None else source
     check_choice("source", source, sources)
     maps = study.maps[study.maps["source"] == source].set_index("region")
-    rows = [
-        (
-            f"{'Trained on' if name == source else 'Moved to'} {name}",
-            maps.loc[maps["target"] == name, "years_per_decade"],
-            atlas,
-        )
-        for name, atlas in study.atlases.items()
-    ]
-    return plot_surface_rows(
-        rows,
-        Scale("Rise of the contribution with age (years per decade)"),
-        title=f"Where the age comes from, {describe_study(study)}",
-        ax=ax,
-    )
+    rows = []
+    for name, atlas in study.atlases.items():
+        caption = f"{'Trained on' if name == source else 'Moved to'} {name}"
+        rows.append((caption, maps.loc[maps["target"] == name, "years_per_decade"], atlas))
+    scale = Scale("Rise of the contribution with age (years per decade)")
+    title = f"Where the age comes from, {describe_study(study)}"
+    return plot_surface_rows(rows, scale, title=title, ax=ax)
 
 
 def describe_study(study: TransferStudy) -> str:

@@ -24,5 +24,6 @@ from ._spin import SpinTest as SpinTest
 from ._spin import spin_test as spin_test
 from ._usual_change import change_z as change_z
 from ._values import EVERYONE as EVERYONE
+from ._values import UNKNOWN as UNKNOWN
 from ._values import groups_of as groups_of
 from ._values import labels_of as labels_of

@@ -102,8 +102,7 @@ def test_rows_share_one_colour_bar():
     ],
 )
 def test_colour_scale(known, options, limits, cmap):
-    defaults = dict.fromkeys(["cmap", "vmin", "vmax", "symmetric"])
-    scale = _colour_scale(np.array(known, dtype=float), **defaults | options)
+    scale = _colour_scale(np.array(known, dtype=float), Scale(**options))
     assert (scale.get_clim(), scale.cmap.name) == (limits, cmap)
     assert (scale.norm(0) == 0.5) == (cmap == "RdBu_r")
 
