@@ -52,7 +52,8 @@ def atlas_picture(atlas: Atlas) -> Picture:
 
 def _render(view: View, towards_viewer: int) -> Picture:
     size = np.array(VIEW_PIXELS)
-    figure = Figure(size / _DPI + 1e-9, _DPI, facecolor="white", frameon=True, layout="none")
+    figure = Figure(size / _DPI + 1e-9, _DPI, facecolor="white", frameon=True)
+    figure.set_layout_engine("none")
     drawing, axes = FigureCanvasAgg(figure), figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
     across, up = size * _MM_PER_PIXEL / 2
