@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 # The model's own spread counts as much as this many local people.
 _PRIOR_PEOPLE, _FOREIGN_PRIOR_PEOPLE = 15, 4
-# How much sites' slopes vary, in SDs per year, squared: scanners', and at most pipelines'.
+# How much sites' slopes vary, in SDs per year, squared: usually, and at most.
 _SLOPE_VARIANCES = 0.015**2, 0.1**2
 
 
@@ -52,8 +52,9 @@ class LocalTrend:
         leverage = max(weights @ years**2, 1e-12)
         slopes = weights * years @ residuals / leverage
         sizes = np.average(np.broadcast_to(usual, residuals.shape), axis=0, weights=weights)
-        variance = np.clip(np.mean((slopes / sizes) ** 2) - 1 / leverage, *_SLOPE_VARIANCES)
-        variance = variance if is_foreign else _SLOPE_VARIANCES[0]
+        # A scanner's slope is seldom steep, so it must stand out by two standard errors, not one.
+        noise = (1 if is_foreign else 4) / leverage
+        variance = np.clip(np.mean((slopes / sizes) ** 2) - noise, *_SLOPE_VARIANCES)
         trust = float(variance / (variance + 1 / leverage))
         slopes *= trust
 

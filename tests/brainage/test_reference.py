@@ -83,3 +83,16 @@ def test_a_sick_scan_is_withheld_only_where_the_scanner_is_unknown(trained, simu
     elsewhere = trained.predict(odd.with_parts(participants=odd.participants.assign(site="new")))
     assert at_home["outlier"].all() and at_home[NUMBERS].notna().all(axis=None)
     assert elsewhere[NUMBERS].isna().all(axis=None)
+
+
+def test_controls_mend_a_scanner_that_misreads_age(reference):
+    cohort = nv.simulate_cohort(260, "desikan", 0, n_sites=1, patient_share=0)
+    ages = np.random.default_rng(0).uniform(20, 40, len(cohort))
+    slope = -0.02 * (ages - 30) + 0.005 * (cohort.participants["age"].to_numpy() - 30)
+    people = cohort.participants.assign(age=ages, group=["control"] * 60 + ["other"] * 200)
+    cohort = cohort.with_parts(cohort.thickness.add(slope, axis=0), people)
+    before, after = (
+        np.polyfit(ages[60:], table["atrophy_gap"][60:].fillna(0), 1)[0]
+        for table in (reference.predict(cohort), reference.predict(cohort, "control"))
+    )
+    assert before > 1 and abs(after) < 0.35 * before
