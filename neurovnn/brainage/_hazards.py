@@ -55,7 +55,8 @@ def warn_of_hazards(scores: Scores, controls: str | None = None) -> None:
         "Calibrate the model on more local controls, of these ages, and adjust for age.",
         scores.fitted.provenance.n_people,
     )
-    if len(far := people.index[scores.outliers]):
+    # Another pipeline's scans lie far for that reason, which their status gives.
+    if len(far := people.index[scores.outliers & (given | (scores.places.foreign == ""))]):
         warn(
             f"Far from the training distribution: {counted(len(far), 'scan')} of {len(people)} "
             f"({some(far)}), marked in the column `outlier`. Check their segmentation.",

@@ -118,13 +118,13 @@ def why_no_gap(fitted: Fitted, ages: np.ndarray) -> np.ndarray:
     return np.where(is_beyond & (fitted.scanners is not None), reason, "").astype(object)
 
 
-def well_covered(fitted: Fitted, ages: np.ndarray) -> np.ndarray:
-    """Tell at which ages the intervals were seen to hold, out of fold."""
-    trained = fitted.provenance
-    decades = {
-        row.level
-        for row in trained.coverage
-        if row.n_people >= FEWEST_TO_JUDGE and row.coverage >= POOR_COVERAGE
-    }
+def well_covered(fitted: Fitted, ages: np.ndarray, elsewhere: np.ndarray) -> np.ndarray:
+    """Tell at which ages the intervals can be relied on.
+
+    Training's coverage is that of the conformal intervals, which scans from `elsewhere` do not get.
+    """
+    trained, decades = fitted.provenance, [decade_name(age) for age in ages]
+    judged = [row for row in trained.coverage if row.n_people >= FEWEST_TO_JUDGE]
+    held = np.isin(decades, [row.level for row in judged if row.coverage >= POOR_COVERAGE])
     seen = (ages >= trained.age_range[0]) & (ages <= trained.age_range[1])
-    return seen & np.array([decade_name(age) in decades for age in ages])
+    return seen & np.isin(decades, [row.level for row in judged]) & (held | elsewhere)

@@ -203,8 +203,8 @@ class Scores:
     @cached_property
     def trusted(self) -> np.ndarray:
         ages = np.where(np.isnan(self.ages), self.predicted, self.ages)
-        is_sound = (self.status == OK) & ~self.outliers & well_covered(self.fitted, ages)
-        return is_sound & ~self.doubted
+        is_sound = (self.status == OK) & ~self.outliers & ~self.doubted
+        return is_sound & well_covered(self.fitted, ages, self.elsewhere)
 
     def table(self) -> pd.DataFrame:
         ages = np.where(self.no_age == "", [self.predicted, *_charts.limits(self)], np.nan)

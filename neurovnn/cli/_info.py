@@ -56,9 +56,10 @@ def _lines(facts: dict[str, Any]) -> list[str]:
     for (start, end), count in zip(pairwise(edges), counts, strict=True):
         bar = "#" * round(_LONGEST_BAR * count / max(counts))
         lines.append(f"  {start:3d}-{end - 1:<3d} {count:6d} {bar}".rstrip())
-    lines += ["", "Coverage of the 90 % intervals in training, out of fold, by age:"]
-    for row in training["coverage"]:
-        lines.append(f"  {row['level']:>7} {row['coverage']:5.0%} of {row['n_people']} people")
+    if not training.get("bundled"):  # Every site is new to it, and gets other intervals than these.
+        lines += ["", "Coverage of the 90 % intervals in training, out of fold, by age:"]
+        for row in training["coverage"]:
+            lines.append(f"  {row['level']:>7} {row['coverage']:5.0%} of {row['n_people']} people")
     return lines
 
 

@@ -60,6 +60,8 @@ def accuracy_table(study: Study) -> pd.DataFrame:
     columns = ["n_people", "mae", "median_age_mae", "r", "site_median_mae", "unseen_site_mae"]
     training = study.scores.fitted.provenance
     rows = [["Training set, out of fold", *(getattr(training, name) for name in columns)]]
+    if training.bundled:  # Its folds are whole sites, so the two errors are one.
+        rows[0][0], rows[0][-1] = "Training set, with whole sites left out", None
     if (healthy := study.healthy) is not None:
         ages, weights = healthy["age"].to_numpy(), person_weights(healthy)
         people = healthy.groupby("participant_id")["age"].mean()
@@ -93,20 +95,21 @@ def _median_of_others(ages: pd.Series) -> np.ndarray:
 
 
 def _coverage(study: Study) -> Blocks:
+    if count := int((~study.scans["interval_trusted"]).sum()):
+        yield (
+            f"Do not rely on the interval of {counted(count, 'scan')}, marked in the column "
+            "interval_trusted of scans.csv."
+        )
     if study.healthy is not None:
         table, who = coverage_table(study.healthy), f"these {study.who_is_healthy}"
         warn_of_poor_coverage(table)
+    elif study.scores.elsewhere.any():  # Their intervals are not those that training measured.
+        return
     else:
         table = pd.DataFrame(list(study.scores.fitted.provenance.coverage))
         who = "the training set, out of fold, as there are too few controls here"
     share = 100 * table["coverage"].iloc[0]
-    text = f"The 90 % intervals hold the true age {share:.0f} % of the time in {who}."
-    if count := int((~study.scans["interval_trusted"]).sum()):
-        text += (
-            f" Do not rely on the interval of {counted(count, 'scan')}, marked in the column "
-            "interval_trusted of scans.csv."
-        )
-    yield text
+    yield f"The 90 % intervals hold the true age {share:.0f} % of the time in {who}."
     ages = table.assign(coverage=(100 * table["coverage"]).round().astype(int)).query("by == 'age'")
     headings = {"level": "Age", "coverage": "Inside (%)", "mean_width": "Mean width (years)"}
     shown = headed(ages, "level n_people coverage mean_width", **headings)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from neurovnn._messages import counted
 from neurovnn._version import __version__
 from neurovnn.atlas import STRUCTURES, atlas_citation
-from neurovnn.brainage import NO_FOLD, OK, Fitted, Scores, summarise
+from neurovnn.brainage import NO_FOLD, OK, Scores, summarise
 from neurovnn.models import describe_method
 from neurovnn.report._blocks import Section
 from neurovnn.report._study import Study
@@ -39,7 +39,7 @@ _OVER_REGIONS = {
 
 def methods_section(scores: Scores, study: Study | None) -> Section:
     fitted = scores.fitted
-    parts = [_model(scores), _gaps(fitted), _scoring(scores)]
+    parts = [_model(scores), _gaps(scores), _scoring(scores)]
     parts += [_statistics(study), _further_tests(study)] if study else []
     paragraphs = list(filter(None, map(" ".join, parts)))
     cited = list(describe_method(fitted.regressor).references)
@@ -66,6 +66,7 @@ def _model(scores: Scores) -> Iterator[str]:
     has_volumes = scores.fitted.settings.volumes
     volumes = f", and the volumes of {len(STRUCTURES)} subcortical structures and ventricles"
     which = "the package's reference" if training.bundled else "fitted by its user"
+    folded = "site" if training.bundled else "person"
     sites = f" at {len(training.sites)} sites" * (len(training.sites) > 1)
     yield (
         f"Brain age was estimated with neurovnn {__version__} from "
@@ -75,13 +76,13 @@ def _model(scores: Scores) -> Iterator[str]:
         f"{training.n_scans} {'simulated ' * training.simulated}scans of {training.n_people} "
         f"controls aged {training.age_range[0]} to {training.age_range[1]}{sites}, on "
         f"{listed(training.atlases)}. In {facts['settings']['n_folds']}-fold cross-validation with "
-        f"each person's scans in one fold, its uncorrected mean absolute error was "
+        f"each {folded}'s scans in one fold, its uncorrected mean absolute error was "
         f"{training.mae:.2f} years (r = {training.r:.2f}), against {training.median_age_mae:.2f} "
         "for the median age."
     )
     if (error := training.site_median_mae) is not None:
         yield f"Guessing each site's median age gave {error:.2f} years."
-    if (error := training.unseen_site_mae) is not None:
+    if (error := training.unseen_site_mae) is not None and not training.bundled:
         yield f"With whole sites left out of training, the model's error was {error:.2f} years."
     if has_volumes:
         yield (
@@ -94,13 +95,20 @@ def _model(scores: Scores) -> Iterator[str]:
     yield from filter(None, [training.caveat])
 
 
-def _gaps(fitted: Fitted) -> Iterator[str]:
+def _gaps(scores: Scores) -> Iterator[str]:
+    fitted = scores.fitted
     yield (
         "The gap was corrected for age by subtracting the prediction expected at that age, from "
         "the training controls' out-of-fold predictions fitted with "
-        f"{_CORRECTIONS[fitted.settings.correction]}. Their errors also gave 90 % conformal "
-        "intervals, whose width follows predicted age."
+        f"{_CORRECTIONS[fitted.settings.correction]}."
     )
+    if not scores.elsewhere.all():
+        yield "Their errors also gave 90 % conformal intervals, whose width follows predicted age."
+    if scores.elsewhere.any():
+        yield (
+            "At a new or calibrated site, a 90 % interval held the ages at which the corrected gap "
+            "would lie between centiles 5 and 95."
+        )
     if fitted.atrophy is not None:
         yield (
             "An atrophy network, trained on the same controls, gave each region an age of its own. "
@@ -138,6 +146,8 @@ def _scoring(scores: Scores) -> Iterator[str]:
             "Scans that were measured otherwise than the training scans were first matched to "
             "them in each region's level and spread, as estimated from their own controls."
         )
+    if any(site.blend for site in used):
+        yield "Their predicted age was half the networks', plus a ridge regression on the controls."
     if count := int((places.unknown & given).sum()):
         yield f"For {counted(count, 'scan')}, the scanner was unknown and not calibrated."
         if fitted.scanners is not None:

@@ -96,3 +96,17 @@ def test_controls_mend_a_scanner_that_misreads_age(reference):
         for table in (reference.predict(cohort), reference.predict(cohort, "control"))
     )
     assert before > 1 and abs(after) < 0.35 * before
+
+
+def test_trust_follows_the_intervals_that_a_new_site_gets(reference, real_data):
+    cohort = nv.load_cohort(real_data / "fcon1000/fcon1000.csv")
+    cohort = cohort.subset(cohort.participants["site"].isin(["ICBM", "NewYork_a"]))
+    table = reference.calibrate(cohort).predict(cohort)
+    table = table[(table["age"] // 10).isin([3, 7]) & ~table["outlier"]]
+    assert table["age"].between(table["lower"], table["upper"]).mean() > 0.85
+    assert len(table) > 30 and table["interval_trusted"].all()
+
+
+@pytest.mark.filterwarnings("error::neurovnn.OutlierWarning")
+def test_another_pipeline_is_not_blamed_on_segmentation(reference, nki):
+    assert reference.predict(nki)["outlier"].any()

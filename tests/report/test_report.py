@@ -368,3 +368,12 @@ def test_an_index_named_as_a_column_changes_nothing(ridge, tmp_path, keys):
     pd.testing.assert_frame_equal(result.contrasts, nv.compare_groups(ridge, cohort).contrasts)
     path = nv.write_report(ridge, indexed, tmp_path / "r.html")
     np.testing.assert_allclose(table_of(path, "markers")["p"], result.markers["p"])
+
+
+@pytest.mark.filterwarnings("ignore::neurovnn.NeuroVNNWarning")
+def test_the_references_page_describes_the_intervals_that_it_gives(simulate, tmp_path):
+    cohort = simulate(12, 0, "desikan", n_sites=1)
+    patients = cohort.with_parts(participants=cohort.participants.assign(group="patient"))
+    text = text_of(nv.write_report(nv.load_model("reference"), patients, tmp_path / "r.html"))
+    assert "would lie between centiles 5 and 95" in text and "each site's scans in one fold" in text
+    assert "conformal" not in text and "hold the true age" not in text
