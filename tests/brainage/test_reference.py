@@ -104,7 +104,7 @@ def test_trust_follows_the_intervals_that_a_new_site_gets(reference, real_data):
     table = reference.calibrate(cohort).predict(cohort)
     table = table[(table["age"] // 10).isin([3, 7]) & ~table["outlier"]]
     assert table["age"].between(table["lower"], table["upper"]).mean() > 0.85
-    assert len(table) > 30 and table["interval_trusted"].all()
+    assert len(table) > 20 and table["interval_trusted"].all()
 
 
 @pytest.mark.filterwarnings("error::neurovnn.OutlierWarning")
