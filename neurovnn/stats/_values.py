@@ -10,10 +10,13 @@ from neurovnn.cohort import group_labels
 from neurovnn.exceptions import DataWarning, InputError
 
 EVERYONE, UNKNOWN = "all", "unknown"
-_REPEATED = [77, 88, 98, 99, 777, 888, 995, 996, 997, 998, 999, 7777, 8888, 9998, 9999, 99999]
-_CODES = [*_REPEATED, *(-code for code in _REPEATED), -1, -4, -7, -8, -9]
+# Such as 88 and 9999, and those just under the nines, with which NACC and surveys give a reason.
+_HIGH = [int(digit * count) for digit in "789" for count in range(2, 7)]
+_HIGH += [10**count - below for count in range(2, 7) for below in range(2, 6)]
+_CODES = [*_HIGH, *(-code for code in _HIGH), -1, -4, -7, -8, -9]
 _FAR, _FEWEST_OTHERS = 3, 5  # SDs beyond all other values; and how many of those there must be
 _MOST_NUMBERED_CATEGORIES = 6
+_NUMBERED = r"(?i)\W*((jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W+)?\d"
 
 
 def labels_of(people: pd.DataFrame, column: str, missing: str | None = UNKNOWN) -> np.ndarray:
@@ -73,7 +76,7 @@ def holds_categories(cells: pd.Series) -> bool:
     given = cells.dropna()
     if given.empty or pd.to_numeric(given, errors="coerce").notna().mean() > 0.5:
         return False
-    count, is_numbered = given.nunique(), given.astype(str).str.match(r"\W*\d").mean() > 0.5
+    count, is_numbered = given.nunique(), given.astype(str).str.match(_NUMBERED).mean() > 0.5
     return bool(count <= _MOST_NUMBERED_CATEGORIES or not (is_numbered or count > len(given) / 2))
 
 

@@ -102,12 +102,20 @@ def test_codes_for_missing_are_not_scores(model, sham, code):
     pd.testing.assert_frame_equal(coded.score_associations, blank.score_associations)
 
 
+def test_one_code_does_not_hide_another(model, sham):
+    score = np.r_[88, 95, 96, 97, 98, 8888, -1, 20 + np.arange(N - 7) % 11]
+    result = nv.compare_groups(model, sham(mmse=score), covariates="mmse")
+    assert list(result.excluded["scan"]) == list(sham().thickness.index[:7])
+
+
 def test_99_among_values_like_it_is_a_value(model, sham):
     result = nv.compare_groups(model, sham(iq=70 + np.arange(N) // 2), covariates="iq")
     assert result.excluded.empty and (result.scans["iq"] == 99).sum() == 2
 
 
-@pytest.mark.parametrize("pattern", ["1,4{:02}", "14{:02} mL", "2021-03-{:02}", "{:02} March 2021"])
+@pytest.mark.parametrize(
+    "pattern", ["1,4{:02}", "14{:02} mL", "2021-03-{:02}", "{:02} March 2021", "Mar-{:02}"]
+)
 def test_a_measurement_written_as_text_is_refused(model, sham, pattern):
     cohort = sham(extra=[pattern.format(1 + at % 28) for at in range(N)])
     with pytest.raises(nv.InputError, match="extra must hold numbers"):
