@@ -107,12 +107,16 @@ class Table:
 
     def millimetres(self, ats: Sequence[int]) -> tuple[np.ndarray, dict[int, str]]:
         """These columns as numbers, and what is wrong with each row that cannot be read."""
-        values, faults = np.empty((len(self.texts), len(ats))), {}
-        for row, cells in enumerate(self.split(ats)):
-            values[row], unreadable = people.as_millimetres(cells)
-            for at in unreadable[:1]:
-                name, cell = self.header[ats[at]], cells[at][:40]
-                faults[row] = f"line {self.lines[row]}: {name} is not a number: {cell!r}"
+        faults = {}
+        try:  # Plain numbers need no string for each cell.
+            values = np.loadtxt(self.texts, delimiter=GAP, usecols=ats, comments=None, ndmin=2)
+        except ValueError:
+            values = np.empty((len(self.texts), len(ats)))
+            for row, cells in enumerate(self.split(ats)):
+                values[row], unreadable = people.as_millimetres(cells)
+                for at in unreadable[:1]:
+                    name, cell = self.header[ats[at]], cells[at][:40]
+                    faults[row] = f"line {self.lines[row]}: {name} is not a number: {cell!r}"
         misfits = self.misfits()
         values[list(misfits)] = np.nan
         return values, faults | misfits
