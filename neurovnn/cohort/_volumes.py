@@ -18,6 +18,7 @@ _DIVIDED = (
     "The volumes were already divided by head size: {}. Give them as they were measured, in mm³ "
     "or mL, with the intracranial volume beside them."
 )
+_MIXED = "A scan's volumes are partly in mL and partly in mm³. Write no thousands separators."
 
 
 def volumes_in(facts: pd.DataFrame, people: pd.Series) -> tuple[pd.DataFrame | None, str | None]:
@@ -35,6 +36,9 @@ def volumes_in(facts: pd.DataFrame, people: pd.Series) -> tuple[pd.DataFrame | N
         return None, None
     if size.median() < _SIZES[0] / _PER_ML:
         return None, _DIVIDED.format("they are too small even for mL")
+    has_mm3 = (parts / USUAL).loc[:, _IS_TISSUE].max(axis=1) > _SIZES[0]
+    if (has_mm3 & (size < _SIZES[1] / _PER_ML)).sum() > size.count() / 2:
+        return None, _MIXED
     # Scan by scan, because FreeSurfer's scans may be pooled with CAT12's.
     unit = pd.Series(np.where(size < _SIZES[0], _PER_ML, 1), found.index)
     parts = parts.mul(unit.where((size * unit).between(*_SIZES)), axis=0)

@@ -24,7 +24,8 @@ def test_aseg_stats_beside_the_thickness(tmp_path):
             "# ColHeaders Index SegId NVoxels Volume_mm3 StructName normMean",
             *(f"  1  4  999  {value}  {name}  35.2" for name, value in row.iloc[:-1].items()),
         ]
-        write(tmp_path / scan / "stats/aseg.stats", "\n".join(lines))
+        encoding = "utf-16" if scan == ASEG.index[0] else "utf-8"
+        write(tmp_path / scan / "stats/aseg.stats", "\n".join(lines).encode(encoding))
     write(tmp_path / "sub-11/stats/aseg.stats", b"\xff\0 damaged")
     for given in (tmp_path, sorted(tmp_path.glob("*/stats/*"))):
         cohort = load(given)
@@ -52,6 +53,7 @@ def test_faulty_tables_stop_nothing(tmp_path):
         (ASEG.rename(index=lambda name: f"other{name[4:]}x"), "no id in common"),
         (ASEG.div(ASEG[HEAD_SIZE], axis=0), "divided by head size"),
         (ASEG[:0], "no rows"),
+        (ASEG.map("{:,.0f}".format), "thousands separators"),
         (ASEG * 0 + 80, "not volumes"),
     ]:
         cohort = load(table, write(tmp_path / "aseg.csv", faulty))

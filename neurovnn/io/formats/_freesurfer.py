@@ -118,7 +118,7 @@ def aseg_volumes(scan: str) -> dict[str, float]:
 def _text_if_any(path: Path | None) -> str:
     """A file that only adds to what is known of a scan does not exclude it by being damaged."""
     with suppress(InputError):
-        return _bytes.read_bytes(path).decode("latin-1") if path else ""
+        return _bytes.read_text(path) if path else ""
     return ""
 
 
