@@ -22,8 +22,9 @@ _BANDS = re.compile(r"\b(bin(s|ned)?|band(s|ed)?|brackets?|midpoint)\b")
 _CATEGORIES = re.compile(r"\b(bin|band|bracket|categor|group|class|range|decade|cod(e|ing))")
 _NARROWEST_BAND, _MOST_BANDS = 2, 16
 _CAP_IN_PROSE = re.compile(
-    r"\b(?:cap(?:ped)?|top.?cod\w*|truncated|censored|clipped|winsor\w*"
-    r"|(?:set|coded|recorded|listed|reported) (?:to|as)|(?:(?<!no )older than|above)(?= \d))"
+    r"\b(?:cap(?:ped)?|top.?cod\w*|truncated|censored|clipped|winsor\w*|ceiling"
+    r"|(?:set|coded|recorded|listed|reported|replaced) (?:to|as|with|by)"
+    r"|(?:(?<!no )older than|above)(?= \d))"
     r"\b\D{0,30}(\d\d)\b"
 )
 # How far a code for "unknown" must lie beyond every other age, in years.

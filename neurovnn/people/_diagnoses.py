@@ -34,7 +34,7 @@ def diagnosis_columns(people: pd.DataFrame) -> dict[str, list[str]]:
 
 
 def _kind(name: object) -> str | None:
-    words = name_words(name)
+    words = [word for word in name_words(name) if word.isalpha()]
     if means("rating", name) or "cdr" in words:
         return "rating"
     if has_word("diagnosis word", name) or means("diagnosis", name):

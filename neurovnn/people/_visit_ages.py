@@ -53,8 +53,10 @@ def choose_ages(sheet: Sheet, scans: Scans) -> None:
 
     unit = "years"
     if main:
-        for other in others:
-            if kinds[other] == kinds[main] and _apart(main, other).median() >= _SAME_AGE_WITHIN:
+        # R and pandas add .1 to a name that is repeated, which is then no session's number.
+        repeats = [each for each in free if each.name == f"{main.name}.1"]
+        for other in repeats + [each for each in others if kinds[each] == kinds[main]]:
+            if _apart(main, other).median() >= _SAME_AGE_WITHIN:
                 raise InputError(
                     f"{sheet.source} has two different columns of ages, {main.name} and "
                     f"{other.name}. Keep one, or choose with --column age=NAME."

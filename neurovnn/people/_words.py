@@ -37,7 +37,7 @@ WORDS = {
     f"scanner({_LABEL}|type|upgrade) (mri(info)?)?manufacturers?(modelname|model|mn) stationname "
     "magnet model(name)?",
     "maker": f"{_SCAN}?(info)?(manufacturer|vendor|maker|mfr|mfg) {_SCAN}(make|brand)",
-    "serial number": f"({_SCAN}(info)?)?(device)serial(number|no)? {_SCAN}serial(number|no)?",
+    "serial number": f"({_SCAN}(info)?)?deviceserial(number|no)? {_SCAN}(serial(number|no)?|sn)",
     "field strength": f"{_SCAN}?(magnetic)?fieldstrength(t|tesla)? fldstreng(th)? magstrength "
     f"tesla {_SCAN}?field b0",
     "study": "(source)?(study|dataset|database|project)(name)? datasetid",
@@ -88,7 +88,7 @@ WORDS = {
     "(control|comparison)s?(subject|participant|group|volunteer)?s?(hc|cn|nc)? "
     "healthy(subject|participant|volunteer|adult)?s? cognitively(normal|unimpaired) "
     "typicallydeveloping(control)?s? neurotypical hc hv cn nc con ctrl ctl cntrl td tdc "
-    "kontrollen? ctr hcs nondemented gesund sanos? témoins?",
+    "kontrollen? contr[oô]les? ctr hcs nondemented gesund sanos? témoins?",
     "scanner value": r"(siemens|philips|prisma|skyra|avanto|biograph|magnetom|achieva|ingenia)\w* "
     "ge gems toshiba canon (tim)?trio(tim)? verio vida allegra aera sonata symphony terra intera "
     r"signa(hd\w*|premier)? \w*mr[47]50w? (15|30?|70?)t(esla)? scanner\d+ "
@@ -96,10 +96,10 @@ WORDS = {
     "yes or no": "0 1 2 yes no y n true false",
     # The names of columns that may tell patients from controls.
     "diagnosis word": r"\w*diagnos\w* diag dx\w* dsm disease disorder illness patholog\w* "
-    "casecontrol",
+    "casecontrol icd affection",
     "diagnosis": "(clinical|cognitive|cog|case|patient|subject|study)?(status|grp) phenotype "
     "(clinical|patient|subject|study)(group|type) group(code|id|num|number|label) gruppe groupe "
-    "grupo condition apprdx naccudsd cogstat",
+    "grupo condition apprdx naccudsd cogstat (patient|case)s?(vs|or)?controls?",
     "rating": "(global)?cdr(glob|global|sb|sob|sum|total|tot|score)?(bl)? cdglobal "
     "hoehn(and)?yahr(stage|score)? n?hy(stage)? edss(score)? (mds)?updrs(i+|3|total)?",
     "condition": "(is|has)?(patients?|cases?|controls?|healthy|hc|cn|ctrl|affected|impaired"

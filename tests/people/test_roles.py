@@ -77,6 +77,8 @@ def test_bands_are_no_ages(read, name, cells, sidecar):
         ([89, 89], {"Maximum": 89}),
         ([90, 90], {"Description": "Age in years, capped at 90"}),
         ([85, 85], {"Description": "Everyone older than 85 is listed as 85"}),
+        ([80, 80], {"Description": "Ages over 80 were replaced with 80"}),
+        ([80, 80], {"Description": "Age, with a ceiling of 80"}),
         ([85, 85], {"Levels": {"85": "85 or older"}}),
         (["89+", ">= 90"], {}),
         ([99, 99], {}),
@@ -120,6 +122,15 @@ def test_each_session_has_the_age_that_is_named_after_it(read, labels, name):
 @pytest.mark.parametrize("age", ["age", "age_at_baseline"])
 def test_an_outcome_is_not_added_to_the_age(read, name, age):
     assert column(read(more={name: [1, 2, 3] * 2}, **{age: AGES}), "age") == AGES
+
+
+def test_a_repeated_name_is_not_the_first_sessions(read):
+    scans = [f"{person}_ses-{visit}" for person in SIX for visit in (1, 2)]
+    later = [age + 2 for age in AGES]
+    with pytest.raises(InputError, match="two different columns of ages"):
+        read(scans=scans, **{"age": AGES, "age.1": later})
+    wide = read(scans=scans, **{"age.1": AGES, "age.2": later})  # As R's reshape names them.
+    assert column(wide, "age")[:2] == [AGES[0], later[0]]
 
 
 def test_a_stated_age_is_taken_as_it_is(read):
@@ -226,6 +237,7 @@ def test_recoding_pools_stages_and_names_blanks(read, tmp_path, capsys):
         ({"Gerät": ["1.5T", "3T", "3T"]}, ["1.5T", "3T", "3T"]),
         ({"MRI": list("ABA")}, list("ABA")),
         ({"Zentrum": list("AAB"), "scanner_number": [1, 2, 1]}, ["A / 1", "A / 2", "B"]),
+        ({"scanner_sn": [7, 7, 8]}, list("778")),
         ({"study": list("PPQ")}, list("PPQ")),
         ({"fs_version": ["6.0.0", "6.0.1", "7.4"]}, ["FreeSurfer 6"] * 2 + ["FreeSurfer 7"]),
         ({"cat12_version": ["12.6", "26.0", "12.9"]}, [f"thick_measure {n}" for n in (0, 0, 1)]),
@@ -384,6 +396,10 @@ def test_innocent_columns_are_no_group_or_site(read):
         ("cohort", ["PD", "Prodromal"]),
         ("type", ["patient", "normal"]),
         ("dx_scan", [0, 1]),
+        ("icd10", ["F20.0", ""]),
+        ("affection_status", [1, 2]),
+        ("patient_control", ["P", "C"]),
+        ("Group_1HC_2PT", [1, 2]),
         ("sample", ["Young control", "Early AD"]),
     ],
 )
