@@ -52,5 +52,5 @@ def _works(cuda: str | torch.device) -> bool:
     try:
         square = torch.ones(2, 2, device=cuda)
         return (square @ square).sum().item() == 8
-    except RuntimeError:
+    except Exception:  # A failed start is a DeferredCudaCallError or an AssertionError.
         return False

@@ -107,7 +107,7 @@ def test_auto_tries_cuda_only_for_a_large_job_and_falls_back(monkeypatch):
 
 def test_a_named_gpu_that_cannot_compute_is_refused_before_any_training(monkeypatch):
     def without_kernels(*_, device):
-        raise RuntimeError("no kernel image is available")
+        raise torch.cuda.DeferredCudaCallError("no kernel image is available")
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
