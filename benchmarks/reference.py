@@ -119,22 +119,22 @@ def split(cohort, count, draw):
     return cohort.subset(chosen), cohort.subset(~chosen)
 
 
+def with_controls(model, cohort, count):
+    if not count:
+        return scored(model, cohort)
+    draws = [split(large_sites(cohort, count + 5), count, draw) for draw in range(N_DRAWS)]
+    return pd.concat(scored(model.calibrate(a), b, draw) for draw, (a, b) in enumerate(draws))
+
+
 def scanners():
     for volumes in (False, True):
         model = nv.load_model("reference", volumes=volumes)
-        labs = {f"0, {name}": scored(model, each) for name, each in unseen().items()}
-        rows = {name: rates(table) for name, table in labs.items()}
-        rows[0] = rates(pd.concat(labs.values()))
-        for count in sized((1, 5, 20, 50), [5]):
-            draws = [
-                (draw, *split(large_sites(each, count + 5), count, draw))
-                for each in unseen().values()
-                for draw in range(N_DRAWS)
-            ]
-            rows[count] = rates(
-                pd.concat(scored(model.calibrate(a), b, draw) for draw, a, b in draws)
-            )
-        show(f"Per cent, by controls at each site; volumes={volumes}", pd.DataFrame(rows), 1)
+        rows = {}
+        for count in sized((0, 1, 5, 20, 50), (0, 5)):
+            labs = {name: with_controls(model, each, count) for name, each in unseen().items()}
+            labs["both"] = pd.concat(labs.values())
+            rows |= {(count, name): rates(table) for name, table in labs.items()}
+        show(f"Per cent, by controls at each site; volumes={volumes}", pd.DataFrame(rows).T, 1)
 
 
 def own_model():

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-# The model's own spread counts as much as this many local people.
-_PRIOR_PEOPLE, _FOREIGN_PRIOR_PEOPLE = 15, 4
+# The model's own spread counts as much as this many local people, as sites' SDs vary by 30 %. For
+# one region, the spread of the site's other regions counts for more.
+_PRIOR_PEOPLE, _REGIONS_PRIOR_PEOPLE = 6, 30
 # How much sites' slopes vary, in SDs per year, squared: usually, and at most.
 _SLOPE_VARIANCES = 0.015**2, 0.1**2
 
@@ -60,10 +61,9 @@ class LocalTrend:
 
         squares = weights @ ((residuals - np.outer(years, slopes)) / usual) ** 2
         freedom = max(count - 1 - trust, 0)
-        prior = _FOREIGN_PRIOR_PEOPLE if is_foreign else _PRIOR_PEOPLE
         # Regions first lean on each other, and only together on the model.
-        shared = (squares.mean() + prior) / (freedom + prior)
-        variances = (squares + 2 * _PRIOR_PEOPLE * shared) / (freedom + 2 * _PRIOR_PEOPLE)
+        shared = (squares.mean() + _PRIOR_PEOPLE) / (freedom + _PRIOR_PEOPLE)
+        variances = (squares + _REGIONS_PRIOR_PEOPLE * shared) / (freedom + _REGIONS_PRIOR_PEOPLE)
         variances = variances if len(variances) > 1 else np.array([shared])
         # A new person's departure includes the error of the site's level and slope.
         spreads = np.sqrt(variances * (1 + trust / count) + 1 / (count + 1 / ratios))
