@@ -62,7 +62,7 @@ def test_the_page_leads_with_the_weakest_result_and_never_rounds_to_one(study):
     weakest, table = transfer_section(study).blocks[1:3]
     moved = study.scores.query("source != target and model != 'ridge'")
     least = moved[["atrophy_map_r", "gap_map_r", "map_r", "gap_concordance"]].min(axis=None)
-    assert f": {least:.3f}" in weakest.texts[0]
+    assert f": {least:.3f}" in weakest[0]
     assert "1.000" not in table.shown.to_string()
     assert list(map(agreement_text, [0.995, 0.9997, 1.0])) == ["0.995", "> 0.999", "1.000"]
 
