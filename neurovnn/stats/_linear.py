@@ -166,7 +166,7 @@ def mean_effect(
 
 def corrected(p: np.ndarray | pd.Series, method: str) -> np.ndarray:
     """Adjust one family of p-values by "holm", "bonferroni" or "fdr". NaN is not a test."""
-    adjusted = np.array(p, dtype=float)
+    adjusted = np.asarray(p, dtype=float).copy()  # Under pandas 2.2, np.array copies no Series.
     count = int((~np.isnan(adjusted)).sum())
     tested = np.argsort(adjusted)[:count]
     if method == "fdr":
