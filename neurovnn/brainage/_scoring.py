@@ -95,7 +95,7 @@ class Scores:
         if fitted.scanners is not None:
             allowance = max(fitted.scanners.outlier_distance - usual.outlier_distance, 0)
             for site, rows in self.by_site():  # Controls remove a scanner's level, not its noise.
-                limits[rows] += allowance * (1 + 1 / np.sqrt(site.n_people)) / 2
+                limits[rows] += allowance * (1 + 1 / np.sqrt(max(site.n_people, 1))) / 2
             limits[self.places.unknown] = fitted.scanners.outlier_distance
         for adaptation, rows in self.places.adaptations:
             limits[rows] = np.maximum(limits[rows], adaptation.outlier_distance)

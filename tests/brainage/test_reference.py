@@ -110,3 +110,10 @@ def test_trust_follows_the_intervals_that_a_new_site_gets(reference, real_data):
 @pytest.mark.filterwarnings("error::neurovnn.OutlierWarning")
 def test_another_pipeline_is_not_blamed_on_segmentation(reference, nki):
     assert reference.predict(nki)["outlier"].any()
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_sites_only_control_has_a_limit_for_outliers(reference):
+    alone = nv.simulate_cohort(1, "desikan", random_state=0, n_sites=1, patient_share=0)
+    table = reference.calibrate(alone).predict(alone)  # Scored by a calibration of nobody.
+    assert table["calibrated"].all() and not table["outlier"].any()
