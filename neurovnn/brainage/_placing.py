@@ -62,7 +62,8 @@ def place(fitted: Fitted, cohort: Cohort) -> Places:
     def among(known: tuple[str, ...]) -> np.ndarray:
         return np.isin(kinds, [kind for kind in set(kinds) if is_among(kind, known)])
 
-    sites, named, (calibrated, is_foreign) = [], {}, np.zeros((2, len(people)), dtype=bool)
+    sites, named = [], {}
+    calibrated, is_foreign = np.zeros((2, len(people)), dtype=bool)
     for name, site in fitted.calibration.items():
         # Scans with no site are at the only calibrated one, unless the training scans had none.
         is_default = len(fitted.calibration) == 1 and bool(training.sites or not site.is_shrunk)

@@ -55,7 +55,8 @@ class ModelOptions:
             if (tuned := evaluation.read_settings(self.settings)).model not in bases:
                 raise InputError(f"{self.settings} is for {tuned.model}, which no --model names.")
             bases[tuned.model] = tuned
-        given, built, unused = self.set_values(), {}, set(self.set_values())
+        given = self.set_values()
+        built, unused = {}, set(given)
         for name, base in bases.items():
             known = base.build().get_params()
             own = {key: value for key, value in given.items() if key in known}

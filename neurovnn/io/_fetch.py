@@ -1,4 +1,4 @@
-"""Downloading a manifest's files, and checking those that are there."""
+"""Downloading a manifest's files."""
 
 import logging
 import os

@@ -78,11 +78,12 @@ def _listed(
     listed = [f for f in manifest.files if f.role != optional or cohort.path_of(f).exists()]
     cohort.check([file for file in listed if file.role != "volumes"])
     for file, path in zip(listed, map(cohort.path_of, listed), strict=True):
-        try:
-            cohort.check([file] if file.role == "volumes" else [])
-        except InputError as error:
-            files.volume_faults.append(str(error))
-            continue
+        if file.role == "volumes":  # A run that does not use them goes on without.
+            try:
+                cohort.check([file])
+            except InputError as error:
+                files.volume_faults.append(str(error))
+                continue
         labels.add(path, file.labels)
         if file.role in ("thickness", "volumes"):
             files.paths.append(path)

@@ -67,10 +67,8 @@ def keep_as_text(texts: Sequence[Text]) -> None:
 
 
 def _add_fonts(text: Text) -> bool:
-    own, letters = (
-        font_manager.findfont(text.get_fontproperties()),
-        text.get_text().replace("\n", ""),
-    )
+    own = font_manager.findfont(text.get_fontproperties())
+    letters = text.get_text().replace("\n", "")
     needed = dict.fromkeys(_family_with(letter) for letter in letters if not _has(own, letter))
     text.set_fontfamily([*text.get_fontfamily(), *filter(None, needed)])
     return None not in needed

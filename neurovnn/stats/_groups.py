@@ -208,11 +208,13 @@ def _sort_groups(
     plan, others = design.scores.plan, [group for group in design.labels if group != controls]
     found = {group: _comparable.obstacle(Comparison(design, group, controls)) for group in others}
     skipped = {group: reason for group, reason in found.items() if reason}
-    for group in (left := [group for group in others if group not in skipped]):
+    if left := [group for group in others if group not in skipped]:
         kept = design.of_people(np.isin(design.groups, [controls, *left]))
-        if not Sampler(kept, narrow=plan.ages != "all").compare(group, controls):
-            why = f"have a match. {WIDEN}" if plan.match else _UNLIKE_AGES
-            skipped[group] = f"Too few of the group {group!r} {why}"
+        sampler = Sampler(kept, narrow=plan.ages != "all")
+        why = f"have a match. {WIDEN}" if plan.match else _UNLIKE_AGES
+        for group in left:
+            if not sampler.compare(group, controls):
+                skipped[group] = f"Too few of the group {group!r} {why}"
     compared = [group for group in others if group not in skipped]
     messages = list(dict.fromkeys(skipped.values()))
     if not others:

@@ -65,9 +65,8 @@ def eigenvector_tables(
     numbers = np.arange(len(values)) + 1
     signed = pd.DataFrame(design.scores.mean_residuals.to_numpy() @ vectors, columns=numbers)
     tests = family_of_tests(comparisons, signed, CORRECTED).set_index(["group", "region"])
-    table = _cosines(design, vectors, comparisons[0].reference).join(
-        tests, ["group", "eigenvector"]
-    )
+    cosines = _cosines(design, vectors, comparisons[0].reference)
+    table = cosines.join(tests, ["group", "eigenvector"])
     table["variance_share"] = (values / values.sum())[table["eigenvector"] - 1]
     own = pd.DataFrame(design.by_person(signed), columns=numbers).add_prefix("eigenvector_")
     return {"alignment": stacked([table], ALIGNMENT), "projections": design.people().join(own)}
@@ -77,8 +76,11 @@ def _cosines(design: Design, vectors: np.ndarray, controls: str) -> pd.DataFrame
     """Each group's mean and SD of people's absolute cosines, which are means over the members."""
     sums, count = np.zeros((2, len(design.groups), len(vectors))), 0
     for people in map(design.by_person, design.scores.residuals()):
-        both = np.array([people, _less_controls(design, people, controls)])
-        sums += np.abs(both @ vectors) / np.linalg.norm(both, axis=2, keepdims=True).clip(1e-12)
+        # One at a time, for a large cohort's memory peaks here.
+        for total, own in zip(
+            sums, (people, _less_controls(design, people, controls)), strict=True
+        ):
+            total += np.abs(own @ vectors) / np.linalg.norm(own, axis=1, keepdims=True).clip(1e-12)
         count += 1
     parts = []
     for group in design.labels:
