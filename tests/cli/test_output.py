@@ -177,3 +177,11 @@ def test_a_new_model_has_the_mode_of_any_new_file():
     assert main(FIT) == 0
     paths = ["data/scans.csv", "new.safetensors", "new.folds.csv"]
     assert len({stat.S_IMODE(Path(each).stat().st_mode) for each in paths}) == 1
+
+
+def test_the_demo_keeps_what_is_in_its_folder(tmp_path, capsys):
+    (folder := tmp_path / "study").mkdir()
+    (table := folder / "participants.tsv").write_text("mine")
+    assert main(["demo", "--data-only", f"--out={folder}"]) != 0
+    assert "exists" in capsys.readouterr().err
+    assert list(folder.iterdir()) == [table] and table.read_text() == "mine"
